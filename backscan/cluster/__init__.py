@@ -1,0 +1,1 @@
+"""Clusters, live or made of files, behind one protocol."""

@@ -1,0 +1,67 @@
+"""The errors that backscan raises on purpose. Their text is safe to show and to store."""
+
+
+class BackscanError(Exception):
+    """The root of every expected error."""
+
+
+class InputError(BackscanError):
+    """Something that the user gave is wrong: says where, what, and what to do."""
+
+    def __init__(
+        self, problem: str, *, file: str = "", line: int = 0, field: str = "", remedy: str = ""
+    ) -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.file = file
+        self.line = line
+        self.field = field
+        self.remedy = remedy
+
+    @property
+    def advice(self) -> str:
+        return f"{self.problem}; {self.remedy}" if self.remedy else self.problem
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.file and self.line else self.file
+        return ": ".join(part for part in (place, self.field, self.advice) if part)
+
+
+class PolicyError(InputError):
+    """A policy, exception or health check has bad structure or syntax."""
+
+
+class ExpressionSyntaxError(BackscanError):
+    """An expression does not parse, or is past a size limit."""
+
+
+class EvaluationError(BackscanError):
+    """A rule could not be decided for one object. It costs one `error` result, never the run."""
+
+
+class ClusterError(BackscanError):
+    """A cluster did not give what was asked of it."""
+
+
+class ClusterUnavailableError(ClusterError):
+    """No usable answer, even after retries. Asking again later may work."""
+
+
+class ListingExpiredError(ClusterUnavailableError):
+    """The snapshot behind a paged listing is gone, so the listing must start again."""
+
+
+class ForbiddenError(ClusterError):
+    """The account lacks a permission. The text names the verb and the resource."""
+
+
+class NotFoundError(ClusterError):
+    """Nothing is at that address."""
+
+
+class ConflictError(ClusterError):
+    """The object has changed since the version that a write was based on."""
+
+
+class RefusedError(ClusterError):
+    """The server understood the request and rejected it. Repeating it will not help."""

@@ -1,0 +1,48 @@
+"""What a plan is made of."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from backscan.cluster.catalog import ResourceType
+from backscan.objects import Json, Ref
+from backscan.results import PolicyInfo, Result
+
+
+class Cause(NamedTuple):
+    """A rule behind a change."""
+
+    policy: PolicyInfo
+    rule: str
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """All that a plan does to one object, composed into one patch."""
+
+    resource: Ref
+    type: ResourceType
+    causes: tuple[Cause, ...]
+    # These three can hold a Secret's values: keep them in memory, and never show them.
+    before: Json
+    after: Json
+    patch: list[Json]
+    # The same three with every value that came from a Secret masked.
+    shown_before: Json
+    shown_after: Json
+    shown_patch: list[Json]
+    # The patch holds, or replaces, values that came from a Secret.
+    sensitive: bool
+    # A second pass over `after` would change nothing.
+    settles: bool
+    # Subresources that rules targeted, such as "status"; those fields go through that endpoint.
+    subresources: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """Changes in a fixed order, and each rule's outcome per target."""
+
+    changes: tuple[Change, ...]
+    results: tuple[Result, ...]
+    # Kinds that could not be read, each with the reason. A plan with gaps is incomplete.
+    gaps: tuple[str, ...] = ()

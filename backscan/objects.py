@@ -1,0 +1,54 @@
+"""Kubernetes objects as plain JSON, and references to them."""
+
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
+
+
+class Ref(NamedTuple):
+    """Names one object. `namespace` is empty for a cluster-scoped one."""
+
+    api_version: str
+    kind: str
+    namespace: str
+    name: str
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
+    def identity(self) -> tuple[str, str, str, str]:
+        """What tells objects apart: every version of a kind shows the same objects."""
+        return self.group, self.kind, self.namespace, self.name
+
+    def to_json(self) -> Json:
+        return {
+            "apiVersion": self.api_version,
+            "kind": self.kind,
+            "namespace": self.namespace,
+            "name": self.name,
+        }
+
+    def __str__(self) -> str:
+        return f"{self.kind} {qualified_name(self.namespace, self.name)}"
+
+
+def qualified_name(namespace: str, name: str) -> str:
+    return f"{namespace}/{name}" if namespace else name
+
+
+def ref_of(resource: Json) -> Ref:
+    metadata = resource["metadata"]
+    return Ref(
+        resource["apiVersion"], resource["kind"], metadata.get("namespace") or "", metadata["name"]
+    )
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """The value under those keys, or None where the path leaves the mappings."""
+    for key in keys:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value

@@ -1,0 +1,1 @@
+"""Policy documents and the one compiled form that every kind of policy takes."""

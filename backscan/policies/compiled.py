@@ -1,0 +1,99 @@
+"""The one form that every kind of policy compiles to."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from backscan.cluster.catalog import ResourceType
+from backscan.cluster.lookups import Lookups
+from backscan.objects import Json, Ref, dig
+from backscan.results import PolicyInfo, Verdict
+
+if TYPE_CHECKING:
+    from backscan.mutation.rule import MutationRule
+
+
+class Subject:
+    """An object under evaluation, seen as a CREATE. Nothing may modify `resource`."""
+
+    __slots__ = ("derived", "lookups", "ref", "resource", "type")
+
+    def __init__(
+        self, resource: Json, ref: Ref, resource_type: ResourceType, lookups: Lookups
+    ) -> None:
+        self.resource = resource
+        self.ref = ref
+        self.type = resource_type
+        self.lookups = lookups
+        # Values made from the object alone and shared between policies; never a look-up's.
+        self.derived: dict[str, Any] = {}
+
+
+# Gives no verdict for an object that the policy does not select, and `error` where it cannot
+# decide. Of the expected errors, only ClusterUnavailableError passes through it.
+Judge = Callable[[Subject], Sequence[Verdict]]
+
+
+class KindSelector(NamedTuple):
+    """Kinds that a rule asks for, as its author wrote them."""
+
+    text: str
+    matches: Callable[[ResourceType], bool]
+    generated: bool = False
+
+
+class LeftOut(NamedTuple):
+    """A rule that a scan does not run, or with an empty `rule`, the whole policy."""
+
+    rule: str
+    reason: str
+
+
+class Caution(NamedTuple):
+    """Something that loads, but will probably go wrong when it is reached."""
+
+    field: str
+    message: str
+
+
+class Companions(NamedTuple):
+    """The documents that name a policy: its unexpired exceptions and its bindings."""
+
+    exceptions: tuple[Json, ...] = ()
+    bindings: tuple[Json, ...] = ()
+
+    @property
+    def scan_exceptions(self) -> tuple[Json, ...]:
+        return tuple(e for e in self.exceptions if dig(e, "spec", "background") is not False)
+
+
+@dataclass(frozen=True, slots=True)
+class Validation:
+    """What a policy does in a scan."""
+
+    kinds: tuple[KindSelector, ...] = ()
+    # Called once per selected type, so that all that depends on the type alone is done by then.
+    judge_for: Callable[[ResourceType], Judge] = lambda _type: lambda _subject: ()
+    # Each rule's message as written, to show where the real one could quote a Secret.
+    plain_messages: dict[str, str] = field(default_factory=dict)
+    left_out: tuple[LeftOut, ...] = ()
+    cautions: tuple[Caution, ...] = ()
+    # The policy's `status.autogen`.
+    autogen: Json = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """A compiled policy, with its exceptions built in."""
+
+    info: PolicyInfo
+    document: Json
+    # Changes whenever the policy, one of its companions or the engine does.
+    digest: str
+    validation: Validation
+    mutations: tuple["MutationRule", ...]
+
+    def scans(self, resource_type: ResourceType) -> bool:
+        if self.info.namespace and not resource_type.namespaced:
+            return False
+        return any(kind.matches(resource_type) for kind in self.validation.kinds)

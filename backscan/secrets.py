@@ -1,0 +1,27 @@
+"""Stand-ins for Secrets, to work out what may be said about them."""
+
+from typing import Any
+
+from backscan.objects import Json, dig
+
+MASK = "***"
+VALUE_FIELDS = ("data", "stringData")
+# kubectl and kapp keep a copy of the whole object, values included, in these annotations.
+COPY_ANNOTATIONS = ("kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original")
+
+
+def is_secret(resource: Any) -> bool:
+    return dig(resource, "kind") == "Secret" and dig(resource, "apiVersion") == "v1"
+
+
+def masked(secret: Json, stand_in: str = MASK) -> Json:
+    """A copy of a Secret that has its keys and none of its values."""
+    copy = dict(secret)
+    for field in VALUE_FIELDS:
+        if values := secret.get(field):
+            copy[field] = dict.fromkeys(values, stand_in) if isinstance(values, dict) else stand_in
+    annotations = dig(secret, "metadata", "annotations")
+    if isinstance(annotations, dict):
+        hidden = {name: stand_in for name in COPY_ANNOTATIONS if name in annotations}
+        copy["metadata"] = secret["metadata"] | {"annotations": annotations | hidden}
+    return copy
