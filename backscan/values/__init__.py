@@ -1,0 +1,1 @@
+"""The kinds of value that policies compare: quantities, durations, versions, images and more."""
