@@ -1,0 +1,1 @@
+"""Scan results, written in the formats that people and other tools read."""
