@@ -15,6 +15,7 @@ class InputError(BackscanError):
         self.problem = problem
         self.file = file
         self.line = line
+        self.subject = ""
         self.field = field
         self.remedy = remedy
 
@@ -24,7 +25,7 @@ class InputError(BackscanError):
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.file and self.line else self.file
-        return ": ".join(part for part in (place, self.field, self.advice) if part)
+        return ": ".join(part for part in (place, self.subject, self.field, self.advice) if part)
 
 
 class PolicyError(InputError):

@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from backscan.objects import Json, Ref, qualified_name
+from backscan.text import bounded
 
 SEVERITIES = ("critical", "high", "medium", "low", "info")
 
@@ -84,3 +85,14 @@ def verdict_json(policy: PolicyInfo, verdict: Verdict) -> Json:
         "result": verdict.outcome.value,
         "message": verdict.message,
     } | {name: value for name, value in optional.items() if value}
+
+
+def reportable(policy: PolicyInfo, verdict: Verdict) -> Verdict:
+    """The verdict as a report has it: bounded, and only a warning for an unscored policy."""
+    is_warning = verdict.outcome is Outcome.FAIL and not policy.scored
+    return Verdict(
+        verdict.rule,
+        Outcome.WARN if is_warning else verdict.outcome,
+        bounded(verdict.message),
+        tuple((bounded(name), bounded(value)) for name, value in verdict.properties),
+    )

@@ -1,0 +1,93 @@
+"""The public Python interface: plain objects in, plain results out. No database, no broker."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from backscan.cluster.lookups import Lookups
+    from backscan.policies.policy_set import PolicySet
+
+_Path = str | PathLike[str]
+
+
+class Policies:
+    """Compiled policies with their exceptions. `load_policies` makes one; reuse it freely."""
+
+    def __init__(self, compiled: "PolicySet") -> None:
+        self._compiled = compiled
+
+    @property
+    def names(self) -> list[str]:
+        """Each policy's name, as results give it."""
+        return [key.qualified_name for key in self._current().policies]
+
+    @property
+    def left_out(self) -> list[dict[str, str]]:
+        """The `policy`, `rule` and `reason` of all that `scan` does not run."""
+        return [
+            {"policy": key.qualified_name, "rule": rule, "reason": reason}
+            for key, policy in self._current().policies.items()
+            for rule, reason in policy.validation.left_out
+        ]
+
+    def _current(self) -> "PolicySet":
+        self._compiled = self._compiled.refreshed()
+        return self._compiled
+
+    def _lookups(self, objects: Iterable[dict[str, Any]]) -> "Lookups":
+        from backscan.cluster.files import FileCluster
+        from backscan.cluster.lookups import Lookups
+
+        return Lookups(FileCluster.of(objects), global_entries=self._compiled.global_entries)
+
+
+def load_policies(paths: _Path | Iterable[_Path]) -> Policies:
+    """Reads policies and exceptions from files and folders. Raises InputError."""
+    from backscan.files.documents import read_documents
+    from backscan.policies.policy_set import PolicySet
+
+    listed = [paths] if isinstance(paths, str | PathLike) else paths
+    return Policies(PolicySet.compile(read_documents([Path(each) for each in listed]).documents))
+
+
+def scan(policies: Policies, objects: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The `results` of `backscan scan -o json`. The objects stand for the whole cluster."""
+    import msgspec
+
+    from backscan.objects import ref_of
+    from backscan.results import Result
+    from backscan.scanner import Scanner
+
+    lookups = policies._lookups(objects)
+    compiled = policies._current().policies.values()
+    results: list[Result] = []
+    for resource_type in lookups.catalog().types:
+        chosen = [each for each in compiled if each.scans(resource_type)]
+        pages = list(lookups.cluster.pages(resource_type)) if chosen else []
+        if not pages or not resource_type.is_scannable:
+            continue
+        scanner = Scanner(chosen, resource_type, lookups)
+        for resource in (msgspec.json.decode(raw) for page in pages for raw in page):
+            ref = ref_of(resource)
+            for policy, verdicts in zip(chosen, scanner.judge(resource, ref).verdicts, strict=True):
+                results.extend(Result(policy.info, verdict, ref) for verdict in verdicts)
+    return [result.to_json() for result in results]
+
+
+def plan(
+    policies: Policies, objects: Iterable[dict[str, Any]], *, retrofit: bool = False
+) -> dict[str, Any]:
+    """The `changes` and `results` of `backscan plan -o json`. The objects are not modified."""
+    from backscan.mutation.planner import plan_changes
+
+    compiled = list(policies._current().policies.values())
+    planned = plan_changes(compiled, policies._lookups(objects), retrofit=retrofit)
+    return {
+        "changes": [
+            {"resource": change.resource.to_json(), "patch": change.shown_patch}
+            for change in planned.changes
+        ],
+        "results": [result.to_json() for result in planned.results],
+    }

@@ -1,0 +1,109 @@
+"""Hands each document to the family of policies that understands it."""
+
+from datetime import datetime
+
+from backscan.digests import digest_of
+from backscan.objects import Json, dig
+from backscan.policies.compiled import Companions, LeftOut, Policy, Validation
+from backscan.policies.fields import Field
+from backscan.policies.roles import (
+    CLASSIC_GROUP,
+    KINDS,
+    DocumentKey,
+    Role,
+    key_of,
+    references,
+)
+from backscan.results import SEVERITIES, PolicyInfo
+from backscan.version import VERSION
+
+_REPORTS_OFF_LABEL = "reports.kyverno.io/disabled"
+
+
+def compile_policy(document: Json, companions: Companions) -> Policy:
+    from backscan.mutation.compile import compile_mutations
+
+    key = key_of(document)
+    Field(document)["spec"].required().mapping()
+    unsupported = KINDS[key.group, key.kind].unsupported
+    if unsupported:
+        validation = _leaving_out(unsupported)
+    else:
+        validation = _compile_validation(key, document, companions)
+    if _REPORTS_OFF_LABEL in Field(document)["metadata"]["labels"].mapping():
+        validation = _leaving_out(f"it has the label {_REPORTS_OFF_LABEL}")
+    return Policy(
+        info=info_of(document),
+        document=document,
+        digest=digest_of([VERSION, document, companions]),
+        validation=validation,
+        mutations=() if unsupported else compile_mutations(document, companions),
+    )
+
+
+def info_of(document: Json) -> PolicyInfo:
+    key = key_of(document)
+
+    def annotation(name: str) -> str:
+        value = dig(document, "metadata", "annotations", f"policies.kyverno.io/{name}")
+        return "" if value is None else str(value)
+
+    return PolicyInfo(
+        kind=key.kind,
+        namespace=key.namespace,
+        name=key.name,
+        source=KINDS[key.group, key.kind].source,
+        severity=annotation("severity") if annotation("severity") in SEVERITIES else "",
+        category=annotation("category"),
+        # An unquoted `false` in a file arrives as a boolean.
+        scored=annotation("scored") not in ("false", "False"),
+    )
+
+
+def check_companion(document: Json) -> None:
+    """Raises PolicyError for a bad exception, binding or global context entry."""
+    key = key_of(document)
+    role = KINDS[key.group, key.kind].role
+    Field(document)["spec"].required().mapping()
+    if role is Role.GLOBAL_ENTRY:
+        return
+    references(document)
+    expiry_of(document)
+    if key.group == CLASSIC_GROUP:
+        from backscan import classic
+
+        classic.check_exception(document)
+    else:
+        from backscan import celpolicy
+
+        (celpolicy.check_binding if role is Role.BINDING else celpolicy.check_exception)(document)
+
+
+def expiry_of(exception: Json) -> datetime | None:
+    field = Field(exception)["spec"]["expiresAt"]
+    if not field.present:
+        return None
+    remedy = "write it like 2030-01-31T00:00:00Z"
+    try:
+        expiry = datetime.fromisoformat(field.text())
+    except ValueError:
+        raise field.error("is not a time", remedy) from None
+    if expiry.tzinfo is None:
+        raise field.error("has no time zone", remedy)
+    return expiry
+
+
+def _compile_validation(key: DocumentKey, document: Json, companions: Companions) -> Validation:
+    if key.group == CLASSIC_GROUP:
+        from backscan import classic
+
+        return classic.compile_validation(document, companions)
+    if "Mutating" in key.kind:
+        return _leaving_out("it mutates, which is the job of `backscan plan`")
+    from backscan import celpolicy
+
+    return celpolicy.compile_validation(document, companions)
+
+
+def _leaving_out(reason: str) -> Validation:
+    return Validation(left_out=(LeftOut("", reason),))

@@ -1,0 +1,115 @@
+"""Judges objects of one type by several policies."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from backscan import clock
+from backscan.cluster.catalog import ResourceType
+from backscan.cluster.lookups import Lookups
+from backscan.errors import ClusterUnavailableError
+from backscan.objects import Json, Ref
+from backscan.policies.compiled import Judge, Policy, Subject
+from backscan.results import EXCEPTIONS_PROPERTY, Outcome, Verdict, reportable
+from backscan.secrets import MASK, masked
+
+_REMEMBERED_ANSWERS = 4096
+_WITHHELD = "details are withheld because they could quote a Secret"
+
+Verdicts = tuple[Verdict, ...]
+
+
+class Answer(NamedTuple):
+    """What each of a scanner's policies says about one object."""
+
+    verdicts: tuple[Verdicts, ...]
+    # Positions of the policies whose verdicts rest on more than the object's stored content.
+    volatile: frozenset[int] = frozenset()
+
+
+class Scanner:
+    """Equal answers are usually the very same object, so callers can cache on them."""
+
+    def __init__(
+        self, policies: Sequence[Policy], resource_type: ResourceType, lookups: Lookups
+    ) -> None:
+        self._policies = policies
+        self._type = resource_type
+        self._lookups = lookups
+        self._judges = [policy.validation.judge_for(resource_type) for policy in policies]
+        # Watching each policy apart costs time, so it starts with the first that needs it.
+        self._watchful = resource_type.is_secret
+        self._reportable: dict[Answer, Answer] = {}
+
+    def judge(self, resource: Json, ref: Ref) -> Answer:
+        subject = Subject(resource, ref, self._type, self._lookups)
+        answer = None if self._watchful else self._judge_quickly(subject)
+        if answer is None:
+            self._watchful = True
+            answer = self._judge_watchfully(subject)
+        known = self._reportable.get(answer)
+        if known is None:
+            if len(self._reportable) >= _REMEMBERED_ANSWERS:
+                self._reportable.clear()
+            known = self._reportable[answer] = answer._replace(
+                verdicts=tuple(
+                    tuple(reportable(policy.info, verdict) for verdict in verdicts)
+                    for policy, verdicts in zip(self._policies, answer.verdicts, strict=True)
+                )
+            )
+        return known
+
+    def _outside_reads(self) -> int:
+        return self._lookups.reads + self._lookups.secret_reads + clock.readings
+
+    def _judge_quickly(self, subject: Subject) -> Answer | None:
+        before = self._outside_reads()
+        try:
+            verdicts = tuple([tuple(judge(subject)) for judge in self._judges])
+        except ClusterUnavailableError:
+            raise
+        except Exception:
+            return None
+        return Answer(verdicts) if self._outside_reads() == before else None
+
+    def _judge_watchfully(self, subject: Subject) -> Answer:
+        answers, volatile = [], set()
+        for position, (policy, judge) in enumerate(zip(self._policies, self._judges, strict=True)):
+            reads, secret_reads = self._outside_reads(), self._lookups.secret_reads
+            verdicts = _guarded(judge, subject)
+            saw_secret = self._type.is_secret or self._lookups.secret_reads != secret_reads
+            if saw_secret or self._outside_reads() != reads:
+                volatile.add(position)
+            if saw_secret and verdicts:
+                verdicts = self._discreet(verdicts, policy, judge, subject)
+            answers.append(verdicts)
+        return Answer(tuple(answers), frozenset(volatile))
+
+    def _discreet(
+        self, verdicts: Verdicts, policy: Policy, judge: Judge, subject: Subject
+    ) -> Verdicts:
+        """Keeps each outcome, but takes its words from a pass that never saw a Secret's values."""
+        resource = masked(subject.resource) if self._type.is_secret else subject.resource
+        blind = Subject(resource, subject.ref, self._type, self._lookups.masking(MASK))
+        spoken = {(each.rule, each.outcome): each for each in _guarded(judge, blind)}
+        return tuple(
+            spoken.get((verdict.rule, verdict.outcome)) or _withheld(verdict, policy)
+            for verdict in verdicts
+        )
+
+
+def _guarded(judge: Judge, subject: Subject) -> Verdicts:
+    try:
+        return tuple(judge(subject))
+    except ClusterUnavailableError:
+        raise
+    except Exception as error:
+        # Only the type is named: an unexpected error's text can quote the object.
+        message = f"backscan could not evaluate this object ({type(error).__name__})"
+        return (Verdict("", Outcome.ERROR, message),)
+
+
+def _withheld(verdict: Verdict, policy: Policy) -> Verdict:
+    plain = policy.validation.plain_messages.get(verdict.rule)
+    message = plain if plain and verdict.outcome is Outcome.FAIL else _WITHHELD
+    kept = tuple(pair for pair in verdict.properties if pair[0] == EXCEPTIONS_PROPERTY)
+    return Verdict(verdict.rule, verdict.outcome, message, kept)
