@@ -1,0 +1,77 @@
+"""Cron schedules, always in UTC."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from cronsim import CronSim, CronSimError
+
+from backscan.errors import InputError
+from backscan.objects import Json
+from backscan.policies.fields import Field
+
+SCHEDULE_ANNOTATION = "backscan/schedule"
+
+_NAMED = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+_REMEDY = (
+    'write minute, hour, day of month, month and day of week, such as "0 * * * *", '
+    f"or one of {', '.join(_NAMED)}"
+)
+# The search for a slot covers 50 years, and the calendar repeats in 28.
+_ANY_TIME = datetime(2000, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    """`parse` makes one. Its methods take times that have a zone, and give UTC."""
+
+    expression: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Schedule":
+        """Raises InputError."""
+        fields = _NAMED.get(text.strip().lower(), text).split()
+        schedule = cls(" ".join(fields))
+        if len(fields) != 5:
+            raise _refusal(text, "it needs five fields")
+        try:
+            schedule.following(_ANY_TIME)
+        except CronSimError as error:
+            raise _refusal(text, str(error).lower()) from None
+        except ValueError:
+            raise _refusal(text, "a field cannot be read") from None
+        except StopIteration:
+            raise _refusal(text, "no date fits it") from None
+        return schedule
+
+    def latest(self, at: datetime) -> datetime:
+        """The last slot at or before that time."""
+        just_after = at.astimezone(UTC).replace(microsecond=0) + timedelta(seconds=1)
+        return next(CronSim(self.expression, just_after, reverse=True))
+
+    def following(self, after: datetime) -> datetime:
+        """The first slot later than that time."""
+        return next(CronSim(self.expression, after.astimezone(UTC)))
+
+
+def schedule_of(policy: Json) -> Schedule | None:
+    """The policy's own schedule, if it has one. Raises PolicyError."""
+    annotation = Field(policy)["metadata"]["annotations"][SCHEDULE_ANNOTATION]
+    if not annotation.present:
+        return None
+    text = annotation.text()
+    try:
+        return Schedule.parse(text)
+    except InputError as error:
+        raise annotation.error(error.problem, error.remedy) from None
+
+
+def _refusal(text: str, reason: str) -> InputError:
+    return InputError(f"{text!r} is not a schedule: {reason}", remedy=_REMEDY)
