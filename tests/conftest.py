@@ -1,0 +1,95 @@
+"""Real servers for the tests that ask for them, and isolation for every test."""
+
+import os
+import uuid
+
+import platformdirs
+import pytest
+
+from tests.support.binaries import OVERRIDE, NoBuildsError, find_binaries
+from tests.support.proxy import FaultProxy
+from tests.support.servers import ControlPlane, PostgresServer, RedisServer
+
+AMBIENT_SETTINGS = ("BACKSCAN_", "CELERY_", "KUBERNETES_", "PG")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _away_from_the_users_setup(tmp_path_factory):
+    """For the whole session, so that it also holds for fixtures wider than one test."""
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(AMBIENT_SETTINGS) and name != OVERRIDE:
+                patch.delenv(name)
+        # Downloaded servers and browsers are the one thing that tests share with the user.
+        patch.setenv("XDG_CACHE_HOME", str(platformdirs.user_cache_path()))
+        patch.setenv("HOME", str(home))
+        patch.setenv("KUBECONFIG", str(home / "no-kubeconfig"))
+        for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"):
+            patch.setenv(name, str(home / name.lower()))
+        yield home
+
+
+@pytest.fixture(autouse=True)
+def _own_data_folder(_away_from_the_users_setup, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(_away_from_the_users_setup / uuid.uuid4().hex))
+
+
+@pytest.fixture(scope="session")
+def binaries():
+    """The folder of kubectl, kyverno and the servers."""
+    try:
+        return find_binaries()
+    except NoBuildsError as error:
+        if os.environ.get("CI", "").lower() == "true":
+            pytest.fail(str(error), pytrace=False)
+        pytest.skip(f"NOT TESTED AGAINST REAL SERVERS: {error}")
+
+
+@pytest.fixture(scope="session")
+def control_plane(binaries):
+    with ControlPlane(binaries) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis_server(binaries):
+    with RedisServer(binaries) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres_server(binaries):
+    with PostgresServer(binaries) as server:
+        yield server
+
+
+@pytest.fixture
+def namespace(control_plane):
+    """The name of a new, empty namespace."""
+    return control_plane.start().new_namespace()
+
+
+@pytest.fixture
+def proxy(control_plane):
+    with FaultProxy(control_plane.start()) as fault_proxy:
+        yield fault_proxy
+
+
+@pytest.fixture
+def broker_url(redis_server):
+    return redis_server.start().new_database()
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    url = postgres_server.start().new_database()
+    yield url
+    postgres_server.start().drop_database(url)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path / 'backscan.db'}"
+    return request.getfixturevalue("postgres_url")

@@ -1,0 +1,70 @@
+"""Finds the real servers and command lines that the tests run, installing them once."""
+
+import asyncio
+import fcntl
+import hashlib
+import os
+import platform
+import sys
+from pathlib import Path
+
+import platformdirs
+
+OVERRIDE = "BACKSCAN_TEST_BINARIES"
+PACKAGES = (
+    "etcd=3.4.16",
+    "kubernetes-client=1.34.3",
+    "kubernetes-server=1.34.3",
+    "kyverno-cli=1.17.1",
+    "postgresql=18.6",
+    "redis-server=8.8.0",
+)
+PROGRAMS = ("etcd", "initdb", "kube-apiserver", "kubectl", "kyverno", "postgres", "redis-server")
+
+# PostgreSQL refuses to run as root, and the user that runs it instead cannot enter root's home.
+_cache_path = platformdirs.site_cache_path if os.geteuid() == 0 else platformdirs.user_cache_path
+CACHE = _cache_path("backscan-tests")
+
+
+class NoBuildsError(Exception):
+    """conda-forge does not have the programs for this platform."""
+
+
+def find_binaries() -> Path:
+    """The folder that holds every one of PROGRAMS."""
+    named = os.environ.get(OVERRIDE)
+    folder = Path(named).resolve() if named else _installed()
+    if missing := [name for name in PROGRAMS if not (folder / name).exists()]:
+        raise FileNotFoundError(f"{folder} lacks {', '.join(missing)}")
+    return folder
+
+
+def _installed() -> Path:
+    prefix = CACHE / hashlib.sha256(" ".join(PACKAGES).encode()).hexdigest()[:12]
+    marker = prefix / ".complete"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not marker.exists():
+            print(f"Installing test servers (1.2 GB) into {prefix}", file=sys.stderr)
+            asyncio.run(_install(prefix))
+            marker.touch()
+    return prefix / "bin"
+
+
+async def _install(prefix: Path) -> None:
+    from rattler import VirtualPackage, install, solve
+    from rattler.exceptions import SolverError
+
+    try:
+        records = await solve(["conda-forge"], PACKAGES, virtual_packages=VirtualPackage.detect())
+    except SolverError as error:
+        raise NoBuildsError(
+            f"conda-forge has no test servers for {sys.platform} on {platform.machine()} "
+            f"({error}); set {OVERRIDE} to a folder with {', '.join(PROGRAMS)}"
+        ) from error
+    await install(records, target_prefix=prefix, show_progress=False)
+
+
+if __name__ == "__main__":
+    print(find_binaries())

@@ -1,0 +1,47 @@
+"""Throwaway keys and certificates."""
+
+from datetime import UTC, datetime, timedelta
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+from cryptography.x509.oid import NameOID
+
+
+def private_key_pem(key=None):
+    key = key or _new_key()
+    return key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption())
+
+
+class Authority:
+    def __init__(self):
+        self._key = _new_key()
+        self._name = _name("test authority", "backscan")
+        self.pem = self._sign(self._name, self._key, is_authority=True)
+
+    def issue(self, user, group):
+        """A client's certificate and key, as PEM."""
+        key = _new_key()
+        return self._sign(_name(user, group), key, is_authority=False), private_key_pem(key)
+
+    def _sign(self, subject, key, *, is_authority):
+        now = datetime.now(UTC)
+        builder = x509.CertificateBuilder(
+            issuer_name=self._name,
+            subject_name=subject,
+            public_key=key.public_key(),
+            serial_number=x509.random_serial_number(),
+            not_valid_before=now - timedelta(hours=1),
+            not_valid_after=now + timedelta(days=30),
+        ).add_extension(x509.BasicConstraints(is_authority, None), critical=True)
+        return builder.sign(self._key, hashes.SHA256()).public_bytes(Encoding.PEM)
+
+
+def _new_key():
+    return ec.generate_private_key(ec.SECP256R1())
+
+
+def _name(common_name, organisation):
+    parts = {NameOID.COMMON_NAME: common_name, NameOID.ORGANIZATION_NAME: organisation}
+    return x509.Name([x509.NameAttribute(oid, text) for oid, text in parts.items()])
