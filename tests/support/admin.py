@@ -24,16 +24,27 @@ class Admin:
         )
         self._resources = {}
 
-    def request(self, method, path, body=None, content_type="application/json"):
+    def request(
+        self,
+        method,
+        path,
+        body=None,
+        content_type="application/json",
+        accept="application/json, */*",
+    ):
         response = self._http.request(
             method,
             self.url + path,
             body=None if body is None else json.dumps(body),
-            headers={"Authorization": f"Bearer {self.token}", "Content-Type": content_type},
+            headers={
+                "Authorization": f"Bearer {self.token}",
+                "Content-Type": content_type,
+                "Accept": accept,
+            },
         )
         if response.status >= 300:
             raise ApiError(response.status, response.data.decode())
-        is_json = "json" in response.headers.get("Content-Type", "")
+        is_json = response.data.startswith(b"{")
         return response.json() if is_json else response.data.decode()
 
     def create(self, resource):
