@@ -1,0 +1,155 @@
+"""Kyverno's libraries that read beyond the object: `resource`, `globalContext` and `http`."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn
+from urllib.parse import quote
+
+from backscan.cel.export import to_json
+from backscan.cel.functions import Library
+from backscan.cel.values import Opaque
+from backscan.cluster.catalog import ResourceType
+from backscan.cluster.lookups import Lookups
+from backscan.errors import EvaluationError
+
+library = Library()
+
+VARIABLES = ("resource", "globalContext", "http")
+
+
+@dataclass(frozen=True, slots=True)
+class _Reader(Opaque):
+    lookups: Lookups
+    home: str
+
+
+class _Resources(_Reader):
+    type_name = "resource.Context"
+
+
+class _GlobalContext(_Reader):
+    type_name = "globalcontext.Context"
+
+
+@dataclass(frozen=True, slots=True)
+class _Http(_Reader):
+    type_name = "http.Context"
+    ca_bundle: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class _ResourceName(Opaque):
+    type_name = "schema.GroupVersionResource"
+    api_version: str
+    plural: str
+
+
+def lookup_bindings(lookups: Lookups, home: str) -> dict[str, Any]:
+    """`home` is the namespace of a namespaced policy, and empty for a cluster-wide one."""
+    readers = (_Resources, _GlobalContext, _Http)
+    return {name: reader(lookups, home) for name, reader in zip(VARIABLES, readers, strict=True)}
+
+
+def _resource_type(reader: _Reader, api_version: str, plural: str) -> ResourceType | None:
+    """None where files hold no such kind, since there every kind counts as served."""
+    catalog = reader.lookups.catalog()
+    found = catalog.for_plural(api_version, plural)
+    if found is None and catalog.is_live:
+        raise EvaluationError(f"the cluster does not serve {plural} in {api_version}")
+    return found
+
+
+@library.method("Get", _Resources, str, str, str, str)
+def _get(reader: _Reader, api_version: str, plural: str, namespace: str, name: str) -> Any:
+    wanted = _resource_type(reader, api_version, plural)
+    found = wanted and reader.lookups.get(wanted, namespace, name, home=reader.home)
+    if found is None:
+        raise EvaluationError(f'failed to get resource: {wanted or plural} "{name}" not found')
+    return found
+
+
+@library.method("List", _Resources, str, str, str)
+@library.method("List", _Resources, str, str, str, dict)
+def _list(
+    reader: _Reader, api_version: str, plural: str, namespace: str, labels: Any = None
+) -> Any:
+    wanted = _resource_type(reader, api_version, plural)
+    items = reader.lookups.objects(wanted, namespace, home=reader.home) if wanted else []
+    if labels:
+        items = [
+            item
+            for item in items
+            if labels.items() <= (item["metadata"].get("labels") or {}).items()
+        ]
+    kind = f"{wanted.kind if wanted else ''}List"
+    return {"apiVersion": api_version, "kind": kind, "metadata": {}, "items": items}
+
+
+@library.method("Get", _Resources, _ResourceName, str, str)
+def _get_named(reader: _Reader, resource: _ResourceName, namespace: str, name: str) -> Any:
+    return _get(reader, resource.api_version, resource.plural, namespace, name)
+
+
+@library.method("List", _Resources, _ResourceName, str)
+@library.method("List", _Resources, _ResourceName, str, dict)
+def _list_named(
+    reader: _Reader, resource: _ResourceName, namespace: str, labels: Any = None
+) -> Any:
+    return _list(reader, resource.api_version, resource.plural, namespace, labels)
+
+
+@library.method("ToGVR", _Resources, str, str)
+def _resource_name(reader: _Reader, api_version: str, kind: str) -> _ResourceName:
+    found = reader.lookups.catalog().for_kind(api_version, kind)
+    if found is None:
+        raise EvaluationError(f'no matches for kind "{kind}" in version "{api_version}"')
+    return _ResourceName(api_version, found.plural)
+
+
+@library.method("Post", _Resources, str, str, str, dict)
+def _post(reader: _Reader, api_version: str, plural: str, namespace: str, body: Any) -> Any:
+    root = ["apis", *api_version.split("/", 1)] if "/" in api_version else ["api", api_version]
+    segments = [*root, *(["namespaces", namespace] if namespace else []), plural]
+    path = "".join("/" + quote(segment, safe="") for segment in segments)
+    return reader.lookups.api_call(path, home=reader.home, method="POST", body=to_json(body))
+
+
+@library.method("Post", _Resources, str, str, dict)
+def _post_cluster_wide(reader: _Reader, api_version: str, plural: str, body: Any) -> Any:
+    return _post(reader, api_version, plural, "", body)
+
+
+@library.method("Get", _GlobalContext, str)
+@library.method("Get", _GlobalContext, str, str)
+def _global_entry(reader: _Reader, name: str, projection: str = "") -> Any:
+    return reader.lookups.global_entry(name, projection, home=reader.home)
+
+
+@library.method("Client", _Http, str)
+def _http_client(client: _Http, ca_bundle: str) -> _Http:
+    return replace(client, ca_bundle=ca_bundle)
+
+
+@library.method("Get", _Http, str)
+@library.method("Get", _Http, str, dict)
+def _http_get(client: _Http, url: str, headers: Any = None) -> Any:
+    return _request(client, "GET", url, None, headers)
+
+
+@library.method("Post", _Http, str, object)
+@library.method("Post", _Http, str, object, dict)
+def _http_post(client: _Http, url: str, body: Any, headers: Any = None) -> Any:
+    return _request(client, "POST", url, to_json(body), headers)
+
+
+def _request(client: _Http, method: str, url: str, body: Any, headers: Any) -> Any:
+    headers = to_json(headers or {})
+    if not all(isinstance(value, str) for value in headers.values()):
+        raise EvaluationError("the values of HTTP headers must be strings")
+    return client.lookups.service_call(
+        url, home=client.home, method=method, body=body, headers=headers, ca_bundle=client.ca_bundle
+    )
+
+
+@library.function("image.GetMetadata", object)
+def _image_metadata(image: Any) -> NoReturn:
+    raise EvaluationError("image.GetMetadata is not supported: image registries are not consulted")
