@@ -1,0 +1,150 @@
+"""What a policy's expressions can name, bound when they first use it."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from backscan.cel import Dialect, LazyFields, compile_expression, lookup_bindings
+from backscan.errors import EvaluationError
+from backscan.objects import Json
+from backscan.policies.compiled import Caution, Subject
+from backscan.policies.fields import Field
+
+_NAMES = ("object", "oldObject", "request", "namespaceObject", "variables")
+_NO_ALLOWANCES: Json = {"allowedImages": [], "allowedValues": []}
+
+
+class NamespaceUnreadableError(EvaluationError):
+    """`namespaceObject` could not be fetched, which says nothing about the object."""
+
+
+class Expression:
+    """One compiled field of a policy."""
+
+    __slots__ = ("_quoted", "evaluate", "text")
+
+    def __init__(self, text: str, evaluate: Callable[[Mapping[str, Any]], Any], quoted: bool):
+        self.text = text
+        self.evaluate = evaluate
+        self._quoted = quoted
+
+    def holds(self, scope: "Scope") -> bool:
+        try:
+            value = self.evaluate(scope)
+            if value is True or value is False:
+                return value
+            raise EvaluationError("the expression must evaluate to a bool")
+        except EvaluationError as error:
+            if self._quoted and not isinstance(error, NamespaceUnreadableError):
+                raise EvaluationError(
+                    f"expression '{self.text}' resulted in error: {error}"
+                ) from None
+            raise
+
+
+class Scope(dict[str, Any]):
+    """The bindings of one evaluation. Assign a name, such as `params`, to set or override it."""
+
+    __slots__ = ("environment", "subject")
+    environment: "Environment"
+    subject: Subject
+
+    def __missing__(self, name: str) -> Any:
+        value = self[name] = self.environment.bind(name, self)
+        return value
+
+
+class Environment:
+    """Compiles the expressions of one policy or rule, and gathers their cautions.
+
+    The dialect also settles where Kyverno's CEL policies and Kubernetes' bind names differently.
+    """
+
+    def __init__(self, dialect: Dialect, variables: Field | None = None, *, home: str = "") -> None:
+        self.cautions: list[Caution] = []
+        self._dialect = dialect
+        self._home = home
+        self._native = dialect is Dialect.KUBERNETES
+        self._names = (*_NAMES, "params" if self._native else "exceptions")
+        self._variables = {
+            each["name"].required().text(): self._variable(each)
+            for each in (variables.elements() if variables else ())
+        }
+
+    def compile(self, field: Field) -> Expression:
+        program = field.compiled(
+            lambda text: compile_expression(text, dialect=self._dialect, variables=self._names)
+        )
+        self.cautions += (Caution(field.path, message) for message in program.cautions)
+        return Expression(field.value, program.evaluate, self._native)
+
+    def scope(self, subject: Subject) -> Scope:
+        scope = Scope(object=subject.resource)
+        scope.environment = self
+        scope.subject = subject
+        return scope
+
+    def bind(self, name: str, scope: Scope) -> Any:
+        """Raises KeyError for a name that means nothing here."""
+        subject = scope.subject
+        match name:
+            case "variables":
+                return LazyFields(self._variables, scope)
+            case "request":
+                return request_of(subject, with_object=not self._native)
+            case "namespaceObject":
+                return self._namespace(subject)
+            case "oldObject":
+                return None if self._native else {}
+            case "params" if self._native:
+                return None
+            case "exceptions" if not self._native:
+                return _NO_ALLOWANCES
+            case _ if not self._native:
+                return lookup_bindings(subject.lookups, self._home)[name]
+        raise KeyError(name)
+
+    def _variable(self, field: Field) -> Callable[[Scope], Any]:
+        evaluate = self.compile(field["expression"]).evaluate
+        if not self._native:
+            return evaluate
+        prefix = f'composited variable "{field["name"].value}" fails to evaluate'
+
+        def named_on_failure(scope: Scope) -> Any:
+            try:
+                return evaluate(scope)
+            except EvaluationError as error:
+                raise type(error)(f"{prefix}: {error}") from None
+
+        return named_on_failure
+
+    def _namespace(self, subject: Subject) -> Json | None:
+        name = subject.ref.namespace
+        try:
+            found = subject.lookups.namespace(name) if name else None
+        except EvaluationError as error:
+            raise NamespaceUnreadableError(str(error)) from None
+        if found is None and name and self._native:
+            return {"metadata": {"name": name}, "spec": {}, "status": {}}
+        return found
+
+
+def request_of(subject: Subject, *, with_object: bool = True) -> Json:
+    """The admission request that would create the object, made by nobody."""
+    served = subject.type
+    kind = {"group": served.group, "version": served.version, "kind": served.kind}
+    resource = {"group": served.group, "version": served.version, "resource": served.plural}
+    return {
+        "uid": "",
+        "kind": kind,
+        "resource": resource,
+        "requestKind": kind,
+        "requestResource": resource,
+        "name": subject.ref.name,
+        **({"namespace": subject.ref.namespace} if subject.ref.namespace else {}),
+        "operation": "CREATE",
+        "userInfo": {},
+        "object": subject.resource if with_object else None,
+        "oldObject": None,
+        "dryRun": False,
+        "options": None,
+    }

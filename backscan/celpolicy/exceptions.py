@@ -1,0 +1,101 @@
+"""PolicyExceptions of the policies.kyverno.io group."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from backscan.cel import Dialect
+from backscan.celpolicy.conditions import Conditions
+from backscan.celpolicy.environment import Environment
+from backscan.objects import Json
+from backscan.policies.compiled import Subject
+from backscan.policies.fields import Field
+from backscan.policies.roles import key_of
+from backscan.results import EXCEPTIONS_PROPERTY, Outcome, Verdict
+
+_PRIORITY_LABEL = "polex.kyverno.io/priority"
+
+
+class _Exception:
+    def __init__(self, document: Json, environment: Environment) -> None:
+        spec = Field(document)["spec"].only(
+            "policyRefs",
+            "matchConditions",
+            "images",
+            "allowedValues",
+            "reportResult",
+            "expiresAt",
+            "evaluationMode",
+            "properties",
+            "background",
+        )
+        for ref in spec["policyRefs"].required().elements():
+            ref["name"].required()
+            ref["kind"].required()
+        self.key = key_of(document)
+        self.conditions = Conditions(spec["matchConditions"], environment)
+        self.images = spec["images"].texts()
+        self.values = spec["allowedValues"].texts()
+        self.outcome = Outcome(spec["reportResult"].choice("skip", "pass", default="skip"))
+        self.properties = {
+            name: spec["properties"][name].text() for name in spec["properties"].mapping()
+        }
+        self.is_for_objects = spec["evaluationMode"].text("Kubernetes") in ("", "Kubernetes")
+        label = str(Field(document)["metadata"]["labels"][_PRIORITY_LABEL].value)
+        self.priority = int(label) if re.fullmatch(r"[0-9]{1,18}", label) else 0
+
+
+class Waiver(NamedTuple):
+    """What the exceptions that match an object grant it: one of these two, or neither."""
+
+    # The policy's whole result, in place of running it.
+    verdict: Verdict | None = None
+    # The value of `exceptions` to run the policy with.
+    allowances: Json | None = None
+
+
+_NO_WAIVER = Waiver()
+
+
+class Exceptions:
+    """The exceptions that name one policy. It is falsy if there are none."""
+
+    def __init__(
+        self, documents: Iterable[Json], *, home: str = "", ignore_failures: bool = False
+    ) -> None:
+        self._environment = Environment(Dialect.KYVERNO, home=home)
+        compiled = (_Exception(each, self._environment) for each in documents)
+        self._exceptions = [each for each in compiled if each.is_for_objects]
+        self._ignore_failures = ignore_failures
+
+    def __bool__(self) -> bool:
+        return bool(self._exceptions)
+
+    def waiver(self, subject: Subject) -> Waiver:
+        """Raises EvaluationError if an exception's conditions cannot be decided."""
+        scope = self._environment.scope(subject)
+        hits = [
+            each
+            for each in self._exceptions
+            if each.conditions.hold(scope, ignore_failures=self._ignore_failures)
+        ]
+        if not hits:
+            return _NO_WAIVER
+        images = [image for hit in hits for image in hit.images]
+        values = [value for hit in hits for value in hit.values]
+        if images or values:
+            return Waiver(allowances={"allowedImages": images, "allowedValues": values})
+        return Waiver(verdict=_exempted(hits))
+
+
+def _exempted(hits: list[_Exception]) -> Verdict:
+    chosen = max(hits, key=lambda hit: hit.priority)
+    word = "passed" if chosen.outcome is Outcome.PASS else "skipped"
+    keys = ", ".join(hit.key.qualified_name for hit in hits)
+    properties = chosen.properties | {EXCEPTIONS_PROPERTY: ",".join(hit.key.name for hit in hits)}
+    message = f"rule is {word} due to policy exception: {keys}"
+    return Verdict("", chosen.outcome, message, tuple(properties.items()))
+
+
+def check_exception(document: Json) -> None:
+    Exceptions([document])

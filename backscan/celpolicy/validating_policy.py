@@ -1,0 +1,109 @@
+"""Kyverno's ValidatingPolicy and NamespacedValidatingPolicy."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+from backscan.celpolicy import autogen
+from backscan.celpolicy.conditions import ignores_failures
+from backscan.celpolicy.constraints import Constraints, Filter
+from backscan.celpolicy.exceptions import Exceptions
+from backscan.celpolicy.kyverno_checks import KyvernoChecks, errored
+from backscan.cluster.catalog import ResourceType
+from backscan.errors import EvaluationError
+from backscan.objects import Json
+from backscan.policies.compiled import Caution, Companions, Judge, LeftOut, Subject, Validation
+from backscan.policies.fields import Field
+from backscan.results import WOULD_FAIL_PROPERTY, Outcome, Verdict
+
+_SPEC_FIELDS = (
+    "matchConstraints",
+    "matchConditions",
+    "variables",
+    "validations",
+    "auditAnnotations",
+    "validationActions",
+    "failurePolicy",
+    "evaluation",
+    "autogen",
+    "webhookConfiguration",
+)
+
+
+def compile_validating_policy(document: Json, companions: Companions) -> Validation:
+    root = Field(document)
+    spec = root["spec"].only(*_SPEC_FIELDS)
+    home = root["metadata"]["namespace"].text()
+    constraints = Constraints(spec["matchConstraints"], home=home)
+    checks = KyvernoChecks(spec, home)
+    generated = autogen.generate(spec)
+    cautions = tuple(checks.cautions)
+    if not spec["validations"].elements():
+        cautions += (Caution("spec.validations", "is empty, so every object passes"),)
+    if reason := _why_left_out(root):
+        left_out = (LeftOut("", reason),)
+        return Validation(
+            left_out=left_out, cautions=cautions, autogen=autogen.status_of(generated)
+        )
+
+    exceptions = Exceptions(
+        companions.scan_exceptions, home=home, ignore_failures=ignores_failures(spec)
+    )
+    # A rewritten spec is compiled only if one of its controllers is scanned.
+    rewritten = [
+        (
+            Constraints(Field(each.spec)["matchConstraints"], home=home),
+            cache(partial(KyvernoChecks, Field(each.spec, "spec"), home)),
+        )
+        for each in generated
+    ]
+
+    def judge_for(resource_type: ResourceType) -> Judge:
+        if constraints.covers(resource_type):
+            return _judge(constraints.filter_for(resource_type), exceptions, checks)
+        for controllers, compiled in rewritten:
+            if controllers.covers(resource_type):
+                return _judge(controllers.filter_for(resource_type), exceptions, compiled())
+        return lambda _subject: ()
+
+    generated_kinds = (kind for each, _ in rewritten for kind in each.kinds(generated=True))
+    return Validation(
+        kinds=(*constraints.kinds(), *generated_kinds),
+        judge_for=judge_for,
+        plain_messages={"": checks.plain_message},
+        cautions=cautions,
+        autogen=autogen.status_of(generated),
+    )
+
+
+def _why_left_out(root: Field) -> str:
+    evaluation = root["spec"]["evaluation"]
+    mode = evaluation["mode"].text()
+    if mode not in ("", "Kubernetes"):
+        return f"its evaluation mode is {mode}, which is not for Kubernetes objects"
+    if not evaluation["background"]["enabled"].flag(True):
+        return "background scanning is off"
+    if root["status"]["generated"].flag():
+        return "a ValidatingAdmissionPolicy generated from it takes its place"
+    if not root["spec"]["matchConstraints"].present:
+        return "it has no matchConstraints, so it matches nothing"
+    return ""
+
+
+def _judge(selects: Filter | None, exceptions: Exceptions, checks: KyvernoChecks) -> Judge:
+    if not selects and not exceptions:
+        return checks.judge
+
+    def judge(subject: Subject) -> Sequence[Verdict]:
+        try:
+            if selects and not selects(subject):
+                return ()
+            exempted, allowances = exceptions.waiver(subject) if exceptions else (None, None)
+        except EvaluationError as error:
+            return errored(error)
+        verdicts = checks.judge(subject, allowances)
+        if exempted is None:
+            return verdicts
+        would_fail = (WOULD_FAIL_PROPERTY, str(verdicts[0].outcome is Outcome.FAIL).lower())
+        return (exempted._replace(properties=(*exempted.properties, would_fail)),)
+
+    return judge
