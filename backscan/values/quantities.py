@@ -77,3 +77,17 @@ def parse_quantity(text: str) -> Quantity | None:
     if binary and not 0 < nanos < NANOS_PER_UNIT:
         nanos, notation = min(nanos, _LARGEST_BINARY_NANOS), Notation.BINARY
     return Quantity(-nanos if sign == "-" else nanos, notation)
+
+
+def decimal_places(text: str) -> int:
+    """The precision at which Kubernetes holds a quantity: 3 for `250m`, -3 for `2k`, 9 at most."""
+    match = _SYNTAX.fullmatch(text)
+    if not match:
+        raise ValueError("not a quantity")
+    _, whole, fraction, binary, exponent, decimal = match.groups("")
+    digits = len(whole.lstrip("0") or "0") + len(fraction)
+    # What may not fit 64 bits is held in billionths.
+    if binary:
+        return 9 if fraction or digits + 3 * _BINARY_SUFFIXES.index(binary) > 14 else 0
+    power = int(exponent) if exponent else _DECIMAL_POWERS[decimal]
+    return 9 if digits > 18 else min(len(fraction) - power, 9)

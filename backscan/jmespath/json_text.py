@@ -1,0 +1,56 @@
+"""JSON text as Go reads and writes it."""
+
+import json
+import math
+from decimal import Decimal
+from typing import Any
+
+from backscan.limits import NESTING_DEPTH
+
+_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
+
+
+def read_json(text: str) -> Any:
+    """Raises `ValueError` for anything but JSON of bounded depth, with finite numbers."""
+    try:
+        value = json.loads(text, parse_constant=_finite, parse_float=_finite, parse_int=_finite)
+    except RecursionError:
+        raise ValueError("it nests too deeply") from None
+    level = [value]
+    for _ in range(NESTING_DEPTH):
+        level = [member for parent in level for member in members(parent)]
+        if not level:
+            return value
+    raise ValueError("it nests too deeply")
+
+
+def write_json(value: Any) -> str:
+    """Compact, with sorted keys, `1.0` as `1`, and the characters of HTML escaped."""
+    if isinstance(value, dict):
+        pairs = (f"{write_json(key)}:{write_json(value[key])}" for key in sorted(value))
+        return "{" + ",".join(pairs) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(write_json, value)) + "]"
+    if type(value) in (int, float):
+        number = float(value)
+        if number and not 1e-6 <= abs(number) < 1e21:
+            return repr(number).replace("e-0", "e-")
+        return f"{Decimal(repr(number)).normalize():f}"
+    return json.dumps(value, ensure_ascii=False).translate(_ESCAPES)
+
+
+def members(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        return list(value.values())
+    return value if isinstance(value, list) else []
+
+
+def plain_number(number: float) -> float:
+    """Go has one kind of number and prints a whole one without a point: here that is an `int`."""
+    if not math.isfinite(number):
+        raise ValueError("a number is out of range")
+    return int(number) if number == int(number) and abs(number) < 2**63 else number
+
+
+def _finite(text: str) -> float:
+    return plain_number(float(text))
