@@ -1,0 +1,1 @@
+"""ClusterPolicy and Policy: Kyverno's classic rules."""

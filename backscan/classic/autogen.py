@@ -1,0 +1,152 @@
+"""Copies of Pod rules for the controllers that make Pods."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from backscan.classic.images import TEMPLATE_PATHS
+from backscan.classic.kinds import parse_kind
+from backscan.classic.matching import blocks_of
+from backscan.objects import Json
+from backscan.policies.fields import Field
+
+CONTROLLERS_ANNOTATION = "pod-policies.kyverno.io/autogen-controllers"
+
+_PREFIX = "autogen-"
+_LONGEST_NAME = 63
+_COPIED = ("context", "preconditions", "skipBackgroundRequests", "verifyImages")
+# A template has no namespace, so that field goes on meaning the controller's own.
+_POD_FIELD = r"(?=\.spec|\.metadata(?!\.namespace\b))"
+_IN_JMESPATH = re.compile(rf"request\.(?:object|oldObject){_POD_FIELD}")
+_IN_CEL = re.compile(rf"(?:object|oldObject){_POD_FIELD}")
+
+
+class Rule(NamedTuple):
+    """A generated rule's field has the path of the rule that it was made from."""
+
+    field: Field
+    generated: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.field["name"].required().text()
+
+
+def rules_of(policy: Json) -> list[Rule]:
+    """The rules as written, then their copies for controllers: the order in which they run."""
+    written = [Rule(field) for field in Field(policy)["spec"]["rules"].elements()]
+    controllers = _controllers(Field(policy), [rule.field for rule in written])
+    ordinary = [kind for kind in controllers if kind != "CronJob"]
+    families = [(_PREFIX, ordinary)] if ordinary else []
+    if "CronJob" in controllers:
+        families.append((f"{_PREFIX}cronjob-", ["CronJob"]))
+    originals = [rule for rule in written if not rule.name.startswith(_PREFIX)]
+    copies = [
+        Rule(Field(copy, rule.field.path), generated=True)
+        for rule in originals
+        if _is_about_pods(rule.field)
+        for prefix, kinds in families
+        if (copy := _copy(rule.field, (prefix + rule.name)[:_LONGEST_NAME], kinds))
+    ]
+    return originals + copies if copies else written
+
+
+def _controllers(policy: Field, rules: list[Field]) -> list[str]:
+    blocks = [
+        block["resources"]
+        for rule in rules
+        for side in (rule["match"], rule["exclude"])
+        for block in (side, *side["any"].elements(), *side["all"].elements())
+    ]
+    kinds = {kind for block in blocks for kind in block["kinds"].texts()}
+    if (
+        any(rule["generate"].mapping() or _has_json_patch(rule["mutate"]) for rule in rules)
+        or any(map(_singles_out_pods, blocks))
+        or kinds.isdisjoint({"Pod", *TEMPLATE_PATHS})
+    ):
+        return []
+    requested = policy["metadata"]["annotations"][CONTROLLERS_ANNOTATION]
+    if not requested.present:
+        return sorted(TEMPLATE_PATHS)
+    return sorted(TEMPLATE_PATHS.keys() & requested.text().split(","))
+
+
+def _has_json_patch(mutate: Field) -> bool:
+    nested = mutate["foreach"].elements()
+    return bool(mutate["patchesJson6902"].value) or any(map(_has_json_patch, nested))
+
+
+def _singles_out_pods(block: Field) -> bool:
+    """Names, labels and annotations of Pods say nothing about their controllers'."""
+    kinds = block["kinds"].texts()
+    return (
+        bool(block["name"].value or block["names"].value)
+        or block["selector"].present
+        or block["annotations"].present
+        or (len(kinds) > 1 and _has_pod(kinds))
+    )
+
+
+def _has_pod(kinds: list[str]) -> bool:
+    return any(parse_kind(kind)[2:] == ("Pod", "") for kind in kinds)
+
+
+def _kinds(side: Field) -> list[str]:
+    return [kind for block in blocks_of(side) for kind in block["resources"]["kinds"].texts()]
+
+
+def _is_about_pods(rule: Field) -> bool:
+    excluded = _kinds(rule["exclude"])
+    return _has_pod(_kinds(rule["match"])) and (not excluded or _has_pod(excluded))
+
+
+def _copy(rule: Field, name: str, kinds: list[str]) -> Json | None:
+    # A patch that was written for other objects must never land on the controller.
+    if rule["mutate"]["targets"].elements():
+        return None
+    path = TEMPLATE_PATHS[kinds[0]]
+    copy = {key: rule[key].value for key in _COPIED if rule[key].present}
+    for side in ("match", "exclude"):
+        if rule[side].mapping():
+            copy[side] = _retargeted(rule[side], kinds)
+    if rule["mutate"].mapping():
+        copy["mutate"] = _moved_mutation(rule["mutate"], path)
+    if rule["validate"].mapping():
+        copy["validate"] = _moved_validation(rule["validate"], path)
+    prefix = _IN_CEL if rule["validate"]["cel"].present else _IN_JMESPATH
+    rewritten: Json = json.loads(prefix.sub(".".join((r"\g<0>", *path)), json.dumps(copy)))
+    return {"name": name} | rewritten
+
+
+def _retargeted(side: Field, kinds: list[str]) -> Json:
+    def block(field: Field) -> Json:
+        if not _has_pod(field["resources"]["kinds"].texts()):
+            return field.mapping()
+        return field.mapping() | {"resources": field["resources"].mapping() | {"kinds": kinds}}
+
+    for key in ("any", "all"):
+        if side[key].elements():
+            return side.mapping() | {key: [block(each) for each in side[key].elements()]}
+    return block(side)
+
+
+def _nested(value: Any, path: tuple[str, ...]) -> Any:
+    return {path[0]: _nested(value, path[1:])} if path else value
+
+
+def _moved_mutation(mutate: Field, path: tuple[str, ...]) -> Json:
+    moved = dict(mutate.mapping())
+    if mutate["patchStrategicMerge"].present:
+        moved["patchStrategicMerge"] = _nested(mutate["patchStrategicMerge"].value, path)
+    if loops := mutate["foreach"].elements():
+        moved["foreach"] = [_moved_mutation(loop, path) for loop in loops]
+    return moved
+
+
+def _moved_validation(validate: Field, path: tuple[str, ...]) -> Json:
+    moved = dict(validate.mapping())
+    if validate["pattern"].present:
+        moved["pattern"] = _nested(validate["pattern"].value, path)
+    if patterns := validate["anyPattern"].elements():
+        moved["anyPattern"] = [_nested(pattern.value, path) for pattern in patterns]
+    return moved

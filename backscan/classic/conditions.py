@@ -1,0 +1,104 @@
+"""Conditions, as in `preconditions`, `deny` and an exception's `conditions`."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from backscan.classic.comparisons import COMPARISONS
+from backscan.classic.membership import MEMBERSHIPS
+from backscan.classic.scope import Scope
+from backscan.classic.variables import compile_template, explained
+from backscan.errors import EvaluationError
+from backscan.policies.fields import Field
+
+_OPERATORS = COMPARISONS | MEMBERSHIPS
+_SPELLINGS = {name.lower(): name for name in _OPERATORS}
+
+
+class Decision(NamedTuple):
+    holds: bool
+    # The messages of the conditions that decided it, with their variables as written.
+    message: str = ""
+
+
+# Raises EvaluationError.
+Conditions = Callable[[Scope], Decision]
+
+_HOLDS, _FAILS = Decision(True), Decision(False)
+
+
+class _Condition(NamedTuple):
+    test: Callable[[Scope], bool]
+    message: str
+    always_holds: bool
+
+
+def unconditional(_: Scope) -> Decision:
+    """What conditions compile to when they hold for every object, so a caller can drop them."""
+    return _HOLDS
+
+
+def compile_conditions(field: Field) -> Conditions:
+    """Reads `any` and `all`, or the older bare list, all of which must hold."""
+    if isinstance(field.value, list):
+        return _decider(None, _listed(field), ";")
+    field.only("any", "all")
+    return _decider(_listed(field["any"]) if field["any"].present else None, _listed(field["all"]))
+
+
+def unmet_message(decision: Decision) -> str:
+    """What a rule that is skipped by its preconditions says."""
+    return "; ".join(filter(None, ("preconditions not met", decision.message)))
+
+
+def _listed(field: Field) -> list[_Condition]:
+    return [_condition(each) for each in field.elements()]
+
+
+def _condition(field: Field) -> _Condition:
+    field.only("key", "operator", "value", "message")
+    written = field["operator"].required().text()
+    name = _SPELLINGS.get(written.lower()) or field["operator"].choice(*_OPERATORS)
+    holds, key, value = _OPERATORS[name], *map(compile_template, (field["key"], field["value"]))
+    key_of, value_of = key.render, value.render
+
+    def test(scope: Scope) -> bool:
+        side = "key"
+        try:
+            left = key_of(scope)
+            side = "value"
+            return holds(left, value_of(scope))
+        except EvaluationError as error:
+            raise explained(f"failed to substitute variables in condition {side}", error) from None
+
+    always_holds = key.constant and value.constant and holds(key.value, value.value)
+    return _Condition(test, field["message"].text(), always_holds)
+
+
+def _decider(
+    any_of: list[_Condition] | None, all_of: list[_Condition], separator: str = "; "
+) -> Conditions:
+    """Each list stops at the condition that decides it, so errors behind that one are harmless."""
+    if any_of is None and all(each.always_holds and not each.message for each in all_of):
+        return unconditional
+
+    def decide(scope: Scope) -> Decision:
+        holds = any_of is None
+        met: tuple[str, ...] = ()
+        unmet: tuple[str, ...] = ()
+        for test, message, _ in any_of or ():
+            if test(scope):
+                holds, met = True, (message,) if message else ()
+                break
+            if message:
+                unmet += (message,)
+        for test, message, _ in all_of:
+            if not test(scope):
+                holds, unmet = False, (*unmet, message) if message else unmet
+                break
+            if message:
+                met += (message,)
+        if holds:
+            return Decision(True, separator.join(met)) if met else _HOLDS
+        return Decision(False, separator.join(unmet)) if unmet else _FAILS
+
+    return decide

@@ -1,0 +1,35 @@
+"""What every `foreach` entry has, whether it validates or mutates."""
+
+from collections.abc import Callable
+from typing import Any
+
+from backscan.classic.conditions import compile_conditions
+from backscan.classic.context import compile_context
+from backscan.classic.scope import Scope
+from backscan.jmespath import compile_query
+from backscan.policies.fields import Field
+
+
+class Loop:
+    """`depth` is 0 for an outermost loop. `home` is a namespaced policy's namespace."""
+
+    def __init__(self, field: Field, depth: int, home: str) -> None:
+        self._list = field["list"].compiled(compile_query)
+        self._names = f"element{depth}", f"elementIndex{depth}"
+        self._context: Callable[[Scope], Scope] | None = (
+            compile_context(field["context"], home) if field["context"].elements() else None
+        )
+        self.preconditions = compile_conditions(field["preconditions"])
+
+    def elements(self, scope: Scope) -> list[Any]:
+        """Callers pass over null elements. Raises EvaluationError, as for a missing list."""
+        found = scope.search(self._list)
+        return found if isinstance(found, list) else [found]
+
+    def enter(self, scope: Scope, index: int, element: Any) -> Scope:
+        """The scope of one element, with the entry's own context."""
+        name, index_name = self._names
+        scope = scope.bind(
+            {"element": element, "elementIndex": index, name: element, index_name: index}
+        )
+        return self._context(scope) if self._context else scope

@@ -1,0 +1,97 @@
+"""The leaves of a pattern: values, wildcards, comparisons and ranges, joined by `|` and `&`."""
+
+import operator
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from backscan.classic.gotext import is_number, parse_float, parse_integer, printed, scientific
+from backscan.values.durations import parse_duration
+from backscan.values.quantities import parse_quantity
+from backscan.values.wildcards import compile_wildcard
+
+Test = Callable[[Any], bool]
+
+_BOUND = r"([-|+]?[0-9]+(?:\.[0-9]+)?[A-Za-z]*)"
+_RANGE = re.compile(rf"{_BOUND}(!?)-{_BOUND}")
+_RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
+    ">=": operator.ge,
+    "<=": operator.le,
+    ">": operator.gt,
+    "<": operator.lt,
+    "!": operator.ne,
+    "": operator.eq,
+}
+
+
+def compile_scalar(pattern: Any) -> Test:
+    if isinstance(pattern, str):
+        return _compile_text(pattern)
+    if pattern is None:
+        return lambda value: value in (None, "", 0)
+    if isinstance(pattern, bool):
+        return lambda value: value is pattern
+    parse = parse_integer if isinstance(pattern, int) else parse_float
+    return lambda value: (
+        parse(value) == pattern if isinstance(value, str) else is_number(value) and value == pattern
+    )
+
+
+def is_range(text: str) -> bool:
+    """True for `1-10`, but not for its opposite, `1!-10`."""
+    match = _RANGE.fullmatch(text)
+    return match is not None and not match[2]
+
+
+def split_operator(text: str) -> tuple[str, str]:
+    sign = next(each for each in _RELATIONS if text.startswith(each)) if len(text) > 1 else ""
+    return sign, text[len(sign) :]
+
+
+@lru_cache(maxsize=4096)
+def _compile_text(pattern: str) -> Test:
+    choices = [[_term(term.strip(" ")) for term in each.split("&")] for each in pattern.split("|")]
+
+    # Clusters repeat a few values endlessly, so most answers are remembered ones.
+    @lru_cache(maxsize=256, typed=True)
+    def fits(value: Any) -> bool:
+        return value == pattern or any(all(term(value) for term in terms) for terms in choices)
+
+    return lambda value: not isinstance(value, (dict, list)) and fits(value)
+
+
+def _term(text: str) -> Test:
+    bounds = _RANGE.fullmatch(text)
+    if not bounds:
+        sign, operand = split_operator(text)
+        return _comparison(sign, operand.strip())
+    low, outside, high = bounds.groups()
+    if outside:
+        below, above = _comparison("<", low), _comparison(">", high)
+        return lambda value: below(value) or above(value)
+    from_low, to_high = _comparison(">=", low), _comparison("<=", high)
+    return lambda value: from_low(value) and to_high(value)
+
+
+def _comparison(sign: str, operand: str) -> Test:
+    """Compares as durations if both sides are, else as quantities, else as text."""
+    holds, fits = _RELATIONS[sign], compile_wildcard(operand)
+    parsers: tuple[Callable[[str], Any], ...] = (parse_duration, parse_quantity)
+    readings = [(parse, wanted) for parse in parsers if (wanted := parse(operand)) is not None]
+
+    def test(value: Any) -> bool:
+        for parse, wanted in readings:
+            if (amount := parse(_as_amount(value))) is not None:
+                return holds(amount, wanted)
+        if value is None or sign not in ("", "!"):
+            return False
+        return holds(fits(scientific(value) if isinstance(value, float) else printed(value)), True)
+
+    return test
+
+
+def _as_amount(value: Any) -> str:
+    if value is None:
+        return "0"
+    return f"{value:f}" if isinstance(value, float) else printed(value)
