@@ -1,11 +1,25 @@
 """What a rule may read besides its own object. Each answer is fetched once and kept."""
 
-from collections.abc import Collection, Mapping
+import copy
+from collections.abc import Callable, Collection, Hashable, Mapping
 from typing import Any
 
+import msgspec
+
+from backscan.cluster.answers import Answer, Answers, answer_of, without_secrets
+from backscan.cluster.api_paths import ApiPath, is_segment, parse_api_path
 from backscan.cluster.catalog import Catalog, ResourceType
+from backscan.cluster.global_entries import projected, source_of
 from backscan.cluster.protocol import Cluster
-from backscan.objects import Json
+from backscan.errors import EvaluationError, PolicyError, RefusedError
+from backscan.objects import Json, dig
+
+_NAMESPACES = ResourceType("", "v1", "Namespace", "namespaces", namespaced=False)
+_NAME_LABEL = "kubernetes.io/metadata.name"
+# A GET of these runs a command, reaches another address with the cluster's trust, or never ends.
+_CONNECTIONS = frozenset({"exec", "attach", "portforward", "proxy", "watch"})
+_STREAMS = frozenset({"watch", "follow"})
+_REVIEW_GROUPS = ("authorization.k8s.io", "authentication.k8s.io")
 
 
 class Lookups:
@@ -30,33 +44,84 @@ class Lookups:
         self.reads = 0
         self.secret_reads = 0
         self.gaps: set[str] = set()
+        self._global_entries = global_entries or {}
+        self._allowed_hosts = allowed_hosts
+        self._answers = Answers(self.gaps)
+        self._stand_in: str | None = None
 
     def masking(self, stand_in: str) -> "Lookups":
         """The same answers, with `stand_in` in place of every value of a Secret."""
-        raise NotImplementedError
+        view = copy.copy(self)
+        view._stand_in = stand_in
+        return view
 
     def catalog(self) -> Catalog:
-        raise NotImplementedError
+        return self.cluster.catalog()
 
     def namespace(self, name: str) -> Json | None:
-        raise NotImplementedError
+        return self.get(_NAMESPACES, "", name, home="") if name else None
 
     def namespace_labels(self, name: str) -> Mapping[str, str]:
-        raise NotImplementedError
+        """Not counted in `reads`: a scan watches the labels of each object's namespace itself."""
+
+        def fetch() -> Answer:
+            found = self.cluster.get(_NAMESPACES, "", name) if is_segment(name) else None
+            # An API server puts this label on every namespace; files often leave it out.
+            return Answer((dig(found, "metadata", "labels") or {}) | {_NAME_LABEL: name})
+
+        return self._opened(self._answers.recall(name, fetch)) if name else {}  # type: ignore[no-any-return]
 
     def get(
         self, resource_type: ResourceType, namespace: str, name: str, *, home: str
     ) -> Json | None:
-        raise NotImplementedError
+        namespace = namespace if resource_type.namespaced else ""
+        _check_home(home, name if _is_namespace(resource_type) else namespace)
+        if not is_segment(name) or (namespace and not is_segment(namespace)):
+            raise EvaluationError(f"a look-up of {resource_type} needs a valid name and namespace")
+        found: Json | None = self._read(
+            ("get", resource_type, namespace, name),
+            lambda: self.cluster.get(resource_type, namespace, name),
+        )
+        return found
 
     def objects(self, resource_type: ResourceType, namespace: str, *, home: str) -> list[Json]:
-        raise NotImplementedError
+        namespace = namespace if resource_type.namespaced else ""
+        _check_home(home, namespace)
+        if namespace and not is_segment(namespace):
+            raise EvaluationError(f"a look-up of {resource_type} needs a valid namespace")
+        found: list[Json] = self._read(
+            ("list", resource_type, namespace),
+            lambda: self.cluster.objects(resource_type, namespace),
+        )
+        return found
 
     def api_call(self, path: str, *, home: str, method: str = "GET", body: Any = None) -> Any:
-        raise NotImplementedError
+        def fetch() -> Any:
+            parsed = parse_api_path(path)
+            _check_home(home, parsed.name if _is_namespace(parsed) else parsed.namespace)
+            _check_harmless(parsed, method)
+            if method == "GET":
+                return self.cluster.read(str(parsed))
+            return self.cluster.review(str(parsed), body or {})
+
+        return self._read(("call", home, method, path, _frozen(body)), fetch)
 
     def global_entry(self, name: str, projection: str = "", *, home: str) -> Any:
-        raise NotImplementedError
+        """An entry given with the policies, or else the cluster's own."""
+
+        def fetch() -> Answer:
+            secret_reads = self.secret_reads
+            try:
+                answer = Answer(self._entry_value(name, projection, home))
+            except PolicyError as error:
+                answer = Answer(failure=f"GlobalContextEntry {name}: {error}")
+            except EvaluationError as error:
+                answer = Answer(failure=str(error))
+            return answer._replace(has_secret=self.secret_reads != secret_reads)
+
+        self.reads += 1
+        key = "entry", home, name, projection, self._stand_in
+        return self._opened(self._answers.recall(key, fetch))
 
     def service_call(
         self,
@@ -68,4 +133,83 @@ class Lookups:
         headers: Mapping[str, str] | None = None,
         ca_bundle: str = "",
     ) -> Any:
-        raise NotImplementedError
+        def fetch() -> Any:
+            from backscan.cluster.services import call_service
+
+            return call_service(
+                url,
+                allowed_hosts=self._allowed_hosts,
+                method=method,
+                body=body,
+                headers=headers or {},
+                ca_bundle=ca_bundle,
+            )
+
+        if home:
+            raise EvaluationError("a namespaced policy cannot call a service")
+        request = _frozen([body, dict(headers or {})])
+        return self._read(("service", method, url, request, ca_bundle), fetch)
+
+    def _read(self, key: Hashable, fetch: Callable[[], Any]) -> Any:
+        self.reads += 1
+        answer = self._answers.recall(key, lambda: answer_of(fetch()))
+        if answer.has_secret and (stand_in := self._stand_in) is not None:
+            value = answer.value
+            answer = self._answers.recall(
+                (key, stand_in), lambda: Answer(without_secrets(value, stand_in), has_secret=True)
+            )
+        return self._opened(answer)
+
+    def _opened(self, answer: Answer) -> Any:
+        self.secret_reads += answer.has_secret
+        if answer.failure:
+            raise EvaluationError(answer.failure)
+        return answer.value
+
+    def _entry_value(self, name: str, projection: str, home: str) -> Any:
+        entry = self._global_entries.get(name) or self._installed_entry(name)
+        source = source_of(entry)
+        if source.url:
+            data = self.service_call(
+                source.url,
+                home=home,
+                method=source.method,
+                body=source.body,
+                headers=source.headers,
+                ca_bundle=source.ca_bundle,
+            )
+        else:
+            data = self.api_call(source.path, home=home, method=source.method, body=source.body)
+        if source.takes_items:
+            head = {"apiVersion": data["apiVersion"], "kind": data["kind"].removesuffix("List")}
+            data = [head | item for item in data.get("items") or ()]
+        return projected(entry, projection, data) if projection else data
+
+    def _installed_entry(self, name: str) -> Json:
+        for each in self.catalog().types:
+            if (each.group, each.kind) == ("kyverno.io", "GlobalContextEntry"):
+                if entry := self.get(each, "", name, home=""):
+                    return entry
+                break
+        raise EvaluationError(f"there is no GlobalContextEntry named {name}")
+
+
+def _is_namespace(resource: ResourceType | ApiPath) -> bool:
+    return resource.plural == "namespaces" and not resource.group
+
+
+def _check_home(home: str, namespace: str) -> None:
+    if home and namespace != home:
+        raise EvaluationError(f"a policy in namespace {home} can read only that namespace")
+
+
+def _check_harmless(path: ApiPath, method: str) -> None:
+    if {path.plural, path.subresource} & _CONNECTIONS or _STREAMS & dict(path.query).keys():
+        raise RefusedError("a look-up cannot watch, proxy or connect")
+    is_review = path.group in _REVIEW_GROUPS and path.plural.endswith("reviews") and not path.name
+    if method != "GET" and not (method == "POST" and is_review):
+        raise RefusedError("a look-up never writes: only access and token reviews can be posted")
+
+
+def _frozen(body: Any) -> bytes:
+    return b"" if body is None else msgspec.json.encode(body, order="sorted")

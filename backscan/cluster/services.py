@@ -1,0 +1,123 @@
+"""Calls to addresses outside the cluster's API. They know nothing of its credentials."""
+
+import ssl
+import time
+from collections.abc import Collection, Mapping
+from typing import Any
+from urllib.parse import unquote, urljoin
+
+import msgspec
+import urllib3
+from urllib3.util import Url
+
+from backscan.errors import EvaluationError, InputError
+from backscan.files.json_text import decoded
+from backscan.limits import OBJECT_BYTES
+from backscan.values.wildcards import compile_wildcard
+
+_SECONDS = 10.0
+_REDIRECTS = 5
+_BLOCK_BYTES = 2**16
+_PORTS = {"http": 80, "https": 443}
+
+
+def call_service(
+    url: str,
+    *,
+    allowed_hosts: Collection[str],
+    method: str,
+    body: Any,
+    headers: Mapping[str, str],
+    ca_bundle: str,
+) -> Any:
+    """The JSON answer. Errors name only the host: any other part of a URL can be a credential."""
+    if method not in ("GET", "POST"):
+        raise EvaluationError("a service call must be a GET or a POST")
+    target = _allowed(url, allowed_hosts)
+    deadline = time.monotonic() + _SECONDS
+    payload = msgspec.json.encode(body) if method == "POST" else None
+    sent = urllib3.HTTPHeaderDict(headers)
+    if target.auth:
+        sent.update(urllib3.make_headers(basic_auth=unquote(target.auth)))
+    try:
+        with urllib3.PoolManager(ssl_context=_trusting(ca_bundle)) as pool:
+            for _ in range(_REDIRECTS + 1):
+                if payload is not None:
+                    sent.setdefault("Content-Type", "application/json")
+                with pool.urlopen(
+                    "GET" if payload is None else "POST",
+                    target._replace(auth=None).url,
+                    body=payload,
+                    headers=sent,
+                    timeout=_remaining(deadline),
+                    retries=False,
+                    redirect=False,
+                    preload_content=False,
+                ) as response:
+                    if not (location := response.get_redirect_location()):
+                        return _json(response, deadline, _host(target))
+                following = _allowed(urljoin(target.url, location), allowed_hosts)
+                if (following.scheme, _host(following)) != (target.scheme, _host(target)):
+                    sent.clear()
+                target, payload = following, payload if response.status in (307, 308) else None
+    except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
+        raise EvaluationError(f"the call to {_host(target)} failed: {_cause(error)}") from None
+    raise EvaluationError(f"{_host(target)} redirected more than {_REDIRECTS} times")
+
+
+def _host(url: Url) -> str:
+    return f"{url.host}:{url.port or _PORTS[url.scheme or '']}"
+
+
+def _allowed(text: str, allowed_hosts: Collection[str]) -> Url:
+    try:
+        url = urllib3.util.parse_url(text)
+    except ValueError:
+        url = Url()
+    if url.scheme not in _PORTS or not url.host:
+        raise EvaluationError("a service's address must be a valid http or https URL")
+    for pattern in allowed_hosts:
+        fits = compile_wildcard(pattern.lower())
+        if fits(url.host) or fits(_host(url)):
+            return url
+    # An unescaped / or # in a password makes its first part read as the host and port.
+    shown = "that host" if "@" in text and not url.auth else _host(url)
+    raise EvaluationError(f"calls to {shown} are off; add it to the deployment's allowed hosts")
+
+
+def _trusting(ca_bundle: str) -> ssl.SSLContext | None:
+    try:
+        return ssl.create_default_context(cadata=ca_bundle) if ca_bundle else None
+    except (ssl.SSLError, TypeError):
+        raise EvaluationError("the caBundle is not a PEM certificate") from None
+
+
+def _remaining(deadline: float) -> float:
+    if (seconds := deadline - time.monotonic()) <= 0:
+        raise TimeoutError
+    return seconds
+
+
+def _json(response: urllib3.BaseHTTPResponse, deadline: float, host: str) -> Any:
+    if not 200 <= response.status < 300:
+        raise EvaluationError(f"{host} answered HTTP {response.status}")
+    content = bytearray()
+    while block := response.read1(_BLOCK_BYTES, decode_content=False):
+        content += block
+        _remaining(deadline)
+        if len(content) > OBJECT_BYTES:
+            raise EvaluationError(f"{host} answered with more than {OBJECT_BYTES // 2**20} MiB")
+    try:
+        return decoded(bytes(content))
+    except InputError:
+        raise EvaluationError(f"{host} did not answer with usable JSON") from None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, urllib3.exceptions.NewConnectionError):
+        return "no connection"
+    if isinstance(error, urllib3.exceptions.TimeoutError | TimeoutError):
+        return f"no answer within {_SECONDS:g} seconds"
+    if isinstance(error, urllib3.exceptions.SSLError):
+        return "its certificate is not trusted, or it does not speak TLS"
+    return type(error).__name__

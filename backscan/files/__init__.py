@@ -1,0 +1,1 @@
+"""Reads YAML and JSON files as people have them."""

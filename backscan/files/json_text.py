@@ -1,0 +1,83 @@
+"""JSON text: one value, or several in a row as `jq` prints them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+
+from backscan.errors import InputError
+from backscan.files.values import Parsed, check_depth, nested_too_deeply
+
+_MALFORMED = re.compile(r"JSON is malformed: (?P<problem>.*) \(byte (?P<offset>\d+)\)")
+UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+
+class _Name(msgspec.Struct):
+    name: Any = None
+
+
+class Envelope(msgspec.Struct, rename="camel"):
+    """What could be a list of objects, with the elements left as text."""
+
+    items: list[msgspec.Raw]
+    api_version: Any = None
+    kind: Any = None
+    metadata: _Name | None = None
+
+
+def envelope_of(text: bytes | msgspec.Raw) -> Envelope | None:
+    try:
+        found = msgspec.json.decode(text, type=Envelope | list[msgspec.Raw])
+    except UNDECODABLE:
+        return None
+    return found if isinstance(found, Envelope) else Envelope(found)
+
+
+def split_values(data: bytes) -> list[msgspec.Raw]:
+    """Checks the syntax and builds nothing, so a large broken file costs no memory."""
+    values: list[msgspec.Raw] = []
+    view, start, end = memoryview(data), 0, len(data)
+    while start < len(data):
+        try:
+            values.append(msgspec.json.decode(view[start:end], type=msgspec.Raw))
+            start, end = end, len(data)
+        except RecursionError:
+            raise nested_too_deeply(data.count(b"\n", 0, start) + 1) from None
+        except msgspec.DecodeError as error:
+            found = _MALFORMED.fullmatch(str(error))
+            problem = found["problem"] if found else "it ends too soon"
+            end = start + int(found["offset"]) - 1 if found else len(data) - 1
+            if problem != "trailing characters":
+                line = data.count(b"\n", 0, end + bool(found)) + 1
+                raise InputError(f"is not valid JSON: {problem}", line=line) from None
+    return values
+
+
+def json_values(data: bytes, texts: list[msgspec.Raw]) -> Iterator[Parsed]:
+    for text, line in zip(texts, start_lines(data, texts), strict=True):
+        items = envelope.items if (envelope := envelope_of(text)) else []
+        yield Parsed(decoded(text, line), line, list(start_lines(bytes(text), items, line)))
+
+
+def decoded(text: bytes | msgspec.Raw, line: int = 0) -> Any:
+    try:
+        value = msgspec.json.decode(text)
+    except RecursionError:
+        raise nested_too_deeply(line) from None
+    except UnicodeDecodeError:
+        raise InputError("is not UTF-8 text", line=line, remedy="save it as UTF-8") from None
+    except msgspec.DecodeError:
+        raise InputError("has a number that is out of range", line=line) from None
+    check_depth(value, line)
+    return value
+
+
+def start_lines(data: bytes, parts: Iterable[msgspec.Raw], line: int = 1) -> Iterator[int]:
+    """The line on which each of those successive parts of `data` starts."""
+    counted = searched = 0
+    for part in parts:
+        start = data.find(memoryview(part), searched)
+        line += data.count(b"\n", counted, start)
+        counted, searched = start, start + len(part)
+        yield line

@@ -1,0 +1,46 @@
+"""What an unquoted YAML scalar means to kubectl, which follows neither YAML 1.1 nor 1.2."""
+
+import math
+import re
+
+Scalar = str | int | float | bool | None
+
+_SPELLINGS: tuple[tuple[Scalar, str], ...] = (
+    (True, "y yes on true"),
+    (False, "n no off false"),
+    (None, "~ null"),
+    (math.inf, ".inf +.inf .Inf +.Inf"),
+    (-math.inf, "-.inf -.Inf"),
+)
+_WORDS: dict[str, Scalar] = {
+    spelling: value
+    for value, words in _SPELLINGS
+    for word in words.split()
+    for spelling in (word, word.capitalize(), word.upper())
+} | {"": None, ".nan": math.nan, ".NaN": math.nan, ".NAN": math.nan}
+
+_NUMBER_STARTS = frozenset("+-.0123456789")
+_INTEGER = re.compile(
+    r"[-+]?(?:0x[0-9a-f]+|0o[0-7]+|0b[01]+|(?P<octal>0[0-7]*)|[1-9][0-9]{0,19})", re.IGNORECASE
+)
+_FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
+
+
+def plain_value(text: str) -> Scalar:
+    if text in _WORDS:
+        return _WORDS[text]
+    if text[0] not in _NUMBER_STARTS or text.startswith("._"):
+        return text
+    digits = text.replace("_", "")
+    if integer := _INTEGER.fullmatch(digits):
+        whole = int(digits, 8 if integer["octal"] else 0)
+        if -(2**63) <= whole < 2**64:
+            return whole
+    if _FLOAT.fullmatch(digits) and math.isfinite(number := float(digits)):
+        # kubectl goes through JSON, where 1.0 and 1e3 are written as integers.
+        return int(number) if number.is_integer() and abs(number) < 2**63 else number
+    return text
+
+
+def key_text(key: str | int | float | bool) -> str:
+    return key if isinstance(key, str) else str(key).lower()

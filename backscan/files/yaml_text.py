@@ -1,0 +1,74 @@
+"""YAML text to plain JSON values and back, with kubectl's meaning."""
+
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import yaml
+
+from backscan.errors import InputError
+from backscan.files.values import Parsed
+from backscan.files.yaml_builder import Builder
+from backscan.files.yaml_scalars import plain_value
+
+# Two braces with no quotation mark or comment before them.
+_TEMPLATE_ACTION = re.compile(rb"[^\"'#]*\{[{%]")
+_NO_FOLDING = 2**30
+
+
+def parse_yaml(text: str | bytes) -> list[Any]:
+    """Each document that is not empty. Raises InputError."""
+    data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    return [parsed.body for parsed in yaml_values(data)]
+
+
+def yaml_values(data: bytes) -> Iterator[Parsed]:
+    try:
+        # Joining files, as `helm template` and `cat` do, leaves their byte order marks inside.
+        yield from Builder(data.replace(b"\n\xef\xbb\xbf", b"\n")).documents()
+    except yaml.reader.ReaderError as error:
+        line = data.count(b"\n", 0, error.position) + 1
+        problem = f"is not YAML text ({error.reason})"
+        raise InputError(problem, line=line, remedy="save it as UTF-8") from None
+    except yaml.MarkedYAMLError as error:
+        lines = [mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark]
+        # libyaml's wording is fixed text, unlike the exception's own, which quotes the input.
+        problem = " ".join(filter(None, ["is not valid YAML:", error.problem, error.context]))
+        suspects = [*lines, lines[-1] - 1]
+        raise _template(data, suspects) or InputError(problem, line=lines[-1]) from None
+    except UnicodeDecodeError:
+        raise InputError("is not valid YAML: a tag is not UTF-8") from None
+    except InputError as error:
+        raise _template(data, [error.line]) or error from None
+
+
+def unrendered_template(line: int = 0) -> InputError:
+    remedy = "render it first (helm template), or quote a value that starts with {{"
+    return InputError("looks like an unrendered template", line=line, remedy=remedy)
+
+
+def _template(data: bytes, suspects: list[int]) -> InputError | None:
+    for number, text in enumerate(islice(io.BytesIO(data), max(suspects)), 1):
+        if number in suspects and _TEMPLATE_ACTION.match(text):
+            return unrendered_template(number)
+    return None
+
+
+class _Dumper(yaml.CSafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
+    style = "|" if "\n" in text else None if isinstance(plain_value(text), str) else '"'
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+_Dumper.add_representer(str, _represent_text)
+
+
+def dump_yaml(value: Any) -> str:
+    """One document, which kubectl and YAML 1.1 readers both read back as the same value."""
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=_NO_FOLDING)
