@@ -3,7 +3,9 @@
 import base64
 import hashlib
 from functools import partial
+from typing import Any
 
+from backscan.errors import InputError
 from backscan.jmespath.functions.signatures import Library
 from backscan.jmespath.json_text import read_json
 
@@ -23,6 +25,24 @@ def base64_decode(text: str) -> str:
     if len(encoded) % 4 or encoded.endswith("==="):
         raise ValueError("the argument is not padded base64")
     return base64.b64decode(encoded, validate=True).decode(errors="surrogateescape")
+
+
+@library.define("string")
+def parse_yaml(text: str) -> Any:
+    """Only the first document counts."""
+    from backscan.files import yaml_text
+
+    try:
+        return next(iter(yaml_text.parse_yaml(text)), None)
+    except InputError:
+        raise ValueError("the argument is not YAML") from None
+
+
+@library.define("string")
+def x509_decode(pem: str) -> Any:
+    from backscan.values.certificates import decode_certificate
+
+    return decode_certificate(pem)
 
 
 def _digest(algorithm: str, text: str) -> str:
