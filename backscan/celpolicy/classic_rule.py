@@ -2,7 +2,7 @@
 
 from backscan.cel import Dialect
 from backscan.celpolicy.conditions import Conditions
-from backscan.celpolicy.environment import Environment, NamespaceUnreadableError
+from backscan.celpolicy.environment import Environment, UndecidedError
 from backscan.celpolicy.native_checks import NativeChecks
 from backscan.celpolicy.params import ParamRef, Params
 from backscan.errors import EvaluationError
@@ -50,7 +50,7 @@ class CelRule:
                 verdict = self._checks.verdict(subject, params)
                 if verdict is not self._passed:
                     return verdict
-        except NamespaceUnreadableError as error:
+        except UndecidedError as error:
             return Verdict(self._name, Outcome.ERROR, str(error))
         except EvaluationError as error:
             return Verdict(self._name, Outcome.FAIL, str(error))

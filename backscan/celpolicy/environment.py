@@ -1,9 +1,8 @@
 """What a policy's expressions can name, bound when they first use it."""
 
-from collections.abc import Callable, Mapping
 from typing import Any
 
-from backscan.cel import Dialect, LazyFields, compile_expression, lookup_bindings
+from backscan.cel import Dialect, LazyFields, Program, compile_expression, lookup_bindings
 from backscan.errors import EvaluationError
 from backscan.objects import Json
 from backscan.policies.compiled import Caution, Subject
@@ -13,18 +12,18 @@ _NAMES = ("object", "oldObject", "request", "namespaceObject", "variables")
 _NO_ALLOWANCES: Json = {"allowedImages": [], "allowedValues": []}
 
 
-class NamespaceUnreadableError(EvaluationError):
-    """`namespaceObject` could not be fetched, which says nothing about the object."""
+class UndecidedError(EvaluationError):
+    """The fault lies with the policy or the cluster, and says nothing about the object."""
 
 
 class Expression:
     """One compiled field of a policy."""
 
-    __slots__ = ("_quoted", "evaluate", "text")
+    __slots__ = ("_quoted", "evaluate", "program")
 
-    def __init__(self, text: str, evaluate: Callable[[Mapping[str, Any]], Any], quoted: bool):
-        self.text = text
-        self.evaluate = evaluate
+    def __init__(self, program: Program, *, quoted: bool) -> None:
+        self.program = program
+        self.evaluate = program.evaluate
         self._quoted = quoted
 
     def holds(self, scope: "Scope") -> bool:
@@ -34,11 +33,11 @@ class Expression:
                 return value
             raise EvaluationError("the expression must evaluate to a bool")
         except EvaluationError as error:
-            if self._quoted and not isinstance(error, NamespaceUnreadableError):
-                raise EvaluationError(
-                    f"expression '{self.text}' resulted in error: {error}"
-                ) from None
-            raise
+            if not self._quoted:
+                raise
+            undecided = self.program.cautions or isinstance(error, UndecidedError)
+            problem = f"expression '{self.program.text}' resulted in error: {error}"
+            raise (UndecidedError if undecided else EvaluationError)(problem) from None
 
 
 class Scope(dict[str, Any]):
@@ -66,7 +65,7 @@ class Environment:
         self._native = dialect is Dialect.KUBERNETES
         self._names = (*_NAMES, "params" if self._native else "exceptions")
         self._variables = {
-            each["name"].required().text(): self._variable(each)
+            each["name"].required().text(): self.compile(each["expression"]).program
             for each in (variables.elements() if variables else ())
         }
 
@@ -75,7 +74,7 @@ class Environment:
             lambda text: compile_expression(text, dialect=self._dialect, variables=self._names)
         )
         self.cautions += (Caution(field.path, message) for message in program.cautions)
-        return Expression(field.value, program.evaluate, self._native)
+        return Expression(program, quoted=self._native)
 
     def scope(self, subject: Subject) -> Scope:
         scope = Scope(object=subject.resource)
@@ -103,26 +102,12 @@ class Environment:
                 return lookup_bindings(subject.lookups, self._home)[name]
         raise KeyError(name)
 
-    def _variable(self, field: Field) -> Callable[[Scope], Any]:
-        evaluate = self.compile(field["expression"]).evaluate
-        if not self._native:
-            return evaluate
-        prefix = f'composited variable "{field["name"].value}" fails to evaluate'
-
-        def named_on_failure(scope: Scope) -> Any:
-            try:
-                return evaluate(scope)
-            except EvaluationError as error:
-                raise type(error)(f"{prefix}: {error}") from None
-
-        return named_on_failure
-
     def _namespace(self, subject: Subject) -> Json | None:
         name = subject.ref.namespace
         try:
             found = subject.lookups.namespace(name) if name else None
         except EvaluationError as error:
-            raise NamespaceUnreadableError(str(error)) from None
+            raise UndecidedError(str(error)) from None
         if found is None and name and self._native:
             return {"metadata": {"name": name}, "spec": {}, "status": {}}
         return found

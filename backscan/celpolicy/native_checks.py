@@ -69,7 +69,7 @@ class NativeChecks:
         test = self._environment.compile(field["expression"])
         wording = field["messageExpression"]
         message = (field["message"].text() or default_message).strip()
-        message = message or f"failed expression: {test.text.strip()}"
+        message = message or f"failed expression: {test.program.text.strip()}"
         return _Check(
             test,
             self._environment.compile(wording) if wording.text() else None,
