@@ -1,0 +1,69 @@
+"""One Kubernetes report object per scanned object, as a YAML stream."""
+
+import re
+import uuid
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import BinaryIO
+
+from backscan.files.yaml_text import dump_yaml
+from backscan.objects import Json
+from backscan.reports.heading import Heading
+from backscan.reports.sharing import REMEMBERED, Judgements, Shared, count_outcomes
+from backscan.reports.wording import with_shortfalls
+from backscan.results import Judgement, Report, verdict_json
+
+_VALID_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,251}[a-z0-9])?")
+
+
+def write_policyreport(reports: Iterable[Report], out: BinaryIO, heading: Heading) -> None:
+    _write("wgpolicyk8s.io/v1alpha2", "PolicyReport", reports, out, heading)
+
+
+def write_openreports(reports: Iterable[Report], out: BinaryIO, heading: Heading) -> None:
+    _write("openreports.io/v1alpha1", "Report", reports, out, heading)
+
+
+def _write(
+    api_version: str, kind: str, reports: Iterable[Report], out: BinaryIO, heading: Heading
+) -> None:
+    seconds = int(heading.time.timestamp())
+
+    def dump_results(judgements: Judgements) -> bytes:
+        ordered = sorted(judgements, key=lambda j: (j[0].qualified_name, j[1].rule, j[0].source))
+        summary = dump_yaml({"summary": count_outcomes(judgements)})
+        return "".join([summary, "results:\n", *(_entry(j, seconds) for j in ordered)]).encode()
+
+    results_of = Shared(dump_results)
+    for report in with_shortfalls(reports, heading):
+        own_kind = kind if report.resource.namespace else f"Cluster{kind}"
+        head = {"apiVersion": api_version, "kind": own_kind} | _identity(report)
+        out.write(b"---\n" + dump_yaml(head).encode() + results_of(report.judgements))
+
+
+def _identity(report: Report) -> Json:
+    resource = report.resource
+    scope = {k: v for k, v in (resource.to_json() | {"uid": report.uid}).items() if v}
+    # An object in a file may have no uid, or one that is no valid name.
+    stand_in = uuid.uuid5(uuid.NAMESPACE_URL, "/".join(resource.identity))
+    metadata: Json = {"name": report.uid if _VALID_NAME.fullmatch(report.uid) else str(stand_in)}
+    if resource.namespace:
+        metadata["namespace"] = resource.namespace
+    # Kyverno deletes reports that carry its name here and that it did not make.
+    metadata["labels"] = {"app.kubernetes.io/managed-by": "backscan"}
+    if report.uid:
+        metadata["ownerReferences"] = [{k: v for k, v in scope.items() if k != "namespace"}]
+    return {"metadata": metadata, "scope": scope}
+
+
+@lru_cache(maxsize=REMEMBERED)
+def _entry(judgement: Judgement, seconds: int) -> str:
+    policy, verdict = judgement
+    stated = {name: value for name, value in verdict_json(policy, verdict).items() if value}
+    entry = stated | {
+        "source": policy.source,
+        "scored": policy.scored,
+        "timestamp": {"seconds": seconds, "nanos": 0},
+        "properties": {"process": "background scan", **dict(verdict.properties)},
+    }
+    return dump_yaml([entry])
