@@ -52,6 +52,10 @@ class ListingExpiredError(ClusterUnavailableError):
     """The snapshot behind a paged listing is gone, so the listing must start again."""
 
 
+class UnknownOutcomeError(ClusterUnavailableError):
+    """A write may or may not have landed. Read the object before writing again."""
+
+
 class ForbiddenError(ClusterError):
     """The account lacks a permission. The text names the verb and the resource."""
 

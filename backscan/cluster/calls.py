@@ -1,0 +1,124 @@
+"""The one retry loop, and the time that a call may take."""
+
+import random
+import time
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+
+from backscan.cluster.credentials import Credentials
+from backscan.cluster.endpoint import Endpoint
+from backscan.cluster.refusals import Status, refusal
+from backscan.cluster.transport import NoAnswerError, NotSentError, Request, Response, Transport
+from backscan.errors import ClusterError, ClusterUnavailableError, UnknownOutcomeError
+
+
+@dataclass(frozen=True, slots=True)
+class Patience:
+    """Times are in seconds."""
+
+    # The whole of a call, with its retries and pauses.
+    call: float = 90
+    silence: float = 30
+    plugin: float = 30
+    # How long to go on trying a server that accepts no connection.
+    unreachable: float = 3
+    first_pause: float = 0.1
+    attempts: int = 6
+    # A server that says when to come back is busy rather than broken.
+    invited_attempts: int = 20
+
+
+class Caller:
+    def __init__(self, endpoint: Endpoint, credentials: Credentials, patience: Patience) -> None:
+        self._address = endpoint.address
+        self._credentials = credentials
+        self._patience = patience
+        self._transport = Transport(endpoint)
+
+    def call(
+        self, request: Request, action: str, *, writes: bool = False, discreet: bool = True
+    ) -> bytes:
+        """The body of a successful answer. `action` is like "list pods", for error texts.
+
+        A request that `writes` must carry its own guard, since it is repeated like any other.
+        """
+        attempts = _Attempts(self._patience, self._credentials)
+        try:
+            response = attempts.run(self._transport, request)
+        except ClusterUnavailableError as error:
+            failure: ClusterError = ClusterUnavailableError(
+                f"cannot {action} at {self._address}: {error}"
+            )
+        else:
+            if 200 <= response.status < 300:
+                return response.body
+            failure = refusal(Status.of(response), action, self._address, discreet=discreet)
+        # After a lost answer, a conflict may be with this very write.
+        if writes and attempts.may_have_landed:
+            raise UnknownOutcomeError(f"the write may or may not have landed: {failure}")
+        raise failure
+
+    def close(self) -> None:
+        self._transport.close()
+
+
+class _Attempts:
+    """The course of one call."""
+
+    def __init__(self, patience: Patience, credentials: Credentials) -> None:
+        self.may_have_landed = False
+        self._patience = patience
+        self._credentials = credentials
+        self._deadline = time.monotonic() + patience.call
+        self._count = 0
+
+    def run(self, transport: Transport, request: Request) -> Response:
+        patience = self._patience
+        has_renewed = False
+        while True:
+            self._count += 1
+            proof = self._credentials.current(min(patience.plugin, self._time_left()))
+            try:
+                response = transport.send(
+                    request, proof, silence=patience.silence, deadline=self._deadline
+                )
+            except NoAnswerError as error:
+                if isinstance(error, NotSentError):
+                    spare = patience.call - patience.unreachable
+                else:
+                    spare, self.may_have_landed = 0, True
+                if not self._waited(None, spare):
+                    raise
+                continue
+            if response.status == 401 and not has_renewed:
+                has_renewed = True
+                self._credentials.renew()
+                continue
+            status = Status.of(response)
+            self.may_have_landed |= status.may_have_landed
+            if not (status.is_transient and self._waited(_retry_after(response))):
+                return response
+
+    def _waited(self, asked: float | None, spare: float = 0) -> bool:
+        """Pauses before another attempt, if there is to be one with `spare` seconds in hand."""
+        patience = self._patience
+        backoff = patience.first_pause * random.uniform(0.75, 1)
+        if asked is None:
+            pause, limit = backoff * 2 ** (self._count - 1), patience.attempts
+        else:
+            pause, limit = asked + backoff, patience.invited_attempts
+        if self._count >= limit or pause + spare >= self._time_left():
+            return False
+        time.sleep(pause)
+        return True
+
+    def _time_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+
+def _retry_after(response: Response) -> float | None:
+    text = response.headers.get("Retry-After", "").strip()
+    if text.isdecimal():
+        return float(text)
+    date = parsedate_tz(text)
+    return max(mktime_tz(date) - time.time(), 0) if date else None

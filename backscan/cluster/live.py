@@ -1,0 +1,260 @@
+"""A running cluster, reached through its API server."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import urlencode
+
+import msgspec
+
+from backscan.cluster import addresses, answers
+from backscan.cluster.builtin import builtin_shape
+from backscan.cluster.calls import Caller, Patience
+from backscan.cluster.catalog import Catalog, ResourceType
+from backscan.cluster.credentials import Credentials
+from backscan.cluster.discovery import DISCOVERY_FORMATS, DISCOVERY_PATHS, catalog_of
+from backscan.cluster.endpoint import Endpoint
+from backscan.cluster.kubeconfig import IN_CLUSTER, load_access
+from backscan.cluster.openapi import shape_of_kind
+from backscan.cluster.shapes import Shape
+from backscan.cluster.transport import Request
+from backscan.errors import (
+    ClusterUnavailableError,
+    ConflictError,
+    ForbiddenError,
+    ListingExpiredError,
+    NotFoundError,
+    RefusedError,
+    UnknownOutcomeError,
+)
+from backscan.objects import Json, dig, qualified_name, ref_of
+
+FIELD_MANAGER = "backscan"
+_ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+_NAMESPACES = ResourceType("", "v1", "Namespace", "namespaces", namespaced=False)
+_LISTING_ATTEMPTS = 3
+
+
+class LiveCluster:
+    """A `Cluster` that can also be patched. Threads may share one.
+
+    Making one checks the configuration (InputError) and asks nothing of the server.
+    """
+
+    def __init__(
+        self,
+        kubeconfig: Path | None = None,
+        context: str = "",
+        *,
+        in_cluster_first: bool = False,
+        patience: Patience | None = None,
+        page_size: int = 500,
+    ) -> None:
+        load = partial(load_access, kubeconfig, in_cluster_first=in_cluster_first)
+        access = load(context)
+        self.context_name = access.context
+        # Renewing credentials must not follow a later `kubectl config use-context`.
+        pinned = context if access.context == IN_CLUSTER else access.context
+        self._endpoint = Endpoint(access)
+        credentials = Credentials(access, self._endpoint, partial(load, pinned))
+        self._caller = Caller(self._endpoint, credentials, patience or Patience())
+        self._page_size = page_size
+        self._shapes: dict[ResourceType, Shape | None] = {}
+
+    def catalog(self) -> Catalog:
+        """Asks the server every time, and forgets the shapes that were known until now."""
+        self._shapes = {}
+        action = "discover the API"
+        requests = (Request("GET", path, DISCOVERY_FORMATS) for path in DISCOVERY_PATHS)
+        return catalog_of(
+            answers.decoded(self._caller.call(request, action), dict, action)
+            for request in requests
+        )
+
+    def pages(self, resource_type: ResourceType, namespace: str = "") -> Iterator[list[bytes]]:
+        """After a ListingExpiredError, what was yielded is to be thrown away."""
+        return self._pages(resource_type, namespace, {})
+
+    def objects(self, resource_type: ResourceType, namespace: str = "") -> list[Json]:
+        attempt = 1
+        while True:
+            try:
+                found = self._selected(resource_type, namespace, {})
+            except ListingExpiredError:
+                if attempt == _LISTING_ATTEMPTS:
+                    raise
+                attempt += 1
+            else:
+                return sorted(found, key=lambda each: ref_of(each).identity)
+
+    def get(
+        self, resource_type: ResourceType, namespace: str, name: str, subresource: str = ""
+    ) -> Json | None:
+        action = _action("get", resource_type, namespace, subresource)
+        try:
+            path = addresses.object_path(resource_type, namespace, name, subresource)
+            return self._document(Request("GET", path), action)
+        except NotFoundError:
+            return None
+
+    def read(self, path: str) -> Any:
+        target = addresses.readable_target(path)
+        return self._document(Request("GET", target), f"get {target.partition('?')[0]}")
+
+    def review(self, path: str, body: Json) -> Json:
+        path = addresses.review_path(path)
+        request = Request("POST", path, body=msgspec.json.encode(body))
+        return self._document(request, f"create {path.rpartition('/')[2]}")
+
+    def shape(self, resource_type: ResourceType) -> Shape | None:
+        shapes = self._shapes
+        if resource_type not in shapes:
+            shapes[resource_type] = self._published_shape(resource_type)
+        return shapes[resource_type]
+
+    def identity(self) -> str:
+        """The uid of kube-system or, for an account that may not see it, a digest of the
+        server's address and authority. Compare with `has_identity`."""
+        try:
+            system = self._current(_NAMESPACES, "", "kube-system")
+        except ForbiddenError:
+            system = None
+        return dig(system, "metadata", "uid") or self._endpoint_identity()
+
+    def has_identity(self, identity: str) -> bool:
+        """Also true when `identity` came from an account that could see less than this one."""
+        return identity in (self._endpoint_identity(), self.identity())
+
+    def allows(
+        self, verb: str, resource_type: ResourceType, namespace: str = "", subresource: str = ""
+    ) -> bool:
+        attributes = {
+            "verb": verb,
+            "group": resource_type.group,
+            "resource": resource_type.plural,
+            "subresource": subresource,
+            "namespace": namespace if resource_type.namespaced else "",
+        }
+        review = self.review(_ACCESS_REVIEWS, {"spec": {"resourceAttributes": attributes}})
+        return dig(review, "status", "allowed") is True
+
+    def patch(
+        self,
+        resource_type: ResourceType,
+        namespace: str,
+        name: str,
+        operations: Sequence[Json],
+        *,
+        uid: str,
+        resource_version: str,
+        subresource: str = "",
+        dry_run: bool = False,
+        discreet: bool = False,
+    ) -> Json:
+        """Applies a JSON Patch to exactly that version of that object, and returns the result.
+
+        Nothing was written after a ConflictError (it has changed), NotFoundError (it is gone, even
+        if another has its name), ForbiddenError, RefusedError or ClusterUnavailableError, except
+        for the last one's subclass UnknownOutcomeError. `discreet` keeps values out of errors.
+        """
+        action = f"{_action('patch', resource_type, '', subresource)} "
+        action += qualified_name(namespace, name)
+        if not (uid and resource_version):
+            raise RefusedError(f"cannot {action} without its uid and resourceVersion")
+        # Last, so that no operation can undo them. A failed `test` would look like a bad path.
+        guards = [
+            {"op": "add", "path": "/metadata/uid", "value": uid},
+            {"op": "add", "path": "/metadata/resourceVersion", "value": resource_version},
+        ]
+        options = {"fieldManager": FIELD_MANAGER, "fieldValidation": "Strict"}
+        query = urlencode(options | ({"dryRun": "All"} if dry_run else {}))
+        request = Request(
+            "PATCH",
+            f"{addresses.object_path(resource_type, namespace, name, subresource)}?{query}",
+            content_type="application/json-patch+json",
+            body=msgspec.json.encode([*operations, *guards]),
+        )
+        try:
+            body = self._caller.call(
+                request, action, writes=not dry_run, discreet=discreet or resource_type.is_secret
+            )
+        except (ConflictError, RefusedError) as refusal:
+            # The server applies a patch before it compares versions, so a patch that no longer
+            # fits a changed object looks like a bad one.
+            try:
+                metadata = dig(self._current(resource_type, namespace, name), "metadata")
+            except ForbiddenError:
+                raise refusal from None
+            if dig(metadata, "uid") != uid:
+                raise NotFoundError(f"cannot {action}: it was deleted or replaced") from None
+            if dig(metadata, "resourceVersion") != resource_version:
+                raise ConflictError(f"cannot {action}: it has changed since it was read") from None
+            raise
+        try:
+            return answers.document_of(body, action)
+        except (ClusterUnavailableError, RefusedError) as error:
+            raise (error if dry_run else UnknownOutcomeError(str(error))) from None
+
+    def close(self) -> None:
+        self._caller.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _document(self, request: Request, action: str) -> Json:
+        return answers.document_of(self._caller.call(request, action), action)
+
+    def _pages(
+        self, resource_type: ResourceType, namespace: str, selection: dict[str, str]
+    ) -> Iterator[list[bytes]]:
+        if namespace and not addresses.is_valid_name(namespace):
+            return
+        path = addresses.collection_path(resource_type, namespace)
+        action = _action("list", resource_type, namespace)
+        query = {"limit": str(self._page_size)} | selection
+        while True:
+            body = self._caller.call(Request("GET", f"{path}?{urlencode(query)}"), action)
+            texts, query["continue"] = answers.page_of(body, resource_type, action)
+            if texts:
+                yield texts
+            if not query["continue"]:
+                return
+
+    def _selected(
+        self, resource_type: ResourceType, namespace: str, selection: dict[str, str]
+    ) -> list[Json]:
+        action = _action("list", resource_type, namespace)
+        pages = self._pages(resource_type, namespace, selection)
+        return [answers.decoded(text, dict, action) for page in pages for text in page]
+
+    def _current(self, resource_type: ResourceType, namespace: str, name: str) -> Json | None:
+        """One object, for an account that may either get or list it."""
+        try:
+            return self.get(resource_type, namespace, name)
+        except ForbiddenError:
+            escaped = name.translate({ord(mark): f"\\{mark}" for mark in "\\,="})
+            selection = {"fieldSelector": f"metadata.name={escaped}"}
+            return next(iter(self._selected(resource_type, namespace, selection)), None)
+
+    def _endpoint_identity(self) -> str:
+        known = self._endpoint.address.encode() + b"\n" + self._endpoint.authority.strip()
+        return f"endpoint-{hashlib.sha256(known).hexdigest()[:27]}"
+
+    def _published_shape(self, resource_type: ResourceType) -> Shape | None:
+        request = Request("GET", f"/openapi/v3{addresses.group_path(resource_type)}")
+        try:
+            document = self._document(request, f"get the schema of {resource_type}")
+        except (ForbiddenError, NotFoundError):
+            return builtin_shape(resource_type)
+        return shape_of_kind(resource_type, dig(document, "components", "schemas") or {})
+
+
+def _action(verb: str, resource_type: ResourceType, namespace: str, subresource: str = "") -> str:
+    resource = f"{resource_type}/{subresource}" if subresource else str(resource_type)
+    scope = f" in namespace {namespace}" if namespace and resource_type.namespaced else ""
+    return f"{verb} {resource}{scope}"
