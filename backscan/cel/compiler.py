@@ -124,7 +124,7 @@ class Compiler:
             if not fields:
                 return local
             return access.path_from_slot(slot, fields, access.fields_of(local, fields))
-        if name == "authorizer" and self._environment.has_objects:
+        if name == "authorizer" and self._environment.is_for_admission:
             return self.caution("the authorizer is not supported: a scan has no requesting user")
         is_declared = self._is_bound(name) or name in self._environment.library_variables
         if self._variables is not None and not is_declared:

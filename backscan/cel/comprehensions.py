@@ -36,10 +36,11 @@ class Loop(NamedTuple):
     def kept(self, frame: Frame, condition: Code | None) -> Iterator[Any]:
         """Binds the variables for each turn in which the condition holds."""
         slot = self.slot
-        for frame[slot] in self.turns(frame, self.source(frame)):
+        for each in self.turns(frame, self.source(frame)):
+            frame[slot] = each
             keep = condition is None or condition(frame)
             if keep is True:
-                yield frame[slot]
+                yield each
             elif keep is not False:
                 raise no_overload()
 

@@ -10,7 +10,6 @@ from backscan.cel.frames import weight
 from backscan.cel.printing import plain_text
 from backscan.cel.values import ABSENT, Duration, Maybe, Timestamp, UInt, kind_of, type_name
 from backscan.errors import EvaluationError
-from backscan.values.quantities import Quantity
 
 
 def to_json(value: Any) -> Any:
@@ -36,7 +35,7 @@ def _convert(value: Any, levels_left: int) -> Any:
         return int(value)
     if kind is bytes:
         return base64.b64encode(value).decode()
-    if kind in (Duration, Timestamp, Quantity):
+    if kind in (Duration, Timestamp):
         return plain_text(value)
     if kind is Maybe and value.value is not ABSENT:
         return _convert(value.value, levels_left - 1)

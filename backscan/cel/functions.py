@@ -1,10 +1,13 @@
 """How a library declares its functions, and how a call finds the overload for its arguments."""
 
+import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from backscan.cel.frames import Code, Frame, breadth, spend
 from backscan.cel.values import kind_of, no_overload
+from backscan.errors import EvaluationError
 
 # A class, a choice of classes, or `object` for any value.
 Parameter: TypeAlias = type | tuple[type, ...]
@@ -14,6 +17,14 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 def linear(*arguments: Any) -> int:
     return 1 + sum(map(breadth, arguments))
+
+
+def succeeds(parse: Callable[..., Any], *arguments: Any) -> bool:
+    try:
+        parse(*arguments)
+    except EvaluationError:
+        return False
+    return True
 
 
 class Signature(NamedTuple):
@@ -38,7 +49,7 @@ class Overload(NamedTuple):
 
 
 class Library:
-    """Functions that are offered together. Its two declaring methods work as decorators."""
+    """Functions that are offered together. The declaring methods work as decorators."""
 
     def __init__(self, *parts: "Library") -> None:
         self.overloads: dict[Signature, list[Overload]] = {}
@@ -55,6 +66,21 @@ class Library:
         self, name: str, *parameters: Parameter, cost: Cost | None = linear
     ) -> Callable[[_Function], _Function]:
         return self._declare(Signature(name, True, len(parameters)), parameters, cost)
+
+    def comparisons(self, kind: type) -> None:
+        """The three methods by which Kubernetes' libraries order a type."""
+        self.method("isLessThan", kind, kind, cost=None)(operator.lt)
+        self.method("isGreaterThan", kind, kind, cost=None)(operator.gt)
+        self.method("compareTo", kind, kind)(lambda left, right: (left > right) - (left < right))
+
+    def parser(self, name: str, test: str) -> Callable[[_Function], _Function]:
+        """Declares a function that reads a string, and its twin that says whether it could."""
+
+        def declare(parse: _Function) -> _Function:
+            self.function(test, str)(partial(succeeds, parse))
+            return self.function(name, str)(parse)
+
+        return declare
 
     def _declare(
         self, signature: Signature, parameters: tuple[Parameter, ...], cost: Cost | None

@@ -53,3 +53,10 @@ def _timestamp_text(moment: Timestamp) -> str:
     hours, minutes = divmod(abs(moment.offset), 60)
     zone = f"{'-' if moment.offset < 0 else '+'}{hours:02}:{minutes:02}" if moment.offset else "Z"
     return wall_clock(moment, moment.offset * 60).isoformat() + fraction + zone
+
+
+def utf8_text(raw: bytes) -> str:
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        raise EvaluationError("invalid UTF-8 in bytes, cannot convert to string") from None

@@ -8,8 +8,6 @@ from typing import Any, ClassVar
 
 from backscan.errors import EvaluationError
 from backscan.values import durations
-from backscan.values.quantities import Quantity
-from backscan.values.versions import Version
 
 SMALLEST_INT = -(2**63)
 LARGEST_INT = 2**63 - 1
@@ -104,8 +102,6 @@ _TYPE_NAMES = {
     bytes: "bytes",
     list: "list",
     dict: "map",
-    Quantity: "kubernetes.Quantity",
-    Version: "kubernetes.Semver",
 }
 TYPES = {
     name: Type(name)

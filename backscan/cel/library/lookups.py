@@ -1,15 +1,18 @@
 """Kyverno's libraries that read beyond the object: `resource`, `globalContext` and `http`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 from urllib.parse import quote
 
 from backscan.cel.export import to_json
 from backscan.cel.functions import Library
 from backscan.cel.values import Opaque
-from backscan.cluster.catalog import ResourceType
-from backscan.cluster.lookups import Lookups
 from backscan.errors import EvaluationError
+
+if TYPE_CHECKING:
+    from backscan.cluster.catalog import ResourceType
+    from backscan.cluster.lookups import Lookups
 
 library = Library()
 
@@ -18,7 +21,7 @@ VARIABLES = ("resource", "globalContext", "http")
 
 @dataclass(frozen=True, slots=True)
 class _Reader(Opaque):
-    lookups: Lookups
+    lookups: "Lookups"
     home: str
 
 
@@ -43,13 +46,13 @@ class _ResourceName(Opaque):
     plural: str
 
 
-def lookup_bindings(lookups: Lookups, home: str) -> dict[str, Any]:
+def lookup_bindings(lookups: "Lookups", home: str) -> dict[str, Any]:
     """`home` is the namespace of a namespaced policy, and empty for a cluster-wide one."""
     readers = (_Resources, _GlobalContext, _Http)
     return {name: reader(lookups, home) for name, reader in zip(VARIABLES, readers, strict=True)}
 
 
-def _resource_type(reader: _Reader, api_version: str, plural: str) -> ResourceType | None:
+def _resource_type(reader: _Reader, api_version: str, plural: str) -> "ResourceType | None":
     """None where files hold no such kind, since there every kind counts as served."""
     catalog = reader.lookups.catalog()
     found = catalog.for_plural(api_version, plural)
@@ -97,6 +100,25 @@ def _list_named(
     return _list(reader, resource.api_version, resource.plural, namespace, labels)
 
 
+def _at_home(compute: Callable[..., Any], position: int) -> Callable[..., Any]:
+    """The form that a namespaced policy uses, which leaves out the namespace."""
+
+    def call(reader: _Reader, *arguments: Any) -> Any:
+        if not reader.home:
+            raise EvaluationError("only a namespaced policy may leave out a look-up's namespace")
+        return compute(reader, *arguments[:position], reader.home, *arguments[position:])
+
+    return call
+
+
+library.method("Get", _Resources, str, str, str)(_at_home(_get, 2))
+library.method("Get", _Resources, _ResourceName, str)(_at_home(_get_named, 1))
+library.method("List", _Resources, str, str)(_at_home(_list, 2))
+library.method("List", _Resources, str, str, dict)(_at_home(_list, 2))
+library.method("List", _Resources, _ResourceName)(_at_home(_list_named, 1))
+library.method("List", _Resources, _ResourceName, dict)(_at_home(_list_named, 1))
+
+
 @library.method("ToGVR", _Resources, str, str)
 def _resource_name(reader: _Reader, api_version: str, kind: str) -> _ResourceName:
     found = reader.lookups.catalog().for_kind(api_version, kind)
@@ -114,8 +136,8 @@ def _post(reader: _Reader, api_version: str, plural: str, namespace: str, body: 
 
 
 @library.method("Post", _Resources, str, str, dict)
-def _post_cluster_wide(reader: _Reader, api_version: str, plural: str, body: Any) -> Any:
-    return _post(reader, api_version, plural, "", body)
+def _post_without_namespace(reader: _Reader, api_version: str, plural: str, body: Any) -> Any:
+    return _post(reader, api_version, plural, reader.home, body)
 
 
 @library.method("Get", _GlobalContext, str)

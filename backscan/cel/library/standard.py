@@ -7,7 +7,7 @@ from typing import Any
 
 from backscan.cel.frames import breadth
 from backscan.cel.functions import Library
-from backscan.cel.printing import plain_text
+from backscan.cel.printing import plain_text, utf8_text
 from backscan.cel.values import (
     ABSENT,
     LARGEST_INT,
@@ -59,6 +59,7 @@ library.method("endsWith", str, str, cost=lambda _, suffix: breadth(suffix))(str
 library.function("dyn", object, cost=None)(lambda value: value)
 library.function("type", object, cost=None)(lambda value: Type(type_name(value)))
 library.function("string", (str, bool, *NUMBERS, Duration, Timestamp), cost=None)(plain_text)
+library.function("string", bytes)(utf8_text)
 library.function("bytes", str)(str.encode)
 library.function("bytes", bytes)(bytes)
 library.function("bool", bool)(bool)
@@ -80,14 +81,6 @@ def matches(text: str, pattern: str) -> bool:
 @lru_cache(maxsize=8192)
 def _search(text: str, pattern: str) -> bool:
     return compile_regex(pattern).search(text) is not None
-
-
-@library.function("string", bytes)
-def _decode(raw: bytes) -> str:
-    try:
-        return raw.decode()
-    except UnicodeDecodeError:
-        raise EvaluationError("invalid UTF-8 in bytes, cannot convert to string") from None
 
 
 @library.function("bool", str)

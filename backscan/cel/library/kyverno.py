@@ -1,0 +1,85 @@
+"""Kyverno's small libraries: hashes, users, JSON, YAML, time, chance and certificates."""
+
+import hashlib
+import json
+from datetime import timedelta
+from functools import partial
+from typing import Any, NoReturn
+
+from backscan import clock
+from backscan.cel.functions import Library
+from backscan.cel.printing import EPOCH, wall_clock
+from backscan.cel.values import ZERO_TIME, Duration, Timestamp, kind_of, no_overload
+from backscan.errors import EvaluationError, InputError
+
+library = Library()
+
+_SERVICE_ACCOUNT = "system:serviceaccount:"
+
+
+def _hash(algorithm: str, text: str) -> str:
+    return hashlib.new(algorithm, text.encode(), usedforsecurity=False).hexdigest()
+
+
+for _algorithm in ("md5", "sha1", "sha256"):
+    library.function(_algorithm, str)(partial(_hash, _algorithm))
+
+
+@library.function("parseServiceAccount", str)
+def _service_account(user: str) -> dict[str, str]:
+    namespace, colon, name = user.removeprefix(_SERVICE_ACCOUNT).partition(":")
+    if not colon or not user.startswith(_SERVICE_ACCOUNT):
+        namespace = name = ""
+    return {"Namespace": namespace, "Name": name}
+
+
+@library.function("listObjToMap", list, list, str, str)
+def _zip_fields(keys: list[Any], values: list[Any], key: str, value: str) -> dict[str, Any]:
+    if len(keys) != len(values):
+        raise EvaluationError("listObjToMap must take lists of equal length")
+    if any(kind_of(entry) is not dict for entry in (*keys, *values)):
+        raise no_overload("listObjToMap", keys, values, key, value)
+    if any(type(entry.get(key)) is not str for entry in keys):
+        raise EvaluationError(f"listObjToMap needs a string under '{key}' in each object of keys")
+    return {left[key]: right.get(value) for left, right in zip(keys, values, strict=True)}
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")
+
+
+@library.function("json.unmarshal", str, cost=lambda text: len(text) // 4)
+def _parse_json(text: str) -> Any:
+    """Every number becomes a double, as in Kyverno."""
+    try:
+        return json.loads(text, parse_int=float, parse_constant=_refuse_constant)
+    except ValueError as error:
+        raise EvaluationError(f"invalid JSON: {error}") from None
+
+
+@library.function("yaml.parse", str, cost=len)
+def _parse_yaml(text: str) -> Any:
+    from backscan.files.yaml_text import parse_yaml
+
+    try:
+        documents = parse_yaml(text)
+    except InputError as error:
+        raise EvaluationError(f"invalid YAML: {error}") from None
+    return _parse_json(json.dumps(documents[0])) if documents else None
+
+
+@library.function("time.now")
+def _now() -> Timestamp:
+    return Timestamp((clock.now().replace(tzinfo=None) - EPOCH) // timedelta(microseconds=1) * 1000)
+
+
+@library.function("time.truncate", Timestamp, Duration)
+def _truncate(moment: Timestamp, step: Duration) -> Timestamp:
+    excess = (moment.nanos - ZERO_TIME.nanos) % step.nanos if step.nanos > 0 else 0
+    return Timestamp(moment.nanos - excess, moment.offset)
+
+
+@library.function("time.toCron", Timestamp)
+def _to_cron(moment: Timestamp) -> str:
+    time = wall_clock(moment, moment.offset * 60)
+    return f"{time.minute} {time.hour} {time.day} {time.month} {time.isoweekday() % 7}"
