@@ -13,7 +13,8 @@ from backscan.cluster.file_kinds import FileKinds
 from backscan.cluster.shapes import Shape
 from backscan.errors import InputError, NotFoundError, RefusedError
 from backscan.files.documents import Document, unlisted
-from backscan.files.manifests import Manifest, manifest_of, read_manifests
+from backscan.files.manifests import Manifest, manifest_of
+from backscan.files.resources import read_manifests
 from backscan.files.values import check_depth
 from backscan.objects import Json, Ref, dig, qualified_name
 

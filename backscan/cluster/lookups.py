@@ -6,11 +6,11 @@ from typing import Any
 
 import msgspec
 
-from backscan.cluster.answers import Answer, Answers, answer_of, without_secrets
 from backscan.cluster.api_paths import ApiPath, is_segment, parse_api_path
 from backscan.cluster.catalog import Catalog, ResourceType
 from backscan.cluster.global_entries import projected, source_of
 from backscan.cluster.protocol import Cluster
+from backscan.cluster.recall import Answer, Answers, answer_of, without_secrets
 from backscan.errors import EvaluationError, PolicyError, RefusedError
 from backscan.objects import Json, dig
 
@@ -56,7 +56,9 @@ class Lookups:
         return view
 
     def catalog(self) -> Catalog:
-        return self.cluster.catalog()
+        answer = self._answers.recall(("catalog",), lambda: Answer(self.cluster.catalog()))
+        catalog: Catalog = self._opened(answer)
+        return catalog
 
     def namespace(self, name: str) -> Json | None:
         return self.get(_NAMESPACES, "", name, home="") if name else None
@@ -69,7 +71,8 @@ class Lookups:
             # An API server puts this label on every namespace; files often leave it out.
             return Answer((dig(found, "metadata", "labels") or {}) | {_NAME_LABEL: name})
 
-        return self._opened(self._answers.recall(name, fetch)) if name else {}  # type: ignore[no-any-return]
+        labels: Mapping[str, str] = self._opened(self._answers.recall(name, fetch)) if name else {}
+        return labels
 
     def get(
         self, resource_type: ResourceType, namespace: str, name: str, *, home: str

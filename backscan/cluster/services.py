@@ -1,5 +1,6 @@
 """Calls to addresses outside the cluster's API. They know nothing of its credentials."""
 
+import re
 import ssl
 import time
 from collections.abc import Collection, Mapping
@@ -18,6 +19,7 @@ from backscan.values.wildcards import compile_wildcard
 _SECONDS = 10.0
 _REDIRECTS = 5
 _BLOCK_BYTES = 2**16
+_HOST = re.compile(r"[a-z0-9._-]+|\[[0-9a-f:.]+\]")
 _PORTS = {"http": 80, "https": 443}
 
 
@@ -74,7 +76,7 @@ def _allowed(text: str, allowed_hosts: Collection[str]) -> Url:
         url = urllib3.util.parse_url(text)
     except ValueError:
         url = Url()
-    if url.scheme not in _PORTS or not url.host:
+    if url.scheme not in _PORTS or not url.host or not _HOST.fullmatch(url.host):
         raise EvaluationError("a service's address must be a valid http or https URL")
     for pattern in allowed_hosts:
         fits = compile_wildcard(pattern.lower())

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 import msgspec
 
 from backscan.errors import InputError
-from backscan.files.values import Parsed, check_depth, nested_too_deeply
+from backscan.files.values import Parsed, check_depth, check_object_size, nested_too_deeply
 
 _MALFORMED = re.compile(r"JSON is malformed: (?P<problem>.*) \(byte (?P<offset>\d+)\)")
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
@@ -34,6 +35,18 @@ def envelope_of(text: bytes | msgspec.Raw) -> Envelope | None:
     return found if isinstance(found, Envelope) else Envelope(found)
 
 
+def envelopes_of(data: bytes) -> list[Envelope]:
+    """Empty unless the text is one such list, or nothing but several in a row."""
+    if whole := envelope_of(data):
+        return [whole]
+    try:
+        texts = split_values(data)
+    except InputError:
+        return []
+    found = list(filter(None, map(envelope_of, texts)))
+    return found if len(found) == len(texts) else []
+
+
 def split_values(data: bytes) -> list[msgspec.Raw]:
     """Checks the syntax and builds nothing, so a large broken file costs no memory."""
     values: list[msgspec.Raw] = []
@@ -57,6 +70,8 @@ def split_values(data: bytes) -> list[msgspec.Raw]:
 def json_values(data: bytes, texts: list[msgspec.Raw]) -> Iterator[Parsed]:
     for text, line in zip(texts, start_lines(data, texts), strict=True):
         items = envelope.items if (envelope := envelope_of(text)) else []
+        if not items:
+            check_object_size(len(text), line)
         yield Parsed(decoded(text, line), line, list(start_lines(bytes(text), items, line)))
 
 
@@ -81,3 +96,15 @@ def start_lines(data: bytes, parts: Iterable[msgspec.Raw], line: int = 1) -> Ite
         line += data.count(b"\n", counted, start)
         counted, searched = start, start + len(part)
         yield line
+
+
+class LazyLines:
+    """Where the items of a large file start. Few runs ask, so they are counted on demand."""
+
+    def __init__(self, data: bytes, items: list[msgspec.Raw]) -> None:
+        self._data = data
+        self._items = items
+
+    @cached_property
+    def lines(self) -> list[int]:
+        return list(start_lines(self._data, self._items))

@@ -34,8 +34,10 @@ class Source(NamedTuple):
         with blaming(self.name):
             if self.path == _STANDARD_INPUT:
                 data = _bounded(sys.stdin.buffer)
-            else:
+            elif self.path.is_file():
                 _check_size(self.path.stat().st_size)
+                data = self.path.read_bytes()
+            else:
                 with self.path.open("rb") as stream:
                     data = _bounded(stream)
             encoding = json.detect_encoding(data)

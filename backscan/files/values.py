@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from backscan.errors import InputError
-from backscan.limits import NESTING_DEPTH
+from backscan.limits import NESTING_DEPTH, OBJECT_BYTES
 
 
 class Parsed(NamedTuple):
@@ -16,6 +16,11 @@ class Parsed(NamedTuple):
 
 def nested_too_deeply(line: int = 0) -> InputError:
     return InputError(f"is nested more than {NESTING_DEPTH} levels deep", line=line)
+
+
+def check_object_size(size: int, line: int = 0) -> None:
+    if size > OBJECT_BYTES:
+        raise InputError(f"has an object larger than {OBJECT_BYTES // 2**20} MiB", line=line)
 
 
 def check_depth(value: Any, line: int = 0) -> None:

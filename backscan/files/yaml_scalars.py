@@ -23,13 +23,15 @@ _NUMBER_STARTS = frozenset("+-.0123456789")
 _INTEGER = re.compile(
     r"[-+]?(?:0x[0-9a-f]+|0o[0-7]+|0b[01]+|(?P<octal>0[0-7]*)|[1-9][0-9]{0,19})", re.IGNORECASE
 )
+# Underscores count for nothing, except after a leading point, where they must be between digits.
+_MISPLACED_UNDERSCORE = re.compile(r"(?=\.).*(?:[^0-9]_|_(?![0-9]))")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 
 
 def plain_value(text: str) -> Scalar:
     if text in _WORDS:
         return _WORDS[text]
-    if text[0] not in _NUMBER_STARTS or text.startswith("._"):
+    if text[0] not in _NUMBER_STARTS or _MISPLACED_UNDERSCORE.match(text):
         return text
     digits = text.replace("_", "")
     if integer := _INTEGER.fullmatch(digits):

@@ -13,8 +13,10 @@ from backscan.files.values import Parsed
 from backscan.files.yaml_builder import Builder
 from backscan.files.yaml_scalars import plain_value
 
-# Two braces with no quotation mark or comment before them.
-_TEMPLATE_ACTION = re.compile(rb"[^\"'#]*\{[{%]")
+# Braces where a line or a value starts. Further along, they are ordinary text.
+_TEMPLATE_ACTION = re.compile(rb"[\s-]*(?:[\w./-]+:\s+\[?)?\{[{%]")
+# Wider than any one reader's numbers, since quoting too much is harmless.
+_NUMBER_LIKE = re.compile(r"[-+.]*[0-9][-+._0-9a-fA-FoOxX]*")
 _NO_FOLDING = 2**30
 
 
@@ -44,15 +46,11 @@ def yaml_values(data: bytes) -> Iterator[Parsed]:
         raise _template(data, [error.line]) or error from None
 
 
-def unrendered_template(line: int = 0) -> InputError:
-    remedy = "render it first (helm template), or quote a value that starts with {{"
-    return InputError("looks like an unrendered template", line=line, remedy=remedy)
-
-
 def _template(data: bytes, suspects: list[int]) -> InputError | None:
     for number, text in enumerate(islice(io.BytesIO(data), max(suspects)), 1):
         if number in suspects and _TEMPLATE_ACTION.match(text):
-            return unrendered_template(number)
+            remedy = "render it first (helm template), or quote a value that starts with {{"
+            return InputError("looks like an unrendered template", line=number, remedy=remedy)
     return None
 
 
@@ -62,11 +60,13 @@ class _Dumper(yaml.CSafeDumper):
 
 
 def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
-    style = "|" if "\n" in text else None if isinstance(plain_value(text), str) else '"'
-    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
+    is_ambiguous = _NUMBER_LIKE.fullmatch(text) or not isinstance(plain_value(text), str)
+    style = "|" if "\n" in text else '"' if is_ambiguous else None
+    return dumper.represent_scalar("tag:yaml.org,2002:str", str(text), style)
 
 
 _Dumper.add_representer(str, _represent_text)
+_Dumper.add_multi_representer(str, _represent_text)
 
 
 def dump_yaml(value: Any) -> str:
