@@ -1,8 +1,9 @@
 """The API paths that backscan may ask for."""
 
 import re
-from urllib.parse import parse_qsl, quote, unquote, urlencode
+from urllib.parse import quote
 
+from backscan.cluster.api_paths import ApiPath, is_segment, parse_api_path
 from backscan.cluster.catalog import ResourceType
 from backscan.errors import NotFoundError, RefusedError
 
@@ -19,7 +20,8 @@ _REVIEW = re.compile(
 
 
 def group_path(resource_type: ResourceType) -> str:
-    return f"/{'apis' if resource_type.group else 'api'}/{_escaped(resource_type.api_version, '/')}"
+    root = f"/apis/{_segment(resource_type.group)}" if resource_type.group else "/api"
+    return f"{root}/{_segment(resource_type.version)}"
 
 
 def collection_path(resource_type: ResourceType, namespace: str) -> str:
@@ -37,48 +39,33 @@ def object_path(resource_type: ResourceType, namespace: str, name: str, subresou
     return f"{path}/{_segment(subresource)}" if subresource else path
 
 
-def is_valid_name(name: str) -> bool:
-    # Escaping cannot save a slash: the server routes by the unescaped path.
-    return name not in ("", ".", "..") and "/" not in name and "%" not in name
-
-
 def readable_target(target: str) -> str:
     """The path and query of a plain read, spelt so that the server sees what was checked."""
-    path, _, query = target.partition("?")
-    segments = [segment for segment in unquote(path).split("/") if segment]
-    if path.startswith("//") or not segments or segments[0] not in _READABLE_ROOTS:
+    path = parse_api_path(target)
+    if path.segments[0] not in _READABLE_ROOTS:
         raise RefusedError("only paths under /api, /apis, /openapi and /version can be read")
-    if not all(map(is_valid_name, segments)):
-        raise RefusedError("a path with '.', '..' or '%' in it cannot be read")
-    parameters = parse_qsl(query, keep_blank_values=True)
-    if stream := _stream_of(segments, parameters):
-        raise RefusedError(f"a {stream} request is never made")
-    path = "".join(f"/{_escaped(segment)}" for segment in segments)
-    return f"{path}?{urlencode(parameters, errors='replace')}" if parameters else path
+    if stream := _stream_of(path):
+        raise RefusedError(f"{stream} requests are never made")
+    return str(path)
 
 
 def review_path(target: str) -> str:
-    path = "/" + target.strip("/")
+    path = str(parse_api_path(target))
     if not _REVIEW.fullmatch(path):
         raise RefusedError("only access and token reviews can be posted")
     return path
 
 
-def _stream_of(segments: list[str], parameters: list[tuple[str, str]]) -> str:
-    if any(key == "watch" and value.lower() not in ("false", "0") for key, value in parameters):
+def _stream_of(path: ApiPath) -> str:
+    if any(key == "watch" and value.lower() not in ("false", "0") for key, value in path.query):
         return "watch"
-    below_version = segments[2 if segments[0] == "api" else 3 :]
-    if below_version[:1] in (["watch"], ["proxy"]):
-        return below_version[0]
-    below_name = below_version[4 if below_version[:1] == ["namespaces"] else 2 :]
-    return next((segment for segment in below_name if segment in _STREAMS), "")
+    if path.plural in ("watch", "proxy"):
+        return path.plural
+    return path.subresource if path.subresource in _STREAMS else ""
 
 
 def _segment(name: str) -> str:
-    if not is_valid_name(name):
-        raise NotFoundError("no name is empty, '.' or '..', or has '/' or '%' in it")
-    return _escaped(name)
-
-
-def _escaped(text: str, safe: str = "") -> str:
-    return quote(text, safe=safe, errors="replace")
+    # Escaping cannot save a slash: the server routes by the unescaped path.
+    if not is_segment(name):
+        raise NotFoundError("no object can have that name")
+    return quote(name, safe="")

@@ -1,73 +1,71 @@
-"""Decodes the API server's answers. Objects gain apiVersion and kind, and lose managedFields."""
+"""Keeps the answers to look-ups, failures included, in bounded memory."""
 
-from typing import TypeVar
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
 
 import msgspec
-from msgspec import Raw
 
-from backscan.cluster.catalog import ResourceType
-from backscan.errors import ClusterUnavailableError, RefusedError
-from backscan.objects import Json
+from backscan.errors import ClusterError, ClusterUnavailableError, EvaluationError, ForbiddenError
+from backscan.objects import dig
+from backscan.secrets import is_secret, masked
 
-_Decoded = TypeVar("_Decoded")
-
-
-class _ListMetadata(msgspec.Struct):
-    token: str = msgspec.field(name="continue", default="")
-
-
-class _Page(msgspec.Struct):
-    """Both fields are required, so that no other JSON passes for an empty listing."""
-
-    metadata: _ListMetadata
-    items: list[dict[str, Raw]] | None
+# Counted as JSON text, which takes about seven times as much once decoded.
+_KEPT_BYTES = 24 * 2**20
+_ENTRY_BYTES = 128
+# However large they are: listings that every object needs must not push each other out.
+_ALWAYS_KEPT = 32
 
 
-_FIELDS = msgspec.json.Decoder(dict[str, Raw])
+class Answer(NamedTuple):
+    value: Any = None
+    has_secret: bool = False
+    failure: str = ""
+    size: int = _ENTRY_BYTES
 
 
-def decoded(body: bytes, expected: type[_Decoded], action: str) -> _Decoded:
-    try:
-        return msgspec.json.decode(body, type=expected)
-    except ValueError:
-        raise _not_kubernetes(action) from None
-    except RecursionError:
-        raise RefusedError(f"cannot {action}: the answer is nested too deeply") from None
+class Answers:
+    """The least recently used answers go first. Each forbidden look-up is added to `gaps`."""
 
+    def __init__(self, gaps: set[str]) -> None:
+        self._gaps = gaps
+        self._kept: OrderedDict[Hashable, Answer] = OrderedDict()
+        self._size = 0
 
-def page_of(body: bytes, resource_type: ResourceType, action: str) -> tuple[list[bytes], str]:
-    """Each object's text and the next page's token. All but the top keys are copied unparsed."""
-    page = decoded(body, _Page, action)
-    header = {"apiVersion": resource_type.api_version, "kind": resource_type.kind}
-    texts = []
-    for item in page.items or ():
+    def recall(self, key: Hashable, fetch: Callable[[], Answer]) -> Answer:
+        if (answer := self._kept.get(key)) is not None:
+            self._kept.move_to_end(key)
+            return answer
         try:
-            metadata = _FIELDS.decode(item["metadata"])
-        except (KeyError, ValueError):
-            raise _not_kubernetes(action) from None
-        metadata.pop("managedFields", None)
-        texts.append(msgspec.json.encode({**header, **item, "metadata": metadata}))
-    return texts, page.metadata.token
+            answer = fetch()
+        except ClusterUnavailableError:
+            raise
+        except (ClusterError, EvaluationError) as error:
+            if isinstance(error, ForbiddenError):
+                self._gaps.add(str(error))
+            answer = Answer(failure=str(error) or type(error).__name__)
+        size = _ENTRY_BYTES + len(repr(key)) + len(msgspec.json.encode(answer))
+        answer = self._kept[key] = answer._replace(size=size)
+        self._size += size
+        while self._size > _KEPT_BYTES and len(self._kept) > _ALWAYS_KEPT:
+            self._size -= self._kept.popitem(last=False)[1].size
+        return answer
 
 
-def document_of(body: bytes, action: str) -> Json:
-    """One object, or a list of them."""
-    document: Json = decoded(body, dict, action)
-    _drop_managed_fields(document)
-    kind, items = document.get("kind"), document.get("items")
-    if isinstance(kind, str) and kind.endswith("List") and isinstance(items, list):
-        for item in items:
-            if isinstance(item, dict):
-                item.setdefault("apiVersion", document.get("apiVersion"))
-                item.setdefault("kind", kind.removesuffix("List"))
-                _drop_managed_fields(item)
-    return document
+def answer_of(value: Any) -> Answer:
+    return Answer(value, has_secret=without_secrets(value, "") is not value)
 
 
-def _drop_managed_fields(resource: Json) -> None:
-    if isinstance(metadata := resource.get("metadata"), dict):
-        metadata.pop("managedFields", None)
-
-
-def _not_kubernetes(action: str) -> ClusterUnavailableError:
-    return ClusterUnavailableError(f"cannot {action}: the answer is not a Kubernetes API server's")
+def without_secrets(value: Any, stand_in: str) -> Any:
+    """An object or a listing with its Secrets masked: the very same value if it has none."""
+    if is_secret(value):
+        return masked(value, stand_in)
+    if isinstance(value, list) and any(map(is_secret, value)):
+        return [without_secrets(each, stand_in) for each in value]
+    if not isinstance(items := dig(value, "items"), list):
+        return value
+    # The items of a server's own listing do not say their kind.
+    if value.get("kind") == "SecretList":
+        return value | {"items": [masked(each, stand_in) for each in items]}
+    hidden = without_secrets(items, stand_in)
+    return value if hidden is items else value | {"items": hidden}

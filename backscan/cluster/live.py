@@ -9,7 +9,8 @@ from urllib.parse import urlencode
 
 import msgspec
 
-from backscan.cluster import addresses, answers
+from backscan.cluster import addresses, payloads
+from backscan.cluster.api_paths import is_segment
 from backscan.cluster.builtin import builtin_shape
 from backscan.cluster.calls import Caller, Patience
 from backscan.cluster.catalog import Catalog, ResourceType
@@ -69,7 +70,7 @@ class LiveCluster:
         action = "discover the API"
         requests = (Request("GET", path, DISCOVERY_FORMATS) for path in DISCOVERY_PATHS)
         return catalog_of(
-            answers.decoded(self._caller.call(request, action), dict, action)
+            payloads.decoded(self._caller.call(request, action), dict, action)
             for request in requests
         )
 
@@ -193,7 +194,7 @@ class LiveCluster:
                 raise ConflictError(f"cannot {action}: it has changed since it was read") from None
             raise
         try:
-            return answers.document_of(body, action)
+            return payloads.document_of(body, action)
         except (ClusterUnavailableError, RefusedError) as error:
             raise (error if dry_run else UnknownOutcomeError(str(error))) from None
 
@@ -207,19 +208,19 @@ class LiveCluster:
         self.close()
 
     def _document(self, request: Request, action: str) -> Json:
-        return answers.document_of(self._caller.call(request, action), action)
+        return payloads.document_of(self._caller.call(request, action), action)
 
     def _pages(
         self, resource_type: ResourceType, namespace: str, selection: dict[str, str]
     ) -> Iterator[list[bytes]]:
-        if namespace and not addresses.is_valid_name(namespace):
+        if namespace and not is_segment(namespace):
             return
         path = addresses.collection_path(resource_type, namespace)
         action = _action("list", resource_type, namespace)
         query = {"limit": str(self._page_size)} | selection
         while True:
             body = self._caller.call(Request("GET", f"{path}?{urlencode(query)}"), action)
-            texts, query["continue"] = answers.page_of(body, resource_type, action)
+            texts, query["continue"] = payloads.page_of(body, resource_type, action)
             if texts:
                 yield texts
             if not query["continue"]:
@@ -230,7 +231,7 @@ class LiveCluster:
     ) -> list[Json]:
         action = _action("list", resource_type, namespace)
         pages = self._pages(resource_type, namespace, selection)
-        return [answers.decoded(text, dict, action) for page in pages for text in page]
+        return [payloads.decoded(text, dict, action) for page in pages for text in page]
 
     def _current(self, resource_type: ResourceType, namespace: str, name: str) -> Json | None:
         """One object, for an account that may either get or list it."""
