@@ -1,5 +1,6 @@
 """Equality, order and membership."""
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from backscan.cel.access import look_up
 from backscan.cel.frames import CHARACTERS_PER_STEP, Code, Frame, breadth, spend, weight
 from backscan.cel.values import ABSENT, NUMBERS, Duration, Maybe, Timestamp, kind_of, no_overload
+from backscan.errors import EvaluationError
 
 RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
@@ -84,6 +86,8 @@ def relation(sign: str, left: Code, right: Code) -> Code:
         if type(first) is int and type(second) is int:
             return holds(first, second)
         spend(frame, breadth(first))
+        if any(type(each) is float and math.isnan(each) for each in (first, second)):
+            raise EvaluationError("NaN values cannot be ordered")
         return holds(*comparable(first, second))
 
     return run

@@ -48,6 +48,8 @@ def map_of(entries: Sequence[tuple[Code, Code]], message_type: str) -> Code:
         built = {}
         for key_code, value_code in entries:
             key, value = stored_key(key_code(frame)), value_code(frame)
+            if key in built and type(key) is not str:
+                raise EvaluationError("a map literal repeats a key")
             if value is not ABSENT:
                 built[key] = value
         return Message(message_type, built) if message_type else built

@@ -1,14 +1,12 @@
 """Scalars as Go prints them."""
 
 import math
-from datetime import datetime, timedelta
 from typing import Any
 
 from backscan.cel.values import Duration, Timestamp
 from backscan.errors import EvaluationError
 from backscan.values.durations import SECOND
-
-EPOCH = datetime.fromisoformat("1970-01-01")
+from backscan.values.times import Instant
 
 
 def plain_text(value: Any) -> str:
@@ -18,22 +16,15 @@ def plain_text(value: Any) -> str:
     if type(value) is float:
         return _double_text(value)
     if type(value) is Duration:
-        return decimal_text(value.nanos // SECOND + value.nanos % SECOND / SECOND) + "s"
+        return _decimal_text(value.nanos // SECOND + value.nanos % SECOND / SECOND) + "s"
     return _timestamp_text(value) if type(value) is Timestamp else str(value)
 
 
-def decimal_text(number: float) -> str:
+def _decimal_text(number: float) -> str:
     """The shortest digits that give the number back, with no exponent."""
     from decimal import Decimal
 
     return f"{Decimal(repr(number)):f}".removesuffix(".0")
-
-
-def wall_clock(moment: Timestamp, offset_seconds: int) -> datetime:
-    try:
-        return EPOCH + timedelta(seconds=moment.nanos // SECOND + offset_seconds)
-    except OverflowError:
-        raise EvaluationError("timestamp overflow") from None
 
 
 def _double_text(number: float) -> str:
@@ -50,9 +41,9 @@ def _double_text(number: float) -> str:
 
 def _timestamp_text(moment: Timestamp) -> str:
     fraction = f".{moment.nanos % SECOND:09}".rstrip("0").rstrip(".")
-    hours, minutes = divmod(abs(moment.offset), 60)
-    zone = f"{'-' if moment.offset < 0 else '+'}{hours:02}:{minutes:02}" if moment.offset else "Z"
-    return wall_clock(moment, moment.offset * 60).isoformat() + fraction + zone
+    text = str(Instant(moment.nanos, moment.offset))
+    zone_start = text.index("T") + len("T00:00:00")
+    return text[:zone_start] + fraction + text[zone_start:]
 
 
 def utf8_text(raw: bytes) -> str:

@@ -48,7 +48,7 @@ class Duration(Opaque):
 
 @dataclass(frozen=True, slots=True, order=True)
 class Timestamp(Opaque):
-    """Nanoseconds since 1970. The offset, in minutes, affects printing only."""
+    """Nanoseconds since 1970. The offset, in seconds east of UTC, affects printing only."""
 
     type_name = "google.protobuf.Timestamp"
     nanos: int

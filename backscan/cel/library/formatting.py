@@ -1,5 +1,6 @@
 """`format`, as in version 2 of the strings extension, which Kubernetes and Kyverno pin."""
 
+import json
 import math
 import re
 from types import NoneType
@@ -61,6 +62,11 @@ def _clause(verb: str, precision: int, value: Any) -> str:
         )
     if verb in "fe" and value in ("NaN", "Infinity", "-Infinity"):
         value = float(value)
+    # Kyverno refuses the next two, so they follow the specification.
+    if verb in "fe" and type(value) in (int, UInt):
+        return f"{value:.{precision}{verb}}"
+    if verb == "d" and type(value) is float and not math.isfinite(value):
+        return json.dumps(value)
     name, kinds = _CLAUSES[verb]
     if kind_of(value) not in kinds:
         raise EvaluationError(
@@ -120,5 +126,10 @@ def _member(value: Any) -> str:
 def _quoted(text: str) -> str:
     text = text.translate(QUOTED)
     if not text.isprintable():
-        text = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+        text = "".join(each if each.isprintable() else _escaped(each) for each in text)
     return f'"{text}"'
+
+
+def _escaped(character: str) -> str:
+    escape = ascii(character)[1:-1]
+    return escape if character.isascii() else escape.replace("\\x", "\\u00")

@@ -2,19 +2,23 @@
 
 import hashlib
 import json
-from datetime import timedelta
+import math
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
 from backscan import clock
+from backscan.cel.frames import CostLimitError
 from backscan.cel.functions import Library
-from backscan.cel.printing import EPOCH, wall_clock
 from backscan.cel.values import ZERO_TIME, Duration, Timestamp, kind_of, no_overload
 from backscan.errors import EvaluationError, InputError
+from backscan.values.durations import SECOND
+from backscan.values.times import Instant
 
 library = Library()
 
 _SERVICE_ACCOUNT = "system:serviceaccount:"
+_LONGEST_RANDOM_TEXT = 4096
+_CERTIFICATE_STEPS = 200
 
 
 def _hash(algorithm: str, text: str) -> str:
@@ -44,15 +48,17 @@ def _zip_fields(keys: list[Any], values: list[Any], key: str, value: str) -> dic
     return {left[key]: right.get(value) for left, right in zip(keys, values, strict=True)}
 
 
-def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not JSON")
+def _finite(text: str) -> float:
+    if not math.isfinite(float(text)):
+        raise ValueError("a number is out of range")
+    return float(text)
 
 
 @library.function("json.unmarshal", str, cost=lambda text: len(text) // 4)
 def _parse_json(text: str) -> Any:
     """Every number becomes a double, as in Kyverno."""
     try:
-        return json.loads(text, parse_int=float, parse_constant=_refuse_constant)
+        return json.loads(text, parse_int=_finite, parse_float=_finite, parse_constant=_finite)
     except ValueError as error:
         raise EvaluationError(f"invalid JSON: {error}") from None
 
@@ -70,7 +76,8 @@ def _parse_yaml(text: str) -> Any:
 
 @library.function("time.now")
 def _now() -> Timestamp:
-    return Timestamp((clock.now().replace(tzinfo=None) - EPOCH) // timedelta(microseconds=1) * 1000)
+    now = clock.now()
+    return Timestamp(int(now.timestamp()) * SECOND + now.microsecond * 1000)
 
 
 @library.function("time.truncate", Timestamp, Duration)
@@ -81,5 +88,31 @@ def _truncate(moment: Timestamp, step: Duration) -> Timestamp:
 
 @library.function("time.toCron", Timestamp)
 def _to_cron(moment: Timestamp) -> str:
-    time = wall_clock(moment, moment.offset * 60)
+    _, time = Instant(moment.nanos, moment.offset).local()
     return f"{time.minute} {time.hour} {time.day} {time.month} {time.isoweekday() % 7}"
+
+
+@library.function("random", cost=lambda: _LONGEST_RANDOM_TEXT)
+@library.function("random", str, cost=lambda pattern: _LONGEST_RANDOM_TEXT + len(pattern))
+def _random(pattern: str = "[0-9a-z]{8}") -> str:
+    from backscan.jmespath.functions.chance import random
+
+    try:
+        text: str = random(pattern)
+    except ValueError as error:
+        raise EvaluationError(str(error)) from None
+    except EvaluationError:
+        raise CostLimitError from None
+    if len(text) > _LONGEST_RANDOM_TEXT:
+        raise CostLimitError
+    return text
+
+
+@library.function("x509.decode", str, cost=lambda pem: _CERTIFICATE_STEPS + len(pem) // 16)
+def _decode_certificate(pem: str) -> Any:
+    from backscan.values.certificates import decode_certificate
+
+    try:
+        return _parse_json(json.dumps(decode_certificate(pem)))
+    except ValueError as error:
+        raise EvaluationError(str(error)) from None

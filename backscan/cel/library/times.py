@@ -2,28 +2,22 @@
 
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from backscan.cel.arithmetic import whole_part
 from backscan.cel.functions import Library
 from backscan.cel.library.standard import conversion_error
-from backscan.cel.printing import EPOCH, wall_clock
 from backscan.cel.values import Duration, Timestamp
 from backscan.errors import EvaluationError
 from backscan.values.durations import HOUR, MINUTE, SECOND, parse_duration
+from backscan.values.times import Instant, parse_time
 
 library = Library()
 
-_RFC_3339 = re.compile(
-    r"(\d{4})-(\d\d)-(\d\d)T(\d\d?):(\d\d):(\d\d)(?:[.,](\d+))?"
-    r"(?:Z|([+-])([01]\d|2[0-4]):([0-5]\d))",
-    re.ASCII,
-)
 _OFFSET = re.compile(r"([+-]?)(\d{1,2}):(\d{1,2})", re.ASCII)
 _MILLISECOND = 10**6
 _PARTS: dict[str, Callable[[datetime], int]] = {
-    "getFullYear": lambda clock: clock.year,
     "getMonth": lambda clock: clock.month - 1,
     "getDayOfYear": lambda clock: clock.timetuple().tm_yday - 1,
     "getDayOfMonth": lambda clock: clock.day - 1,
@@ -48,29 +42,10 @@ library.function("duration", Duration)(lambda span: span)
 
 @library.function("timestamp", str)
 def _timestamp(text: str) -> Timestamp:
-    moment = parse_timestamp(text)
-    if moment is None:
+    instant = parse_time(text)
+    if instant is None:
         raise conversion_error(text, Timestamp.type_name)
-    return moment
-
-
-def parse_timestamp(text: str) -> Timestamp | None:
-    match = _RFC_3339.fullmatch(text)
-    if not match:
-        return None
-    *parts, fraction, sign, hours, minutes = match.groups("0")
-    year, month, day, hour, minute, second = map(int, parts)
-    offset = _minutes(sign, hours, minutes)
-    try:
-        clock = EPOCH.replace(year, month, day, hour, minute, second)
-    except ValueError:
-        return None
-    seconds = (clock - EPOCH) // timedelta(seconds=1) - offset * 60
-    return Timestamp(seconds * SECOND + int(fraction[:9].ljust(9, "0")), offset)
-
-
-def _minutes(sign: str, hours: str, minutes: str) -> int:
-    return (int(hours) * 60 + int(minutes)) * (-1 if sign == "-" else 1)
+    return Timestamp(*instant)
 
 
 @library.function("duration", str)
@@ -81,15 +56,19 @@ def _duration(text: str) -> Duration:
     return Duration(nanos)
 
 
+def _local(moment: Timestamp, zone: str) -> tuple[int, datetime]:
+    return Instant(moment.nanos, _offset_seconds(moment, zone)).local()
+
+
 def _offset_seconds(moment: Timestamp, zone: str) -> int:
-    if zone in ("UTC", ""):
+    if zone in ("UTC", "Local", ""):
         return 0
     if match := _OFFSET.fullmatch(zone):
-        return _minutes(*match.groups()) * 60
+        return (int(match[2]) * 3600 + int(match[3]) * 60) * (-1 if match[1] == "-" else 1)
     from zoneinfo import ZoneInfo
 
     try:
-        local = wall_clock(moment, 0).replace(tzinfo=UTC).astimezone(ZoneInfo(zone))
+        local = datetime.fromtimestamp(moment.nanos // SECOND, ZoneInfo(zone))
     except OverflowError:
         raise EvaluationError("timestamp overflow") from None
     except (KeyError, ValueError, OSError, TypeError):
@@ -97,8 +76,14 @@ def _offset_seconds(moment: Timestamp, zone: str) -> int:
     return (local.utcoffset() or timedelta()) // timedelta(seconds=1)
 
 
+@library.method("getFullYear", Timestamp)
+@library.method("getFullYear", Timestamp, str)
+def _year(moment: Timestamp, zone: str = "UTC") -> int:
+    return _local(moment, zone)[0]
+
+
 def _part(read: Callable[[datetime], int], moment: Timestamp, zone: str = "UTC") -> int:
-    clock = wall_clock(moment, _offset_seconds(moment, zone))
+    _, clock = _local(moment, zone)
     return read(clock.replace(microsecond=moment.nanos % SECOND // 1000))
 
 

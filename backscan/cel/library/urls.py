@@ -16,8 +16,8 @@ _PARTS = re.compile(
 )
 _USER = re.compile(r"[\w.:~!$&'()*+,;=%@-]*", re.ASCII)
 _HOST = re.compile(
-    r"(\[[^\]\s]*\]|(?!\[)(?:[\w.:~!$&'()*+,;=<>\"\[\]-]|[^\0-\x7f]|%25|%[89a-fA-F].)*?)"
-    r"(?::([0-9]*))?",
+    r"\[[0-9a-fA-F.]*+:[0-9a-fA-F.:]*+(?:%25[\w.~-]+)?\](?::[0-9]*)?"
+    r"|(?!.*:[0-9]*+[^:0-9][^:]*+$)(?:[\w.:~!$&'()*+,;=<>\"\]-]|[^\0-\x7f]|%25|%[89a-fA-F].)*+",
     re.ASCII,
 )
 _CONTROL = re.compile(r"[\0-\x1f\x7f]")
@@ -60,18 +60,13 @@ def uri_problem(text: str) -> str:
         return ""
     elif _BAD_ESCAPE.search(rest):
         problem = "invalid URL escape"
-    elif scheme and not (_USER.fullmatch(user) and _is_host(host)):
+    elif scheme and not (_USER.fullmatch(user) and _HOST.fullmatch(host)):
         problem = "invalid host"
     elif scheme and authority and not path and "#" in rest:
         problem = 'invalid character "#" in host name'
     else:
         return ""
     return f'parse "{text}": {problem}'
-
-
-def _is_host(host: str) -> bool:
-    match = _HOST.fullmatch(host)
-    return bool(match and (match[2] is not None or host.startswith("[") or ":" not in host))
 
 
 def _name_and_port(url: _Url) -> tuple[str, str]:
