@@ -66,7 +66,8 @@ class Compiler:
             case "projection":
                 return self._projection(self.compile(children[0]), children[1])
             case "value_projection":
-                values = paths.in_turn([self._source(children[0]), _values])
+                listing = _padded_values if _may_fail(children[1]) else _values
+                values = paths.in_turn([self._source(children[0]), listing])
                 return self._projection(values, children[1])
             case "filter_projection":
                 return self._projection(self._source(children[0]), children[1], children[2])
@@ -95,9 +96,7 @@ class Compiler:
     def _source(self, node: Node) -> Search:
         """Before `[]`, `[?...]` and `.*`, Kyverno reads a failed function as null."""
         search = self.compile(node)
-        if any(part.kind in ("function_expression", "slice") for part in node.walk()):
-            return paths.null_if(FunctionError, search)
-        return search
+        return paths.null_if(FunctionError, search) if _may_fail(node) else search
 
     def _multiselect(self, node: Node) -> Search:
         if node.kind == "multi_select_list":
@@ -189,6 +188,15 @@ def _first_with_truth(wanted: bool, operands: list[Search]) -> Search:
 
 def _values(value: Any) -> list[Any] | None:
     return list(value.values()) if isinstance(value, dict) else None
+
+
+def _padded_values(value: Any) -> list[Any] | None:
+    """Kyverno's `.*` first visits a null for each key, which only a function can notice."""
+    return [None] * len(value) + list(value.values()) if isinstance(value, dict) else None
+
+
+def _may_fail(node: Node) -> bool:
+    return any(part.kind in ("function_expression", "slice") for part in node.walk())
 
 
 def _slice(bounds: slice) -> Search:

@@ -2,11 +2,13 @@
 
 import json
 import math
+import re
 from decimal import Decimal
 from typing import Any
 
 from backscan.limits import NESTING_DEPTH
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
 
 
@@ -20,7 +22,7 @@ def read_json(text: str) -> Any:
     for _ in range(NESTING_DEPTH):
         level = [member for parent in level for member in members(parent)]
         if not level:
-            return value
+            return valid_unicode(value) if "\\u" in text else value
     raise ValueError("it nests too deeply")
 
 
@@ -37,6 +39,15 @@ def write_json(value: Any) -> str:
             return repr(number).replace("e-0", "e-")
         return f"{Decimal(repr(number)).normalize():f}"
     return json.dumps(value, ensure_ascii=False).translate(_ESCAPES)
+
+
+def valid_unicode(value: Any) -> Any:
+    """Puts U+FFFD for each stray byte and lone surrogate, which no encoder would take."""
+    if isinstance(value, str):
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, dict):
+        return {valid_unicode(key): valid_unicode(member) for key, member in value.items()}
+    return list(map(valid_unicode, value)) if isinstance(value, list) else value
 
 
 def members(value: Any) -> list[Any]:

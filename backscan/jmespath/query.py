@@ -7,7 +7,8 @@ from typing import Any
 from backscan.errors import EvaluationError
 from backscan.jmespath.compiler import Compiler
 from backscan.jmespath.functions.signatures import FunctionError
-from backscan.jmespath.paths import AbsentKey
+from backscan.jmespath.json_text import valid_unicode
+from backscan.jmespath.paths import AbsentKey, in_turn
 from backscan.jmespath.syntax import Node, parse
 
 _SEQUENCES = ("chain", "pipe", "projection", "value_projection", "filter_projection")
@@ -33,6 +34,8 @@ class Query:
         tree = parse(text)
         compiler = Compiler(tree)
         self._search = compiler.compile(tree, strict=True)
+        if any(node[:2] == ("function_expression", "base64_decode") for node in tree.walk()):
+            self._search = in_turn([self._search, valid_unicode])
         self._budget = compiler.budget
         self.text = text
         self.cautions = tuple(dict.fromkeys(compiler.cautions))

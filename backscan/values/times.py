@@ -22,7 +22,8 @@ _MONTHS = (
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(_MONTHS, 1)}
 _SHORT, _PADDED = r"\d\d?+", r"\d\d"
-_ZONE_NAME = r"UTC|ChST|MeST|GMT(?:[+-]\d++)?+|[+-]\d++|(?:[A-Z]{3,4}T|WITA|[A-Z]{3})(?![A-Z])"
+_HOURS = r"[+-]0*(?:2[0-3]|1?\d)(?!\d)"
+_ZONE_NAME = rf"UTC|ChST|MeST|GMT(?:{_HOURS})?+|{_HOURS}|(?:[A-Z]{{3,4}}T|WITA|[A-Z]{{3}})(?![A-Z])"
 _OFFSETS = ("070000", "07:00:00", "0700", "07:00", "07")
 # What each element of a layout stands for, and the text that it takes. Longer elements go first.
 _ELEMENTS = {
@@ -81,7 +82,9 @@ class Instant(NamedTuple):
         """RFC 3339, to the second."""
         year, shown = self.local()
         hours, minutes = divmod(abs(self.offset) // 60, 60)
-        zone = f"{'-' if self.offset < 0 else '+'}{hours:02}:{minutes:02}" if self.offset else "Z"
+        zone = (
+            f"{'-' if self.offset <= -60 else '+'}{hours:02}:{minutes:02}" if self.offset else "Z"
+        )
         return f"{'-' * (year < 0)}{abs(year):04}-{shown:%m-%dT%H:%M:%S}{zone}"
 
 

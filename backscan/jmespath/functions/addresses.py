@@ -1,5 +1,6 @@
 """`is_external_url`, without the name resolution that Kyverno does."""
 
+from contextlib import suppress
 from ipaddress import IPv6Address, ip_address, ip_network
 from urllib.parse import urlsplit
 
@@ -18,9 +19,7 @@ library = Library()
 
 @library.define("string")
 def is_external_url(url: str) -> bool:
-    host = urlsplit(url).hostname
-    if not host:
-        raise ValueError("the URL names no host")
+    host = _host(url)
     if host == "localhost":
         return False
     try:
@@ -32,3 +31,12 @@ def is_external_url(url: str) -> bool:
     if isinstance(address, IPv6Address):
         address = address.ipv4_mapped or address
     return not any(address in network for network in _INTERNAL_NETWORKS)
+
+
+def _host(url: str) -> str:
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        host, _ = parts.hostname, parts.port  # Reading the port checks it.
+        if host:
+            return host
+    raise ValueError("the argument is not a URL with a host")

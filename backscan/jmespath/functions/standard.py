@@ -11,7 +11,7 @@ from backscan.jmespath.json_text import plain_number, write_json
 from backscan.jmespath.paths import Search
 from backscan.values.equality import json_equal
 
-_DECIMAL = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
+_DECIMAL = re.compile(r"[-+._0-9eE]+")
 _HEXADECIMAL = re.compile(r"[+-]?0[xX](?=\.?[0-9a-fA-F])[0-9a-fA-F]*+\.?[0-9a-fA-F]*+[pP][+-]?\d++")
 
 library = Library()

@@ -10,6 +10,7 @@ from typing import Any
 from backscan.errors import EvaluationError
 from backscan.jmespath.budget import check_length
 from backscan.jmespath.functions.signatures import Library
+from backscan.jmespath.json_text import valid_unicode
 from backscan.values.images import parse_image
 from backscan.values.regexes import compile_regex
 from backscan.values.versions import Version, parse_version, parse_version_range
@@ -91,7 +92,7 @@ def pattern_match(pattern: str, text: Any) -> bool:
 
 @library.define("string", _TEXT)
 def regex_match(pattern: str, text: Any) -> bool:
-    return checked_regex(pattern).search(as_text(text)) is not None
+    return checked_regex(pattern).search(valid_unicode(as_text(text))) is not None
 
 
 @library.define("string", _TEXT, _TEXT)
@@ -138,6 +139,7 @@ def checked_regex(pattern: str) -> re.Pattern[str]:
 def _replace_matches(pattern: str, text: str, replacement: Callable[[re.Match[str]], str]) -> str:
     pieces: list[str] = []
     length = position = 0
+    text = valid_unicode(text)
     for match in checked_regex(pattern).finditer(text):
         start, end = match.span()
         # Go ignores an empty match that touches the match before it.
