@@ -44,7 +44,7 @@ def _capabilities(pod: Pod, version: int) -> Violations:
         if not capabilities or not capabilities.drop:
             yield required(scope, "capabilities.drop")
         elif "ALL" not in capabilities.drop:
-            yield forbidden(scope, "capabilities.drop", tuple(sorted(capabilities.drop)))
+            yield forbidden(scope, "capabilities.drop", tuple(sorted(set(capabilities.drop))))
     for scope in pod.containers:
         yield from added_capabilities(scope, _ALLOWED_CAPABILITIES)
 

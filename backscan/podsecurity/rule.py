@@ -57,7 +57,7 @@ class PodSecurity:
             Outcome.FAIL,
             f"Validation rule '{rule}' failed. "
             f'It violates PodSecurity "{self.level}:{self.version}": {details}',
-            failure_properties(self.level, self.version, unexcluded),
+            failure_properties(self.level, self.version, unwaived),
         )
 
     def _excuse(
