@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from backscan.cluster.builtin import builtin_shape, builtin_types
+from backscan.cluster.builtin import builtin_shape, builtin_types, custom_shape
 from backscan.cluster.catalog import Catalog, ResourceType
 from backscan.cluster.shapes import Shape
 from backscan.objects import Json, dig
@@ -47,7 +47,7 @@ class FileKinds:
         from backscan.cluster.openapi import shape_of_schema
 
         schema = self._schemas[resource_type]
-        return shape_of_schema(schema) if isinstance(schema, dict) else None
+        return custom_shape(shape_of_schema(schema)) if isinstance(schema, dict) else None
 
 
 def _defined_types(definition: Json) -> Iterable[tuple[ResourceType, Any]]:

@@ -11,7 +11,7 @@ import msgspec
 
 from backscan.cluster import addresses, payloads
 from backscan.cluster.api_paths import is_segment
-from backscan.cluster.builtin import builtin_shape
+from backscan.cluster.builtin import builtin_shape, custom_shape
 from backscan.cluster.calls import Caller, Patience
 from backscan.cluster.catalog import Catalog, ResourceType
 from backscan.cluster.credentials import Credentials
@@ -252,7 +252,8 @@ class LiveCluster:
             document = self._document(request, f"get the schema of {resource_type}")
         except (ForbiddenError, NotFoundError):
             return builtin_shape(resource_type)
-        return shape_of_kind(resource_type, dig(document, "components", "schemas") or {})
+        shape = shape_of_kind(resource_type, dig(document, "components", "schemas") or {})
+        return custom_shape(shape) if shape and not builtin_shape(resource_type) else shape
 
 
 def _action(verb: str, resource_type: ResourceType, namespace: str, subresource: str = "") -> str:

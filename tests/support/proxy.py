@@ -201,4 +201,5 @@ class Exchange(BaseHTTPRequestHandler):
 
 
 def _end_to_end(headers):
-    return {name: value for name, value in headers.items() if name.lower() not in _HOP_HEADERS}
+    kept = [(name, value) for name, value in headers.items() if name.lower() not in _HOP_HEADERS]
+    return urllib3.HTTPHeaderDict(kept)

@@ -1,0 +1,23 @@
+import pytest
+
+from backscan.cluster.live import LiveCluster
+from tests.support.live_objects import BRISK
+
+
+@pytest.fixture
+def cluster(proxy):
+    """The administrator's view, through the fault proxy, two objects to a page."""
+    with LiveCluster(proxy.kubeconfig, patience=BRISK, page_size=2) as live:
+        yield live
+
+
+@pytest.fixture
+def config_maps(control_plane, namespace):
+    """The names of five ConfigMaps in the test's namespace."""
+    names = [f"settings-{number}" for number in range(5)]
+    for name in names:
+        metadata = {"name": name, "namespace": namespace}
+        control_plane.create(
+            {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"a": "é\0"}}
+        )
+    return names
