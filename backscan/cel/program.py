@@ -12,6 +12,10 @@ from backscan.errors import EvaluationError, ExpressionSyntaxError
 from backscan.limits import EVALUATION_STEPS
 
 
+class TooCostlyError(EvaluationError):
+    """An evaluation was stopped at the cost limit."""
+
+
 class Program:
     """Keeps nothing between evaluations, so threads may share it.
 
@@ -31,7 +35,7 @@ class Program:
         try:
             return self._code([bindings, *self._blank_frame])
         except CostLimitError:
-            raise EvaluationError("operation cancelled: actual cost limit exceeded") from None
+            raise TooCostlyError("operation cancelled: actual cost limit exceeded") from None
         except RecursionError:
             raise EvaluationError("values or variables are nested too deeply") from None
         except UnicodeEncodeError:
