@@ -13,15 +13,15 @@ class Conditions:
     """A list of named expressions that must all be true. It is falsy if there are none."""
 
     def __init__(self, field: Field, environment: Environment) -> None:
-        self._tests = [environment.compile(each["expression"]) for each in field.elements()]
+        self.tests = [environment.compile(each["expression"]) for each in field.elements()]
 
     def __bool__(self) -> bool:
-        return bool(self._tests)
+        return bool(self.tests)
 
     def hold(self, scope: Scope, *, ignore_failures: bool = False) -> bool:
         """A false condition beats a broken one, which otherwise raises its EvaluationError."""
         failure = None
-        for test in self._tests:
+        for test in self.tests:
             try:
                 if not test.holds(scope):
                     return False

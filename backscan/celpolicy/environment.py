@@ -3,6 +3,7 @@
 from typing import Any
 
 from backscan.cel import Dialect, LazyFields, Program, compile_expression, lookup_bindings
+from backscan.cel.program import TooCostlyError
 from backscan.errors import EvaluationError
 from backscan.objects import Json
 from backscan.policies.compiled import Caution, Subject
@@ -35,7 +36,7 @@ class Expression:
         except EvaluationError as error:
             if not self._quoted:
                 raise
-            undecided = self.program.cautions or isinstance(error, UndecidedError)
+            undecided = self.program.cautions or isinstance(error, UndecidedError | TooCostlyError)
             problem = f"expression '{self.program.text}' resulted in error: {error}"
             raise (UndecidedError if undecided else EvaluationError)(problem) from None
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from backscan.cel import Dialect
@@ -11,9 +12,13 @@ from backscan.objects import Json
 from backscan.policies.compiled import Subject
 from backscan.policies.fields import Field
 from backscan.policies.roles import key_of
-from backscan.results import EXCEPTIONS_PROPERTY, Outcome, Verdict
+from backscan.results import EXCEPTIONS_PROPERTY, WOULD_FAIL_PROPERTY, Outcome, Verdict
 
 _PRIORITY_LABEL = "polex.kyverno.io/priority"
+_ONE_NAMESPACE = re.compile(
+    r"""\s*object\.metadata\.(?:namespace|\?namespace\.orValue\(''\))"""
+    r"""\s*==\s*(?P<quote>['"])(?P<name>[-a-z0-9]+)(?P=quote)\s*"""
+)
 
 
 class _Exception:
@@ -34,6 +39,8 @@ class _Exception:
             ref["kind"].required()
         self.key = key_of(document)
         self.conditions = Conditions(spec["matchConditions"], environment)
+        pins = (_ONE_NAMESPACE.fullmatch(test.program.text) for test in self.conditions.tests)
+        self.only_namespace = next((pin["name"] for pin in pins if pin), "")
         self.images = spec["images"].texts()
         self.values = spec["allowedValues"].texts()
         self.outcome = Outcome(spec["reportResult"].choice("skip", "pass", default="skip"))
@@ -67,6 +74,8 @@ class Exceptions:
         compiled = (_Exception(each, self._environment) for each in documents)
         self._exceptions = [each for each in compiled if each.is_for_objects]
         self._ignore_failures = ignore_failures
+        # A cluster can have an exception per namespace, and most cannot apply to a given object.
+        self._candidates = lru_cache(maxsize=4096)(self._possible_in)
 
     def __bool__(self) -> bool:
         return bool(self._exceptions)
@@ -76,7 +85,7 @@ class Exceptions:
         scope = self._environment.scope(subject)
         hits = [
             each
-            for each in self._exceptions
+            for each in self._candidates(subject.ref.namespace)
             if each.conditions.hold(scope, ignore_failures=self._ignore_failures)
         ]
         if not hits:
@@ -86,6 +95,14 @@ class Exceptions:
         if images or values:
             return Waiver(allowances={"allowedImages": images, "allowedValues": values})
         return Waiver(verdict=_exempted(hits))
+
+    def _possible_in(self, namespace: str) -> list[_Exception]:
+        return [e for e in self._exceptions if not namespace or e.only_namespace in ("", namespace)]
+
+
+def noting_whether_it_would_fail(exempted: Verdict, otherwise: Verdict) -> Verdict:
+    would_fail = "true" if otherwise.outcome is Outcome.FAIL else "false"
+    return exempted._replace(properties=(*exempted.properties, (WOULD_FAIL_PROPERTY, would_fail)))
 
 
 def _exempted(hits: list[_Exception]) -> Verdict:

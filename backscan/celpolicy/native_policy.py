@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from backscan.celpolicy.bindings import Binding, compile_bindings
 from backscan.celpolicy.conditions import ignores_failures
 from backscan.celpolicy.constraints import Constraints
+from backscan.celpolicy.exceptions import Exceptions, noting_whether_it_would_fail
 from backscan.celpolicy.native_checks import NativeChecks
 from backscan.cluster.catalog import ResourceType
 from backscan.errors import EvaluationError
@@ -38,12 +39,13 @@ def compile_native_policy(document: Json, companions: Companions) -> Validation:
         ignore_failures=ignores_failures(spec),
     )
     bindings = compile_bindings(spec, companions.bindings)
+    exceptions = Exceptions(companions.scan_exceptions)
     cautions = list(checks.cautions)
     if spec["paramKind"].present and not companions.bindings:
         cautions.append(Caution("spec.paramKind", "no binding is given, so `params` is null"))
     return Validation(
         kinds=constraints.kinds(),
-        judge_for=lambda resource_type: _judge(resource_type, constraints, bindings, checks),
+        judge_for=lambda each: _judge(each, constraints, bindings, exceptions, checks),
         plain_messages={"": checks.plain_message},
         cautions=tuple(cautions),
     )
@@ -53,6 +55,7 @@ def _judge(
     resource_type: ResourceType,
     constraints: Constraints,
     bindings: list[Binding],
+    exceptions: Exceptions,
     checks: NativeChecks,
 ) -> Judge:
     if not constraints.covers(resource_type):
@@ -73,9 +76,13 @@ def _judge(
                 for binding, narrows in bound
                 if not narrows or narrows(subject)
             ]
+            if not verdicts:
+                return ()
+            exempted = exceptions.waiver(subject).verdict if exceptions else None
         except EvaluationError as error:
             return (Verdict("", Outcome.ERROR, str(error)),)
-        return (_gravest(verdicts),) if verdicts else ()
+        verdict = _gravest(verdicts)
+        return (noting_whether_it_would_fail(exempted, verdict) if exempted else verdict,)
 
     return judge
 

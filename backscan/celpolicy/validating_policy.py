@@ -6,14 +6,14 @@ from functools import cache, partial
 from backscan.celpolicy import autogen
 from backscan.celpolicy.conditions import ignores_failures
 from backscan.celpolicy.constraints import Constraints, Filter
-from backscan.celpolicy.exceptions import Exceptions
+from backscan.celpolicy.exceptions import Exceptions, noting_whether_it_would_fail
 from backscan.celpolicy.kyverno_checks import KyvernoChecks, errored
 from backscan.cluster.catalog import ResourceType
 from backscan.errors import EvaluationError
 from backscan.objects import Json
 from backscan.policies.compiled import Caution, Companions, Judge, LeftOut, Subject, Validation
 from backscan.policies.fields import Field
-from backscan.results import WOULD_FAIL_PROPERTY, Outcome, Verdict
+from backscan.results import Verdict
 
 _SPEC_FIELDS = (
     "matchConstraints",
@@ -101,9 +101,6 @@ def _judge(selects: Filter | None, exceptions: Exceptions, checks: KyvernoChecks
         except EvaluationError as error:
             return errored(error)
         verdicts = checks.judge(subject, allowances)
-        if exempted is None:
-            return verdicts
-        would_fail = (WOULD_FAIL_PROPERTY, str(verdicts[0].outcome is Outcome.FAIL).lower())
-        return (exempted._replace(properties=(*exempted.properties, would_fail)),)
+        return (noting_whether_it_would_fail(exempted, verdicts[0]),) if exempted else verdicts
 
     return judge
