@@ -73,7 +73,8 @@ def _controllers(policy: Field, rules: list[Field]) -> list[str]:
 
 def _has_json_patch(mutate: Field) -> bool:
     nested = mutate["foreach"].elements()
-    return bool(mutate["patchesJson6902"].value) or any(map(_has_json_patch, nested))
+    operations = mutate["patchesJson6902"].value or mutate["patches"].value
+    return bool(operations) or any(map(_has_json_patch, nested))
 
 
 def _singles_out_pods(block: Field) -> bool:
@@ -136,8 +137,9 @@ def _nested(value: Any, path: tuple[str, ...]) -> Any:
 
 def _moved_mutation(mutate: Field, path: tuple[str, ...]) -> Json:
     moved = dict(mutate.mapping())
-    if mutate["patchStrategicMerge"].present:
-        moved["patchStrategicMerge"] = _nested(mutate["patchStrategicMerge"].value, path)
+    for form in ("patchStrategicMerge", "overlay"):
+        if mutate[form].present:
+            moved[form] = _nested(mutate[form].value, path)
     if loops := mutate["foreach"].elements():
         moved["foreach"] = [_moved_mutation(loop, path) for loop in loops]
     return moved

@@ -63,15 +63,17 @@ def scientific(number: float) -> str:
 
 
 def json_text(value: Any) -> str:
-    text = json.dumps(_whole(value), separators=(",", ":"), sort_keys=True, ensure_ascii=False)
+    text = json.dumps(
+        whole_numbers(value), separators=(",", ":"), sort_keys=True, ensure_ascii=False
+    )
     return text.translate(_HTML_ESCAPES)
 
 
-def _whole(value: Any) -> Any:
+def whole_numbers(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _whole(each) for key, each in value.items()}
+        return {key: whole_numbers(each) for key, each in value.items()}
     if isinstance(value, list):
-        return [_whole(each) for each in value]
+        return [whole_numbers(each) for each in value]
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e21:
         return int(value)
     return value
