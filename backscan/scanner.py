@@ -10,10 +10,9 @@ from backscan.errors import ClusterUnavailableError
 from backscan.objects import Json, Ref
 from backscan.policies.compiled import Judge, Policy, Subject
 from backscan.results import EXCEPTIONS_PROPERTY, Outcome, Verdict, reportable
-from backscan.secrets import MASK, masked
+from backscan.secrets import MASK, WITHHELD, masked
 
 _REMEMBERED_ANSWERS = 4096
-_WITHHELD = "details are withheld because they could quote a Secret"
 
 Verdicts = tuple[Verdict, ...]
 
@@ -110,6 +109,6 @@ def _guarded(judge: Judge, subject: Subject) -> Verdicts:
 
 def _withheld(verdict: Verdict, policy: Policy) -> Verdict:
     plain = policy.validation.plain_messages.get(verdict.rule)
-    message = plain if plain and verdict.outcome is Outcome.FAIL else _WITHHELD
+    message = plain if plain and verdict.outcome is Outcome.FAIL else WITHHELD
     kept = tuple(pair for pair in verdict.properties if pair[0] == EXCEPTIONS_PROPERTY)
     return Verdict(verdict.rule, verdict.outcome, message, kept)

@@ -5,6 +5,7 @@ from typing import Any
 from backscan.objects import Json, dig
 
 MASK = "***"
+WITHHELD = "details are withheld because they could quote a Secret"
 VALUE_FIELDS = ("data", "stringData")
 # kubectl and kapp keep a copy of the whole object, values included, in these annotations.
 COPY_ANNOTATIONS = ("kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original")
