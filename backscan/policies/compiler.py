@@ -1,6 +1,7 @@
 """Hands each document to the family of policies that understands it."""
 
-from datetime import datetime
+from contextlib import suppress
+from datetime import UTC, datetime
 
 from backscan.digests import digest_of
 from backscan.objects import Json, dig
@@ -15,8 +16,11 @@ from backscan.policies.roles import (
     references,
 )
 from backscan.results import SEVERITIES, PolicyInfo
+from backscan.text import storable
 from backscan.version import VERSION
 
+# Kyverno deletes an object at the time in this label, which is how a classic exception expires.
+TTL_LABEL = "cleanup.kyverno.io/ttl"
 _REPORTS_OFF_LABEL = "reports.kyverno.io/disabled"
 
 
@@ -46,12 +50,12 @@ def info_of(document: Json) -> PolicyInfo:
 
     def annotation(name: str) -> str:
         value = dig(document, "metadata", "annotations", f"policies.kyverno.io/{name}")
-        return "" if value is None else str(value)
+        return "" if value is None else storable(str(value))
 
     return PolicyInfo(
         kind=key.kind,
-        namespace=key.namespace,
-        name=key.name,
+        namespace=storable(key.namespace),
+        name=storable(key.name),
         source=KINDS[key.group, key.kind].source,
         severity=annotation("severity") if annotation("severity") in SEVERITIES else "",
         category=annotation("category"),
@@ -82,7 +86,7 @@ def check_companion(document: Json) -> None:
 def expiry_of(exception: Json) -> datetime | None:
     field = Field(exception)["spec"]["expiresAt"]
     if not field.present:
-        return None
+        return _deletion_time(exception)
     remedy = "write it like 2030-01-31T00:00:00Z"
     try:
         expiry = datetime.fromisoformat(field.text())
@@ -91,6 +95,15 @@ def expiry_of(exception: Json) -> datetime | None:
     if expiry.tzinfo is None:
         raise field.error("has no time zone", remedy)
     return expiry
+
+
+def _deletion_time(exception: Json) -> datetime | None:
+    """None also for a duration, which counts from a creation that a file does not record."""
+    label = str(dig(exception, "metadata", "labels", TTL_LABEL))
+    for form in ("%Y-%m-%dT%H%M%SZ", "%Y-%m-%d"):
+        with suppress(ValueError):
+            return datetime.strptime(label, form).replace(tzinfo=UTC)
+    return None
 
 
 def _compile_validation(key: DocumentKey, document: Json, companions: Companions) -> Validation:
