@@ -3,7 +3,27 @@
 from backscan.mutation.rule import MutationRule
 from backscan.objects import Json
 from backscan.policies.compiled import Companions
+from backscan.policies.fields import Field
+from backscan.policies.roles import CLASSIC_GROUP, NATIVE_GROUP, group_of
 
 
 def compile_mutations(document: Json, companions: Companions) -> tuple[MutationRule, ...]:
-    return ()
+    """Raises PolicyError. A policy that only validates costs no imports."""
+    group = group_of(document)
+    if group == CLASSIC_GROUP:
+        if not any(
+            rule["mutate"].mapping() for rule in Field(document)["spec"]["rules"].elements()
+        ):
+            return ()
+        from backscan.mutation.classic.rules import compile_classic
+
+        return compile_classic(document, companions)
+    if "Mutating" not in document["kind"]:
+        return ()
+    if group == NATIVE_GROUP:
+        from backscan.mutation.cel.native_policy import compile_native_policy
+
+        return compile_native_policy(document, companions)
+    from backscan.mutation.cel.mutating_policy import compile_mutating_policy
+
+    return compile_mutating_policy(document, companions)

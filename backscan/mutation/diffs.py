@@ -15,6 +15,14 @@ def patch_between(before: Json, after: Json) -> list[Json]:
     return list(_operations(before, after, ""))
 
 
+def differs(before: Json, after: Json) -> bool:
+    return before is not after and not json_equal(before, after)
+
+
+def steps_of(pointer: str) -> list[str]:
+    return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
+
+
 def escape_pointer(key: str) -> str:
     return key.replace("~", "~0").replace("/", "~1")
 

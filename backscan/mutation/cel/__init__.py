@@ -1,0 +1,1 @@
+"""MutatingPolicy, its namespaced form, and MutatingAdmissionPolicy."""

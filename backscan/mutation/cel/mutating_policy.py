@@ -1,0 +1,139 @@
+"""Kyverno's MutatingPolicy and NamespacedMutatingPolicy."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from functools import cache, partial
+
+from backscan.cel import Dialect
+from backscan.celpolicy import autogen
+from backscan.celpolicy.conditions import Conditions, ignores_failures
+from backscan.celpolicy.constraints import Constraints
+from backscan.celpolicy.environment import Environment, request_of
+from backscan.celpolicy.exceptions import Exceptions
+from backscan.mutation.cel.mutations import SKIPPED, Mutations
+from backscan.mutation.cel.targets import Targets
+from backscan.mutation.fingerprints import compile_fingerprint, text_of
+from backscan.mutation.rule import Aims, Attempt, Cue, Firing, MutationRule
+from backscan.objects import Json
+from backscan.policies.compiled import Companions, Subject
+from backscan.policies.fields import Field
+from backscan.results import Verdict
+
+_PER_TARGET = ("matchConditions", "targetMatchConditions", "variables", "mutations")
+_SPEC_FIELDS = (
+    *("matchConstraints", "targetMatchConstraints", *_PER_TARGET, "auditAnnotations", "autogen"),
+    *("evaluation", "failurePolicy", "reinvocationPolicy", "webhookConfiguration"),
+)
+
+
+def compile_mutating_policy(document: Json, companions: Companions) -> tuple[MutationRule, ...]:
+    spec = Field(document)["spec"].only(*_SPEC_FIELDS)
+    home = Field(document)["metadata"]["namespace"].text()
+    existing = spec["evaluation"]["mutateExisting"]["enabled"].flag()
+    exceptions = Exceptions(
+        companions.exceptions, home=home, ignore_failures=ignores_failures(spec)
+    )
+    parts = _Parts(spec, home, exceptions)
+    constraints = Constraints(spec["matchConstraints"], home=home)
+    targets = parts.targets
+    is_for_objects = spec["evaluation"]["mode"].text() in ("", "Kubernetes")
+    # Without mutateExisting, a patch that was written for targets must not land on the trigger.
+    if not is_for_objects or not spec["matchConstraints"].present or (targets and not existing):
+        return ()
+    rule = MutationRule(
+        name="",
+        triggers=constraints.kinds(),
+        targets=(targets.kinds if targets else constraints.kinds()),
+        admission=not existing,
+        scheduled=existing,
+        cautions=tuple(parts.environment.cautions),
+        selects=constraints.selects,
+        fire=partial(_PolicyFiring, lambda: parts),
+        in_place=targets is None,
+        once=targets is not None and targets.expression is None,
+        reinvoked=is_reinvoked(spec) and not existing,
+    )
+    generated = autogen.generate(spec) if targets is None else []
+    return rule, *(_for_controllers(rule, each, home, exceptions) for each in generated)
+
+
+def is_reinvoked(spec: Field) -> bool:
+    return spec["reinvocationPolicy"].choice("Never", "IfNeeded") == "IfNeeded"
+
+
+def _for_controllers(
+    rule: MutationRule, generated: autogen.Generated, home: str, exceptions: Exceptions
+) -> MutationRule:
+    """Kyverno patches controllers only on admission, so this is for a retrofit alone."""
+    spec = Field(generated.spec, "spec")
+    constraints = Constraints(spec["matchConstraints"], home=home)
+    kinds = constraints.kinds(generated=True)
+    parts = cache(partial(_Parts, spec, home, exceptions, generated.template_path))
+    return replace(
+        rule,
+        triggers=kinds,
+        targets=kinds,
+        admission=True,
+        scheduled=False,
+        cautions=(),
+        selects=constraints.selects,
+        fire=partial(_PolicyFiring, parts),
+    )
+
+
+class _Parts:
+    """All of a policy that is the same for every trigger."""
+
+    def __init__(
+        self, spec: Field, home: str, exceptions: Exceptions, template_path: tuple[str, ...] = ()
+    ) -> None:
+        self.environment = environment = Environment(Dialect.KYVERNO, spec["variables"], home=home)
+        self.exceptions = exceptions
+        self.ignore_failures = ignores_failures(spec)
+        self.conditions = Conditions(spec["matchConditions"], environment)
+        self.target_conditions = Conditions(spec["targetMatchConditions"], environment)
+        self.mutations = Mutations(spec["mutations"], environment, template_path)
+        aimed = spec["targetMatchConstraints"].mapping()
+        has_targets = any(value for key, value in aimed.items() if key != "matchPolicy")
+        self.targets = Targets(spec, environment, home) if has_targets else None
+        per_target = text_of([spec[name].value for name in _PER_TARGET])
+        self.fingerprint = compile_fingerprint(per_target, "request")
+
+    def conditions_on_target(self) -> list[Conditions]:
+        if self.targets is None:
+            return [self.conditions, self.target_conditions]
+        return [self.target_conditions or self.conditions]
+
+
+class _PolicyFiring(Firing):
+    def __init__(self, parts: Callable[[], _Parts], cue: Cue) -> None:
+        self._parts, self._cue = parts(), cue
+
+    def gate(self) -> Verdict | None:
+        parts = self._parts
+        if parts.targets is None:
+            return None
+        scope = parts.environment.scope(self._cue.trigger)
+        holds = parts.conditions.hold(scope, ignore_failures=parts.ignore_failures)
+        return None if holds else SKIPPED
+
+    def aims(self) -> Aims:
+        return self._parts.targets.aims(self._cue) if self._parts.targets else Aims(None)
+
+    def likeness(self) -> Hashable:
+        return self._parts.fingerprint(request_of(self._cue.trigger))
+
+    def attempt(self, target: Subject, entry: int, *, forced: bool) -> Attempt:
+        parts = self._parts
+        bindings: Json = {"request": request_of(self._cue.trigger)}
+        exempted, allowances = parts.exceptions.waiver(target) if parts.exceptions else (None, None)
+        if allowances:
+            bindings["exceptions"] = allowances
+        if not forced:
+            if exempted:
+                return Attempt(exempted, target.resource)
+            scope = parts.mutations.scope(target, bindings)
+            for conditions in parts.conditions_on_target():
+                if not conditions.hold(scope, ignore_failures=parts.ignore_failures):
+                    return Attempt(SKIPPED, target.resource)
+        return parts.mutations.apply(target, bindings)

@@ -1,0 +1,73 @@
+"""The `mutations` of a CEL policy."""
+
+from collections.abc import Callable
+from typing import Any
+
+from backscan.cel import to_json
+from backscan.celpolicy.environment import Environment, Scope
+from backscan.classic.gotext import whole_numbers
+from backscan.errors import EvaluationError
+from backscan.mutation.diffs import differs
+from backscan.mutation.patches.apply_configuration import apply_configuration
+from backscan.mutation.patches.operations import CEL_JSON_PATCH, apply_operations, problem_with
+from backscan.mutation.rule import Attempt
+from backscan.objects import Json
+from backscan.policies.compiled import Subject
+from backscan.policies.fields import Field
+from backscan.results import Outcome, Verdict
+
+SKIPPED = Verdict("", Outcome.SKIP, "skip")
+SUCCEEDED = Verdict("", Outcome.PASS, "success")
+
+_FIELDS = {"ApplyConfiguration": "applyConfiguration", "JSONPatch": "jsonPatch"}
+
+_Patch = Callable[[Any, Subject], Json]
+
+
+class Mutations:
+    """`template_path` moves what was written for a Pod into a controller's template."""
+
+    def __init__(
+        self, field: Field, environment: Environment, template_path: tuple[str, ...] = ()
+    ) -> None:
+        self._environment = environment
+        self._template_path = template_path
+        self._steps = [self._compile(each) for each in field.elements()]
+
+    def scope(self, target: Subject, bindings: Json) -> Scope:
+        scope = self._environment.scope(target)
+        scope.update(bindings)
+        return scope
+
+    def apply(self, target: Subject, bindings: Json) -> Attempt:
+        """Each mutation, and each variable that it reads, sees the last one's output."""
+        current = target
+        for evaluate, patch in self._steps:
+            try:
+                value = whole_numbers(to_json(evaluate(self.scope(current, bindings))))
+                current = Subject(patch(value, current), target.ref, target.type, target.lookups)
+            except EvaluationError as error:
+                raise EvaluationError(f"failed to evaluate policy: {error}") from None
+        is_changed = differs(target.resource, current.resource)
+        return Attempt(SUCCEEDED, (current if is_changed else target).resource)
+
+    def _compile(self, field: Field) -> tuple[Callable[[Scope], Any], _Patch]:
+        field.only("patchType", *_FIELDS.values())
+        patch_type = field["patchType"].required().choice(*_FIELDS)
+        expression = self._environment.compile(field[_FIELDS[patch_type]]["expression"])
+        return expression.evaluate, self._patched if patch_type == "JSONPatch" else self._merged
+
+    def _merged(self, configuration: Any, target: Subject) -> Any:
+        for key in reversed(self._template_path) if configuration else ():
+            configuration = {key: configuration}
+        shape = target.lookups.cluster.shape(target.type)
+        return apply_configuration(target.resource, configuration, shape)
+
+    def _patched(self, operations: Any, target: Subject) -> Json:
+        if self._template_path and not problem_with(operations):
+            prefix = "/" + "/".join(self._template_path)
+            operations = [
+                each | {key: prefix + each[key] for key in ("path", "from") if each.get(key)}
+                for each in operations
+            ]
+        return apply_operations(target.resource, operations, CEL_JSON_PATCH)

@@ -1,0 +1,1 @@
+"""The `mutate` rules of a ClusterPolicy or a Policy."""

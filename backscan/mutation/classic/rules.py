@@ -1,0 +1,146 @@
+"""Compiles classic `mutate` rules."""
+
+from collections.abc import Callable, Hashable
+from functools import cache, partial
+
+from backscan.classic.autogen import Rule, rules_of
+from backscan.classic.conditions import Conditions, compile_conditions, unmet_message
+from backscan.classic.exceptions import (
+    PolicyException,
+    compile_exception,
+    excepted,
+    exception_finder,
+)
+from backscan.classic.images import compile_extractors, images_of
+from backscan.classic.matching import compile_match
+from backscan.classic.scope import Scope, request_scope
+from backscan.errors import EvaluationError
+from backscan.mutation.classic.context import SharedContext, request_fingerprint
+from backscan.mutation.classic.forms import FORMS, Forms, stage
+from backscan.mutation.classic.targets import TargetEntry
+from backscan.mutation.diffs import differs
+from backscan.mutation.edits import canonical
+from backscan.mutation.fingerprints import text_of
+from backscan.mutation.rule import Aims, Attempt, Cue, Firing, MutationRule
+from backscan.objects import Json, Ref
+from backscan.policies.compiled import Companions, Subject
+from backscan.policies.fields import Field
+from backscan.policies.roles import key_of
+from backscan.results import Outcome, Verdict
+
+_ON_UPDATE = "mutateExistingOnPolicyUpdate"
+
+
+def compile_classic(document: Json, companions: Companions) -> tuple[MutationRule, ...]:
+    rules = [rule for rule in rules_of(document) if rule.field["mutate"].mapping()]
+    exceptions = [compile_exception(each) for each in companions.exceptions] if rules else []
+    return tuple(_compile_rule(rule, document, exceptions) for rule in rules)
+
+
+def _compile_rule(rule: Rule, policy: Json, exceptions: list[PolicyException]) -> MutationRule:
+    spec, mutate = Field(policy)["spec"], rule.field["mutate"].only("targets", _ON_UPDATE, *FORMS)
+    parts = _Parts(rule, policy, exceptions)
+    match = compile_match(rule.field, parts.home)
+    kinds = match.kinds(generated=rule.generated)
+    test_for, admitted = cache(match.for_type), _webhook_conditions(spec)
+    return MutationRule(
+        name=rule.name,
+        triggers=kinds,
+        targets=tuple(entry.kinds for entry in parts.targets) or kinds,
+        admission=not parts.targets,
+        scheduled=bool(parts.targets) and mutate[_ON_UPDATE].flag(spec[_ON_UPDATE].flag()),
+        cautions=() if rule.generated else parts.cautions,
+        selects=lambda each: bool((test := test_for(each.type)) and test(each) and admitted(each)),
+        fire=partial(_ClassicFiring, parts),
+        in_place=not parts.targets,
+        exclusive=spec["applyRules"].choice("All", "One") == "One",
+    )
+
+
+def _webhook_conditions(spec: Field) -> Callable[[Subject], bool]:
+    webhook = spec["webhookConfiguration"]
+    if not webhook["matchConditions"].elements():
+        return lambda _: True
+    from backscan.celpolicy.classic_rule import WebhookConditions
+
+    ignores = webhook["failurePolicy"].text(spec["failurePolicy"].text()) == "Ignore"
+    return WebhookConditions(webhook["matchConditions"], ignore_failures=ignores).hold
+
+
+class _Parts:
+    """All of a rule that is the same for every trigger."""
+
+    def __init__(self, rule: Rule, policy: Json, exceptions: list[PolicyException]) -> None:
+        key, field, mutate = key_of(policy), rule.field, rule.field["mutate"]
+        self.name, self.home = rule.name, key.namespace
+        self.context = SharedContext(field["context"], self.home)
+        self.preconditions = compile_conditions(field["preconditions"])
+        self.finder_for = cache(
+            partial(exception_finder, exceptions, key.qualified_name, rule.name)
+        )
+        extractors = compile_extractors(field["imageExtractors"])
+        self.images_of = partial(images_of, extractors=extractors) if extractors else images_of
+        self.targets = [
+            TargetEntry(each, position, self.home)
+            for position, each in enumerate(mutate["targets"].elements())
+        ]
+        forms = Forms(self.home, has_targets=bool(self.targets))
+        self.patch = forms.compile(mutate)
+        self.cautions = tuple(forms.cautions)
+        per_target = [mutate[form].value for form in FORMS]
+        per_target += [entry.per_target for entry in self.targets]
+        self.fingerprint = request_fingerprint(self.context.reached_from(text_of(per_target)))
+
+
+class _ClassicFiring(Firing):
+    def __init__(self, parts: _Parts, cue: Cue) -> None:
+        self._parts, self._trigger = parts, cue.trigger
+        trigger = cue.trigger
+        scope = request_scope(trigger.resource, trigger.ref.namespace, trigger.lookups)
+        # As in Kyverno, `images` does not follow the patches of the policy's earlier rules.
+        scope = scope.defer("images", lambda root: parts.images_of(cue.unpatched) or root["images"])
+        self._scope = parts.context.extend(scope, cue.memo)
+
+    def gate(self) -> Verdict | None:
+        if unmet := self._unmet(self._parts.preconditions, self._scope):
+            return unmet
+        find = self._parts.finder_for(self._trigger.type)
+        found = find(self._trigger, self._scope) if find else []
+        return excepted(self._parts.name, found) if found else None
+
+    def aims(self) -> Aims:
+        resolved, aims, problems = [], [], []
+        for position, entry in enumerate(self._parts.targets):
+            try:
+                target = entry.resolve(self._scope)
+                aims.append(entry.aim(target))
+                resolved.append((position, target))
+            except EvaluationError as error:
+                problems.append(f"failed to substitute variables in targets[{position}]: {error}")
+        return Aims(canonical(resolved), aims, problems)
+
+    def likeness(self) -> Hashable:
+        return self._parts.fingerprint(self._scope["request"])
+
+    def attempt(self, target: Subject, entry: int, *, forced: bool) -> Attempt:
+        parts, scope, before = self._parts, self._scope, target.resource
+        if parts.targets:
+            scope = parts.targets[entry].context(scope.bind({"target": before}))
+            if not forced and (unmet := self._unmet(parts.targets[entry].preconditions, scope)):
+                return Attempt(unmet, before)
+        after = parts.patch(scope, before, target.lookups.cluster.shape(target.type))
+        if not differs(before, after):
+            return Attempt(Verdict(parts.name, Outcome.SKIP, "no patches applied"), before)
+        return Attempt(Verdict(parts.name, Outcome.PASS, _mutated(target.ref)), after)
+
+    def _unmet(self, preconditions: Conditions, scope: Scope) -> Verdict | None:
+        with stage("failed to evaluate preconditions"):
+            decision = preconditions(scope)
+        if decision.holds:
+            return None
+        return Verdict(self._parts.name, Outcome.SKIP, unmet_message(decision))
+
+
+def _mutated(ref: Ref) -> str:
+    place = f" in namespace {ref.namespace}" if ref.namespace else ""
+    return f"mutated {ref.kind}/{ref.name}{place}"

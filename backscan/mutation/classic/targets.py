@@ -1,0 +1,87 @@
+"""One entry of a rule's `targets`."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from backscan.classic.conditions import compile_conditions
+from backscan.classic.context import compile_context
+from backscan.classic.kinds import parse_kind
+from backscan.classic.scope import Scope
+from backscan.classic.variables import VARIABLE, compile_template
+from backscan.errors import EvaluationError, PolicyError
+from backscan.mutation.rule import Aim, Label
+from backscan.objects import Json, dig
+from backscan.policies.compiled import KindSelector, Subject
+from backscan.policies.fields import Field
+from backscan.values.selectors import compile_selector
+from backscan.values.wildcards import has_wildcard
+
+_TEXTS = ("apiVersion", "kind", "namespace", "name")
+
+
+class TargetEntry:
+    def __init__(self, field: Field, position: int, home: str) -> None:
+        field.only(*_TEXTS, "selector", "uid", "context", "preconditions")
+        field["kind"].required()
+        self._position, self._home = position, home
+        written: Json = {name: field[name].text() for name in _TEXTS}
+        if home:
+            written["namespace"] = home
+        selector = field["selector"]
+        if compile_template(selector).constant:
+            compile_selector(selector)
+        self._render = compile_template(
+            Field(written | {"selector": selector.value}, field.path)
+        ).render
+        self.context = compile_context(field["context"], home)
+        self.preconditions = compile_conditions(field["preconditions"])
+        self.per_target = [field["context"].value, field["preconditions"].value]
+        api_version, kind = (VARIABLE.sub("*", written[name]) for name in ("apiVersion", "kind"))
+        self.kinds = _kinds(api_version, kind)[0]
+
+    def resolve(self, scope: Scope) -> Json:
+        """The entry without variables. A null must not pass for "any", so it is an error."""
+        resolved: Json = self._render(scope)
+        for name in _TEXTS:
+            if not isinstance(resolved[name], str):
+                raise EvaluationError(f"its {name} is not a string")
+        return resolved
+
+    def aim(self, resolved: Json) -> Aim:
+        namespace, name = resolved["namespace"], resolved["name"]
+        kinds, subresource = _kinds(resolved["apiVersion"], resolved["kind"])
+        aim = Aim(kinds, namespace, name, self._position, subresource)
+        if namespace and name and not has_wildcard(namespace + name):
+            return aim._replace(required=True)
+        if not (selector := resolved["selector"]):
+            return aim
+        return aim._replace(admits=_having_labels(selector), labels=_needed_labels(selector))
+
+
+@lru_cache(maxsize=1024)
+def _kinds(api_version: str, kind: str) -> tuple[KindSelector, str]:
+    text = f"{api_version}/{kind}" if api_version else kind
+    pattern = parse_kind(text)
+    # `v1` is the core group here: a write must not stray to another group's kind of that name.
+    group = "" if api_version == "v1" else pattern.group
+    selector = KindSelector(text, pattern._replace(group=group, subresource="").matches)
+    return selector, pattern.subresource
+
+
+def _having_labels(selector: Any) -> Callable[[Subject], bool]:
+    try:
+        selects = compile_selector(Field(selector, "selector"))
+    except PolicyError as error:
+        raise EvaluationError(str(error)) from None
+    return lambda target: selects(dig(target.resource, "metadata", "labels") or {})
+
+
+def _needed_labels(selector: Json) -> list[list[Label]]:
+    needed: list[list[Label]] = [[pair] for pair in (selector.get("matchLabels") or {}).items()]
+    for each in selector.get("matchExpressions") or ():
+        if each["operator"] == "In":
+            needed.append([(each["key"], value) for value in each["values"]])
+        elif each["operator"] == "Exists":
+            needed.append([(each["key"], None)])
+    return needed

@@ -1,0 +1,1 @@
+"""The forms of patch. None modifies its input: the result shares whatever did not change."""

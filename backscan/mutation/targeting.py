@@ -1,0 +1,140 @@
+"""The triggers of one rule with targets, and the objects that they aim at."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from backscan.cluster.catalog import ResourceType
+from backscan.mutation.aim_index import AimIndex
+from backscan.mutation.draft import Draft
+from backscan.mutation.inventory import Inventory
+from backscan.mutation.rule import Aim, Aims
+from backscan.mutation.runner import Runner, Trigger
+from backscan.objects import Ref
+from backscan.policies.compiled import Subject
+from backscan.results import Outcome, Result, Verdict
+from backscan.secrets import WITHHELD
+
+
+@dataclass(slots=True)
+class Volley:
+    """Successive triggers with the same aims, which do the same to each target."""
+
+    aims: Aims
+    likeness: Hashable
+    triggers: list[Trigger]
+
+
+class Targeting:
+    def __init__(self, runner: Runner, inventory: Inventory, candidates: Iterable[Subject]) -> None:
+        self._runner, self._inventory = runner, inventory
+        self._index: AimIndex[Volley] = AimIndex()
+        self._volleys: list[Volley] = []
+        self._latest: dict[Hashable, Volley] = {}
+        # Results of the triggers that the rule stopped at.
+        self._stops: list[Result] = []
+        self._candidates = {each.ref: each for each in candidates}
+        for subject in self._candidates.values():
+            self._enlist(subject)
+
+    def aimed_types(self) -> Iterator[tuple[ResourceType, Aim]]:
+        for volley in self._latest.values():
+            yield from ((each, aim) for aim in volley.aims.aims for each in self._types(aim))
+
+    def run(self, draft: Draft) -> None:
+        runner, target = self._runner, draft.current
+        for aim, triggers in self._aimed_at(draft):
+            admitted = runner.guarded(partial(aim.admits, target)) if aim.admits else True
+            if isinstance(admitted, Verdict):
+                draft.note(runner, admitted)
+            for trigger in triggers if admitted is True else ():
+                before = draft.current
+                if draft.run_aimed(runner, trigger, aim) is not Outcome.SKIP and runner.rule.once:
+                    return
+                # Where one trigger of a volley changes nothing, so will the rest.
+                if draft.current is before:
+                    break
+
+    def trigger_results(self, found: set[Ref], namespace: str) -> Iterator[Result]:
+        """What concerns no target: skipped triggers, and targets that could not be loaded."""
+        yield from self._stops
+        for volley in self._volleys:
+            problems = self._problems(volley.aims, found, namespace)
+            for trigger in volley.triggers if problems else ():
+                said = problems
+                if self._runner.saw_secret:
+                    blind = self._runner.guarded(self._runner.blind_firing(trigger).aims)
+                    said = (
+                        self._problems(blind, found, namespace) if isinstance(blind, Aims) else []
+                    )
+                verdict = self._runner.error("; ".join(said) if said == problems else WITHHELD)
+                yield Result(self._runner.policy.info, verdict, trigger.subject.ref)
+
+    def _enlist(self, subject: Subject) -> None:
+        runner = self._runner
+        selected = runner.guarded(partial(runner.rule.selects, subject))
+        if selected is False:
+            return
+        runner.saw_secret |= subject.type.is_secret
+        trigger = Trigger(subject, runner.fire(subject, subject.resource))
+        firing = trigger.firing
+        outcome = selected
+        if not isinstance(selected, Verdict):
+            outcome = runner.guarded(lambda: firing.gate() or firing.aims())
+        if isinstance(outcome, Verdict):
+            if runner.saw_secret and outcome.outcome is Outcome.ERROR:
+                outcome = runner.discreet(
+                    outcome, runner.guarded(runner.blind_firing(trigger).gate)
+                )
+            self._stops.append(Result(runner.policy.info, outcome, subject.ref))
+        elif isinstance(outcome, Aims):
+            self._join(trigger, outcome)
+
+    def _join(self, trigger: Trigger, aims: Aims) -> None:
+        key, likeness = (aims.key, *aims.problems), trigger.firing.likeness()
+        volley = self._latest.get(key)
+        if volley is None or volley.likeness != likeness:
+            volley = self._latest[key] = Volley(aims, likeness, [])
+            self._volleys.append(volley)
+            for aim in aims.aims:
+                for kind in {each.kind for each in self._types(aim)}:
+                    self._index.add(kind, aim, volley)
+        volley.triggers.append(trigger)
+
+    def _types(self, aim: Aim) -> list[ResourceType]:
+        home = self._runner.policy.info.namespace
+        return [each for each in self._inventory.types(aim.kinds) if each.namespaced or not home]
+
+    def _aimed_at(self, draft: Draft) -> list[tuple[Aim, Iterable[Trigger]]]:
+        """If the target has changed since the triggers were read, so has the trigger that it is."""
+        start, found = draft.start, self._index.candidates(draft.current)
+        known = self._candidates.get(start.ref)
+        is_current = known is not None and known.resource == start.resource
+        if is_current or not any(each.matches(start.type) for each in self._runner.rule.triggers):
+            return [(aim, volley.triggers) for aim, volley in found]
+        own = Targeting(self._runner, self._inventory, [start])._index.candidates(draft.current)
+        aimed: list[tuple[Ref, Aim, Iterable[Trigger]]] = [
+            (start.ref, aim, volley.triggers) for aim, volley in own
+        ]
+        for aim, volley in found:
+            others = (each for each in volley.triggers if each.subject.ref != start.ref)
+            aimed.append((volley.triggers[0].subject.ref, aim, others))
+        aimed.sort(key=lambda each: each[0].identity)
+        return [(aim, triggers) for _, aim, triggers in aimed]
+
+    def _problems(self, aims: Aims, found: set[Ref], namespace: str) -> list[str]:
+        wanted = (aim for aim in aims.aims if not namespace or aim.namespace == namespace)
+        return [*aims.problems, *filter(None, (self._problem(aim, found) for aim in wanted))]
+
+    def _problem(self, aim: Aim, found: set[Ref]) -> str:
+        types = self._types(aim)
+        if not types and self._inventory.types(aim.kinds):
+            return f"a namespaced policy cannot patch {aim.kinds.text}, which has no namespace"
+        if not types and self._inventory.is_live:
+            return f"the cluster does not serve {aim.kinds.text}"
+        is_missing = aim.required and not any(
+            each in self._inventory.incomplete
+            or Ref(each.api_version, each.kind, aim.namespace, aim.name) in found
+            for each in types
+        )
+        return f"target {aim.kinds.text} {aim.namespace}/{aim.name} not found" if is_missing else ""
