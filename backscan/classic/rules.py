@@ -1,0 +1,129 @@
+"""One validate rule: match, context, preconditions, exceptions, then the check itself."""
+
+from collections.abc import Callable, Sequence
+
+from backscan.classic.autogen import Rule
+from backscan.classic.checks import FORMS, Setting, compile_check
+from backscan.classic.conditions import compile_conditions, unconditional, unmet_message
+from backscan.classic.context import compile_context
+from backscan.classic.exceptions import PolicyException, excepted, exception_finder
+from backscan.classic.images import compile_extractors, images_of
+from backscan.classic.matching import always, compile_match
+from backscan.classic.scope import Scope
+from backscan.classic.variables import as_text, compile_template, explained
+from backscan.cluster.catalog import ResourceType
+from backscan.errors import EvaluationError
+from backscan.podsecurity import PodSecurity, compile_pod_security
+from backscan.policies.compiled import Caution, Subject
+from backscan.policies.fields import Field
+from backscan.policies.roles import DocumentKey
+from backscan.results import WOULD_FAIL_PROPERTY, Outcome, Verdict
+
+# May raise EvaluationError.
+RuleJudge = Callable[[Subject, Scope], Verdict | None]
+
+_UNSUPPORTED_FORMS = ("manifests", "assert")
+_VALIDATE_FIELDS = (
+    *(*FORMS, "podSecurity", "cel", *_UNSUPPORTED_FORMS, "message"),
+    *("failureAction", "failureActionOverrides", "allowExistingViolations"),
+)
+
+
+class ValidateRule:
+    def __init__(self, rule: Rule, policy: DocumentKey) -> None:
+        field, home = rule.field, policy.namespace
+        self.name = rule.name
+        self.match = compile_match(field, home)
+        self.kinds = self.match.kinds(generated=rule.generated)
+        self.plain_message = field["validate"]["message"].text()
+        self.cautions: tuple[Caution, ...] = ()
+        self._policy = policy.qualified_name
+        self._extractors = compile_extractors(field["imageExtractors"])
+        self._context = compile_context(field["context"], home)
+        self._preconditions = compile_conditions(field["preconditions"])
+        field["reportProperties"].mapping()
+        self._properties = compile_template(field["reportProperties"])
+        self._pod_security: PodSecurity | None = None
+        self._check = self._compile_check(field, home)
+        extras = field["context"].value, self._extractors, self._properties.value
+        self._is_bare = self._preconditions is unconditional and not any(extras)
+        self._is_bare &= self._properties.constant
+
+    def judge_for(
+        self, resource_type: ResourceType, exceptions: Sequence[PolicyException]
+    ) -> RuleJudge | None:
+        selects = self.match.for_type(resource_type)
+        if selects is None:
+            return None
+        find = exception_finder(exceptions, self._policy, self.name, resource_type)
+        if selects is always and find is None and self._is_bare:
+            return self._check
+
+        def judge(subject: Subject, scope: Scope) -> Verdict | None:
+            if not selects(subject):
+                return None
+            scope = self._context(self._with_images(subject, scope))
+            try:
+                decision = self._preconditions(scope)
+            except EvaluationError as error:
+                raise explained("failed to evaluate preconditions", error) from None
+            if not decision.holds:
+                return Verdict(self.name, Outcome.SKIP, unmet_message(decision))
+            if find and (found := find(subject, scope)):
+                return self._reported(self._excepted(subject, scope, found), scope)
+            return self._reported(self._check(subject, scope), scope)
+
+        return judge
+
+    def _compile_check(self, rule: Field, home: str) -> RuleJudge:
+        validate, name = rule["validate"].only(*_VALIDATE_FIELDS), self.name
+        for form in _UNSUPPORTED_FORMS:
+            if validate[form].mapping():
+                refusal = Verdict(name, Outcome.ERROR, f"validate.{form} is not supported")
+                self.cautions = (Caution(validate[form].path, refusal.message),)
+                return lambda _subject, _scope: refusal
+        if validate["podSecurity"].present:
+            standard = self._pod_security = compile_pod_security(validate["podSecurity"])
+            return lambda subject, _: standard.judge(name, subject.resource)
+        if validate["cel"].present:
+            from backscan.celpolicy.classic_rule import CelRule
+
+            cel = CelRule(rule, home=home)
+            self.cautions, self.plain_message = cel.cautions, cel.plain_message
+            return lambda subject, _: cel.verdict(subject)
+        check = compile_check(validate, Setting(name, self.plain_message, home))
+        return lambda subject, scope: check(scope, subject.resource)
+
+    def _with_images(self, subject: Subject, scope: Scope) -> Scope:
+        if subject.ref.kind not in self._extractors:
+            return scope
+        return scope.defer("images", lambda _: images_of(subject.resource, self._extractors))
+
+    def _excepted(self, subject: Subject, scope: Scope, found: list[PolicyException]) -> Verdict:
+        try:
+            without = self._check(subject, scope)
+        except EvaluationError:
+            without = Verdict(self.name, Outcome.ERROR, "")
+        if self._pod_security and all(exception.waivers for exception in found):
+            waivers = [waiver for exception in found for waiver in exception.waivers]
+            verdict = self._pod_security.judge(self.name, subject.resource, waivers)
+            if verdict.outcome is not Outcome.SKIP:
+                return verdict
+        # An exception that hides an error is still needed, so that counts as failing.
+        would_fail = without is not None and without.outcome in (Outcome.FAIL, Outcome.ERROR)
+        verdict = excepted(self.name, found)
+        noted = (WOULD_FAIL_PROPERTY, as_text(would_fail))
+        return verdict._replace(properties=(*verdict.properties, noted))
+
+    def _reported(self, verdict: Verdict | None, scope: Scope) -> Verdict | None:
+        """Adds `reportProperties`, some of which replace the message."""
+        try:
+            rendered = verdict and self._properties.render(scope)
+        except EvaluationError as error:
+            raise explained("failed to substitute variables in reportProperties", error) from None
+        if not verdict or not rendered:
+            return verdict
+        extra = {name: as_text(value) for name, value in rendered.items()}
+        message = extra.get("message", extra.get(f"{verdict.outcome}Message", verdict.message))
+        properties = tuple((extra | dict(verdict.properties)).items())
+        return verdict._replace(message=message, properties=properties)
