@@ -16,9 +16,9 @@ def answer(cluster: Cluster, text: str) -> Any:
     path = parse_api_path(text)
     if path.segments[0] not in ("api", "apis"):
         raise RefusedError("only a live cluster can answer that path")
-    if not path.plural:
-        return _discovery(cluster.catalog(), path)
     catalog = cluster.catalog()
+    if not path.plural:
+        return _discovery(catalog, path)
     resource_type = catalog.for_plural(path.api_version, path.plural) or next(
         (each for each in catalog.types if (each.group, each.plural) == (path.group, path.plural)),
         None,

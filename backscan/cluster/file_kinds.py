@@ -24,6 +24,7 @@ class FileKinds:
         for each in builtin_types():
             if each.group in ("apps", "networking.k8s.io"):
                 self._known.setdefault(("extensions", each.kind), each)
+        taken = {(each.group, each.plural) for each in types.values()}
         with_namespaces = {
             (api_version.rpartition("/")[0], kind)
             for (api_version, kind), has_namespace in occurring.items()
@@ -31,7 +32,9 @@ class FileKinds:
         }
         for api_version, kind in sorted(occurring.keys() - types.keys()):
             group, _, version = api_version.rpartition("/")
-            guess = ResourceType(group, "", kind, _plural(kind), (group, kind) in with_namespaces)
+            # A misspelt kind must not answer the look-ups that are meant for the real one.
+            plural = kind if (group, _plural(kind)) in taken else _plural(kind)
+            guess = ResourceType(group, "", kind, plural, (group, kind) in with_namespaces)
             model = self._known.get((group, kind), guess)
             types[api_version, kind] = replace(model, group=group, version=version)
         self.catalog = Catalog(types.values(), is_live=False)
@@ -40,6 +43,11 @@ class FileKinds:
         """None for a kind that is neither built in nor defined."""
         known = self._known.get((group, kind))
         return known.namespaced if known else None
+
+    def meant_by(self, group: str, kind: str) -> str:
+        """The known kind that this one differs from in letter case only, if there is one."""
+        spellings = (name for each, name in self._known if each == group and name != kind)
+        return next((name for name in spellings if name.lower() == kind.lower()), "")
 
     def shape(self, resource_type: ResourceType) -> Shape | None:
         if resource_type not in self._schemas:

@@ -113,6 +113,9 @@ class FileCluster:
         """Gives each object the namespace and name that an API server would."""
         named = self._by_kind[group, kind]
         namespaced = self._kinds.is_namespaced(group, kind)
+        if meant := self._kinds.meant_by(group, kind):
+            place = f"{manifests[0].file}:{manifests[0].line}"
+            self.passed_over.append(f"{place}: kind {kind} is not read as {meant}; case matters")
         generated: dict[tuple[str, str], int] = defaultdict(int)
         for each in manifests:
             if namespaced is not None and namespaced != bool(each.namespace):

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from backscan.cluster.addresses import readable_target, review_path
 from backscan.cluster.api_paths import ApiPath, is_segment, parse_api_path
 from backscan.cluster.catalog import Catalog, ResourceType
 from backscan.cluster.global_entries import projected, source_of
@@ -16,10 +17,6 @@ from backscan.objects import Json, dig
 
 _NAMESPACES = ResourceType("", "v1", "Namespace", "namespaces", namespaced=False)
 _NAME_LABEL = "kubernetes.io/metadata.name"
-# A GET of these runs a command, reaches another address with the cluster's trust, or never ends.
-_CONNECTIONS = frozenset({"exec", "attach", "portforward", "proxy", "watch"})
-_STREAMS = frozenset({"watch", "follow"})
-_REVIEW_GROUPS = ("authorization.k8s.io", "authentication.k8s.io")
 
 
 class Lookups:
@@ -102,10 +99,11 @@ class Lookups:
         def fetch() -> Any:
             parsed = parse_api_path(path)
             _check_home(home, parsed.name if _is_namespace(parsed) else parsed.namespace)
-            _check_harmless(parsed, method)
             if method == "GET":
-                return self.cluster.read(str(parsed))
-            return self.cluster.review(str(parsed), body or {})
+                return self.cluster.read(readable_target(path))
+            if method == "POST":
+                return self.cluster.review(review_path(path), body or {})
+            raise RefusedError("a look-up never writes, so its method must be GET or POST")
 
         return self._read(("call", home, method, path, _frozen(body)), fetch)
 
@@ -204,14 +202,6 @@ def _is_namespace(resource: ResourceType | ApiPath) -> bool:
 def _check_home(home: str, namespace: str) -> None:
     if home and namespace != home:
         raise EvaluationError(f"a policy in namespace {home} can read only that namespace")
-
-
-def _check_harmless(path: ApiPath, method: str) -> None:
-    if {path.plural, path.subresource} & _CONNECTIONS or _STREAMS & dict(path.query).keys():
-        raise RefusedError("a look-up cannot watch, proxy or connect")
-    is_review = path.group in _REVIEW_GROUPS and path.plural.endswith("reviews") and not path.name
-    if method != "GET" and not (method == "POST" and is_review):
-        raise RefusedError("a look-up never writes: only access and token reviews can be posted")
 
 
 def _frozen(body: Any) -> bytes:

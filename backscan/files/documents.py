@@ -10,9 +10,10 @@ from backscan.errors import InputError
 from backscan.files.json_text import json_values, split_values
 from backscan.files.sources import Source, blaming, find_sources
 from backscan.files.values import Parsed
+from backscan.files.yaml_text import yaml_values
 from backscan.objects import Json, dig
 
-_JSON_START = re.compile(rb"\s*[{\[]")
+_JSON_START = re.compile(rb"\s*(?:[{\[]|//)")
 _SURELY_JSON = re.compile(rb'\s*\{\s*"')
 _TOOLS = {
     "kustomize.config.k8s.io": "a kustomization",
@@ -51,8 +52,6 @@ def read_documents(paths: Sequence[Path]) -> Reading:
 
 def values_in(source: Source, data: bytes) -> Iterator[Parsed]:
     """As in kubectl, the content decides the format, and what is not JSON may still be YAML."""
-    from backscan.files.yaml_text import yaml_values
-
     if not _JSON_START.match(data):
         return yaml_values(data)
     try:

@@ -8,7 +8,7 @@ import msgspec
 from backscan.errors import InputError
 from backscan.files.documents import Document, item_defaults, unlisted
 from backscan.files.json_text import UNDECODABLE, LazyLines, decoded, envelopes_of
-from backscan.files.manifests import API_VERSION, Manifest, manifest_of
+from backscan.files.manifests import API_VERSION, KIND, Manifest, manifest_of
 from backscan.files.sources import Source
 from backscan.files.values import check_object_size
 from backscan.limits import NESTING_DEPTH, OBJECT_BYTES
@@ -50,7 +50,7 @@ def dumped_manifests(source: Source, data: bytes) -> list[Manifest]:
         texts += envelope.items
         implied.append(repeat(defaults, len(envelope.items)))
     dump, file = LazyLines(data, texts), source.name
-    manifests = []
+    manifests: list[Manifest] = []
     for index, (text, defaults) in enumerate(zip(texts, chain(*implied), strict=True)):
         header = _sound_header(text)
         if header is None or (names := _kind_of(header, defaults)) is None:
@@ -83,8 +83,8 @@ def _sound_header(text: msgspec.Raw) -> _Header | None:
 
 def _kind_of(header: _Header, defaults: Json) -> tuple[str, str] | None:
     api_version = header.api_version or defaults.get("apiVersion")
-    kind = header.kind or defaults.get("kind")
-    if isinstance(api_version, str) and API_VERSION.fullmatch(api_version) and kind:
+    kind = header.kind or defaults.get("kind", "")
+    if isinstance(api_version, str) and API_VERSION.fullmatch(api_version) and KIND.fullmatch(kind):
         return None if kind.endswith("List") else (api_version, kind)
     return None
 

@@ -1,5 +1,6 @@
 """JSON text: one value, or several in a row as `jq` prints them."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -8,10 +9,26 @@ from typing import Any
 import msgspec
 
 from backscan.errors import InputError
-from backscan.files.values import Parsed, check_depth, check_object_size, nested_too_deeply
+from backscan.files.values import (
+    Parsed,
+    as_stored,
+    check_depth,
+    check_object_size,
+    nested_too_deeply,
+)
 
 _MALFORMED = re.compile(r"JSON is malformed: (?P<problem>.*) \(byte (?P<offset>\d+)\)")
+_REMEDIES = {"invalid character": "JSON has no comments, single quotes, NaN or Infinity"}
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+
+def _number(text: str) -> int | float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError("out of range")
+    return as_stored(number)
+
+
+_VALUES = msgspec.json.Decoder(float_hook=_number)
 
 
 class _Name(msgspec.Struct):
@@ -63,7 +80,10 @@ def split_values(data: bytes) -> list[msgspec.Raw]:
             end = start + int(found["offset"]) - 1 if found else len(data) - 1
             if problem != "trailing characters":
                 line = data.count(b"\n", 0, end + bool(found)) + 1
-                raise InputError(f"is not valid JSON: {problem}", line=line) from None
+                remedy = _REMEDIES.get(problem, "")
+                raise InputError(
+                    f"is not valid JSON: {problem}", line=line, remedy=remedy
+                ) from None
     return values
 
 
@@ -77,13 +97,13 @@ def json_values(data: bytes, texts: list[msgspec.Raw]) -> Iterator[Parsed]:
 
 def decoded(text: bytes | msgspec.Raw, line: int = 0) -> Any:
     try:
-        value = msgspec.json.decode(text)
+        value = _VALUES.decode(text)
     except RecursionError:
         raise nested_too_deeply(line) from None
-    except UnicodeDecodeError:
-        raise InputError("is not UTF-8 text", line=line, remedy="save it as UTF-8") from None
-    except msgspec.DecodeError:
+    except msgspec.ValidationError:
         raise InputError("has a number that is out of range", line=line) from None
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise InputError("is not JSON in UTF-8", line=line, remedy="save it as UTF-8") from None
     check_depth(value, line)
     return value
 

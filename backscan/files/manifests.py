@@ -12,6 +12,7 @@ from backscan.files.values import check_object_size
 from backscan.objects import Json, dig
 
 API_VERSION = re.compile(r"[^/\s]+(?:/[^/\s]+)?")
+KIND = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
 _FIELDS: "msgspec.json.Decoder[dict[str, Any]]" = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
@@ -53,10 +54,13 @@ def manifest_of(document: Document) -> Manifest:
     body = document.body
     try:
         if not isinstance(body, dict):
-            raise InputError("is not a Kubernetes object")
+            remedy = "write `key: value` pairs, with an ordinary space after each colon"
+            raise InputError("is not a Kubernetes object", remedy=remedy)
         api_version, kind = _required(body, "apiVersion"), _required(body, "kind")
         if not API_VERSION.fullmatch(api_version):
             raise InputError("must look like v1 or apps/v1", field="apiVersion")
+        if not KIND.fullmatch(kind):
+            raise InputError("must be one word of plain letters, such as Pod", field="kind")
         for path in (["metadata"], ["metadata", "labels"], ["metadata", "annotations"]):
             if not isinstance(dig(body, *path), dict | None):
                 raise InputError("must be a mapping", field=".".join(path))

@@ -3,6 +3,8 @@
 import math
 import re
 
+from backscan.files.values import as_stored
+
 Scalar = str | int | float | bool | None
 
 _SPELLINGS: tuple[tuple[Scalar, str], ...] = (
@@ -39,8 +41,7 @@ def plain_value(text: str) -> Scalar:
         if -(2**63) <= whole < 2**64:
             return whole
     if _FLOAT.fullmatch(digits) and math.isfinite(number := float(digits)):
-        # kubectl goes through JSON, where 1.0 and 1e3 are written as integers.
-        return int(number) if number.is_integer() and abs(number) < 2**63 else number
+        return as_stored(number)
     return text
 
 

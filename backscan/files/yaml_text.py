@@ -17,6 +17,11 @@ from backscan.files.yaml_scalars import plain_value
 _TEMPLATE_ACTION = re.compile(rb"[\s-]*(?:[\w./-]+:\s+\[?)?\{[{%]")
 # Wider than any one reader's numbers, since quoting too much is harmless.
 _NUMBER_LIKE = re.compile(r"[-+.]*[0-9][-+._0-9a-fA-FoOxX]*")
+_REMEDIES = {
+    "found character that cannot start any token": (
+        "indent with spaces, not tabs; remove ``` fences; quote a value that starts with @, ` or %"
+    )
+}
 _NO_FOLDING = 2**30
 
 
@@ -37,9 +42,10 @@ def yaml_values(data: bytes) -> Iterator[Parsed]:
     except yaml.MarkedYAMLError as error:
         lines = [mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark]
         # libyaml's wording is fixed text, unlike the exception's own, which quotes the input.
-        problem = " ".join(filter(None, ["is not valid YAML:", error.problem, error.context]))
+        problem = f"is not valid YAML: {error.problem}"
         suspects = [*lines, lines[-1] - 1]
-        raise _template(data, suspects) or InputError(problem, line=lines[-1]) from None
+        invalid = InputError(problem, line=lines[-1], remedy=_REMEDIES.get(error.problem or "", ""))
+        raise _template(data, suspects) or invalid from None
     except UnicodeDecodeError:
         raise InputError("is not valid YAML: a tag is not UTF-8") from None
     except InputError as error:

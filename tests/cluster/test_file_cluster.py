@@ -1,0 +1,196 @@
+import json
+
+import pytest
+
+from backscan.cluster.files import FileCluster
+from backscan.errors import InputError
+from backscan.files.yaml_text import dump_yaml
+from backscan.objects import Ref, ref_of
+
+
+def thing(kind="Pod", api_version="v1", **metadata):
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"} | metadata}
+
+
+def definition(scope):
+    schema = {"properties": {"spec": {"type": "array", "x-kubernetes-list-type": "set"}}}
+    spec = {
+        "group": "example.com",
+        "scope": scope,
+        "names": {"kind": "Mouse", "plural": "mice"},
+        "versions": [{"name": "v1", "schema": {"openAPIV3Schema": schema}}],
+    }
+    return thing("CustomResourceDefinition", "apiextensions.k8s.io/v1") | {"spec": spec}
+
+
+def listed(cluster, namespace=""):
+    pages = (page for each in cluster.catalog().types for page in cluster.pages(each, namespace))
+    return [json.loads(text) for page in pages for text in page]
+
+
+@pytest.fixture(params=["yaml", "json", "large json"])
+def load(request, tmp_path):
+    """Loads a list whose first item is on line 2, and each further one on the next line."""
+
+    def loaded(*items, kind="List"):
+        texts = [each if isinstance(each, str) else json.dumps(each) for each in items]
+        head = f'"apiVersion": "v1", "kind": "{kind}", "items": [\n'
+        text = "{" + head + ",\n".join(texts) + "]}"
+        text = {"yaml": f"--- {text}", "json": text, "large json": text + " " * 2**19}
+        (tmp_path / "input").write_bytes(text[request.param].encode(errors="surrogateescape"))
+        return FileCluster.load([tmp_path / "input"])
+
+    return loaded
+
+
+@pytest.mark.parametrize(
+    ("given", "namespace"),
+    [
+        pytest.param([thing()], "default", id="namespaced"),
+        pytest.param([thing(namespace=None)], "default", id="null"),
+        pytest.param([thing(namespace="shop")], "shop", id="kept"),
+        pytest.param([thing("Node", namespace="shop")], None, id="cluster-scoped"),
+        pytest.param([thing("CronJob", "batch/v1beta1")], "default", id="removed-version"),
+        pytest.param([thing("Ingress", "extensions/v1beta1")], "default", id="removed-group"),
+        pytest.param([thing("Mouse", "example.com/v1")], None, id="unknown"),
+        pytest.param([thing("Mouse", "example.com/v1", namespace="shop")], "shop"),
+        pytest.param([thing("Mouse", "example.com/v1"), definition("Namespaced")], "default"),
+        pytest.param(
+            [thing("Mouse", "example.com/v2", namespace="x"), definition("Cluster")], None
+        ),
+    ],
+)
+def test_namespaces_are_settled_as_a_server_would(load, given, namespace):
+    [found] = [each for each in listed(load(*given)) if each["kind"] == given[0]["kind"]]
+    assert found["metadata"].get("namespace") == namespace
+
+
+def test_objects_gain_their_kind_and_lose_managed_fields(load):
+    metadata = {"name": "a", "namespace": "shop", "labels": {"city": "Zürich"}}
+    item = {"metadata": metadata | {"managedFields": [{}]}, "spec": {"a": [1]}}
+    assert listed(load(item, kind="PodList")) == [thing(**metadata) | {"spec": {"a": [1]}}]
+    assert listed(load(thing() | item)) == [thing(**metadata) | {"spec": {"a": [1]}}]
+
+
+def test_generated_names_tell_objects_apart(load):
+    hook = thing(name=None, generateName="hook-")
+    assert [ref_of(each).name for each in listed(load(hook, hook))] == ["hook-00001", "hook-00002"]
+
+
+def test_the_origin_is_a_file_and_line(load, tmp_path):
+    cluster = load(thing(), {"kind": "List", "items": [thing(name="b")]}, thing(name="c"))
+    origins = [cluster.origin(Ref("v1", "Pod", "default", name)) for name in "abcd"]
+    assert origins == [*((str(tmp_path / "input"), line) for line in (2, 3, 4)), None]
+
+
+@pytest.mark.parametrize(
+    ("item", "message"),
+    [
+        (thing(namespace="default"), r"Pod default/a is given twice, first at .*input:2"),
+        (thing("Pod", "v2"), "given twice"),
+        (thing(name=7), "metadata.name: must be text; put it in quotes"),
+        (thing(name=""), "metadata.name: is missing"),
+        (thing(namespace=False), "metadata.namespace: must be text"),
+        (thing(labels=["a"]), "metadata.labels: must be a mapping"),
+        (thing(name="app-{{ .Release.Name }}"), "metadata.name: looks like an unrendered template"),
+        (thing() | {"metadata": "a"}, "metadata: must be a mapping"),
+        (thing(kind=None), "kind: is missing"),
+        (thing(kind="Pod."), "kind: must be one word"),
+        (thing(api_version=1), "apiVersion: must be text"),
+        (thing(api_version="/v1"), "apiVersion: must look like"),
+        ([1], "is not a Kubernetes object"),
+    ],
+)
+def test_an_object_that_cannot_be_named_is_refused(load, item, message):
+    with pytest.raises(InputError, match=f"input:3: .*{message}"):
+        load(thing(), item)
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"), [('"\udce9"', "UTF-8"), ("[" * 200 + "]" * 200, "nested more than")]
+)
+def test_an_object_that_could_not_be_decoded_later_is_refused(load, spec, message):
+    with pytest.raises(InputError, match=message):
+        load(json.dumps(thing() | {"spec": 0}).replace("0", spec))
+
+
+def test_large_lists_can_follow_one_another(tmp_path):
+    lists = [{"apiVersion": "v1", "kind": f"{kind}List"} for kind in ("Pod", "Service")]
+    texts = [json.dumps(each | {"items": [{"metadata": {"name": "a"}}]}) for each in lists]
+    (tmp_path / "input").write_text(("\n" + " " * 2**19).join(texts))
+    cluster = FileCluster.load([tmp_path / "input"])
+    assert {each["kind"] for each in listed(cluster)} == {"Pod", "Service"}
+    assert cluster.origin(Ref("v1", "Service", "default", "a"))[1] == 2
+
+
+def test_an_empty_list_is_an_empty_cluster(load):
+    assert listed(load()) == []
+
+
+@pytest.mark.parametrize("files", [{}, {"a.yaml": ""}, {"values.yaml": "replicas: 2"}])
+def test_blank_input_is_an_error(tmp_path, files):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match="holds no Kubernetes objects"):
+        FileCluster.load([tmp_path])
+
+
+def test_other_yaml_is_passed_over_in_a_folder_and_refused_by_name(tmp_path):
+    (tmp_path / "pod.yaml").write_text(dump_yaml(thing()))
+    (tmp_path / "values.yaml").write_text("replicas: 2")
+    cluster = FileCluster.load([tmp_path])
+    assert cluster.passed_over == [f"{tmp_path}/values.yaml:1: not a Kubernetes object"]
+    with pytest.raises(InputError, match=r"values\.yaml:1: apiVersion: is missing"):
+        FileCluster.load([tmp_path / "values.yaml"])
+
+
+def test_a_kind_in_the_wrong_case_is_pointed_out_and_hides_nothing(load):
+    cluster = load(thing(), thing("pod"))
+    assert "input:3: kind pod is not read as Pod" in cluster.passed_over[0]
+    assert cluster.catalog().for_plural("v1", "pods").kind == "Pod"
+
+
+def test_pages_keep_to_one_version_and_look_ups_do_not():
+    old = thing("CronJob", "batch/v1beta1", name="a", namespace="shop")
+    new = thing("CronJob", "batch/v1", name="b", namespace="shop")
+    cluster = FileCluster.of([new, old])
+    cron_jobs = cluster.catalog().for_kind("batch/v1", "CronJob")
+    assert [json.loads(text) for page in cluster.pages(cron_jobs) for text in page] == [new]
+    assert cluster.objects(cron_jobs) == [old, new]
+    assert cluster.get(cron_jobs, "shop", "a") == old
+    assert cluster.objects(cron_jobs, "other") == listed(cluster, "other") == []
+
+
+def test_every_object_is_on_exactly_one_page():
+    names = [f"p{number}" for number in range(1001)]
+    cluster = FileCluster.of(thing(name=name) for name in names)
+    assert [ref_of(each).name for each in listed(cluster)] == names
+
+
+def test_a_definition_gives_the_plural_and_the_shape():
+    cluster = FileCluster.of([definition("Namespaced"), definition("") | thing(name="b")])
+    mice = cluster.catalog().for_plural("example.com/v1", "mice")
+    assert cluster.shape(mice).child("spec").list_type == "set"
+    pods = cluster.catalog().for_kind("v1", "Pod")
+    assert cluster.shape(pods).child("spec").child("containers").merge_key == "name"
+
+
+@pytest.mark.parametrize(
+    ("kind", "plural"), [("Mesh", "meshes"), ("Gateway", "gateways"), ("Policy", "policies")]
+)
+def test_an_undefined_kind_gets_an_english_plural(kind, plural):
+    catalog = FileCluster.of([thing(kind, "example.com/v1")]).catalog()
+    assert catalog.for_kind("example.com/v1", kind).plural == plural
+
+
+def test_given_objects_are_not_modified():
+    pod = thing(managedFields=[])
+    assert listed(FileCluster.of([pod])) == [thing(namespace="default")]
+    assert pod == thing(managedFields=[])
+
+
+def test_a_bad_given_object_is_told_by_its_position():
+    with pytest.raises(InputError, match="object 2: apiVersion: is missing"):
+        FileCluster.of([thing(), {}])
+    with pytest.raises(InputError, match="object 1 has a value that is not JSON"):
+        FileCluster.of([thing() | {"spec": object()}])
