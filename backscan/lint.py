@@ -1,0 +1,158 @@
+"""Finds what is wrong in policy files, health checks and NetworkPolicies, without running them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from backscan import strategy
+from backscan.errors import InputError, PolicyError
+from backscan.files.documents import Document, documents_of, values_in
+from backscan.files.manifests import manifest_of
+from backscan.files.sources import Source, blaming, find_sources
+from backscan.health import is_health_document
+from backscan.health.checks import entries_in
+from backscan.networkpolicy import NetworkPolicyStrategy, is_network_policy
+from backscan.objects import Json
+from backscan.policies.compiled import Companions, Policy
+from backscan.policies.compiler import compile_policy, expiry_of
+from backscan.policies.policy_set import PolicySet
+from backscan.policies.roles import CLASSIC_GROUP, DocumentKey, Role, key_of, kind_of, placed
+from backscan.schedules import schedule_of
+from backscan.text import bounded, storable
+
+# Sets apart the rules that backscan cannot run from those that no scan is meant to run.
+_UNSUPPORTED = "not supported"
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+class Problem(NamedTuple):
+    file: str
+    # Where the document starts or, in a file that does not parse, where reading stopped.
+    line: int
+    field: str
+    message: str
+    severity: Severity
+
+    def to_json(self) -> Json:
+        return self._asdict() | {"severity": self.severity.value}
+
+
+def lint(paths: Sequence[Path]) -> list[Problem]:
+    """The problems by file and line. Raises InputError for a path that cannot be reached."""
+    problems: list[Problem] = []
+    checks: list[Document] = []
+    others: list[Document] = []
+    for source in find_sources(paths, []):
+        try:
+            for document in _documents_in(source):
+                if is_network_policy(document.body):
+                    problems += _network_policy_problems(document)
+                else:
+                    (checks if is_health_document(document.body) else others).append(document)
+        except InputError as error:
+            problems.append(_refusal(Document(None, source.name, error.line), error))
+    problems += _health_problems(checks)
+    problems += _policy_problems(others)
+    return sorted(dict.fromkeys(problems), key=lambda each: (each.file, each.line, each.severity))
+
+
+def _documents_in(source: Source) -> Iterator[Document]:
+    with blaming(source.name):
+        for parsed in values_in(source, source.read()):
+            yield from documents_of(parsed, source, [])
+
+
+def _network_policy_problems(document: Document) -> Iterator[Problem]:
+    rules = NetworkPolicyStrategy()
+    try:
+        strategy.create(rules, document.body)
+    except strategy.InvalidError as error:
+        yield from (_problem(document, *each, Severity.ERROR) for each in error.problems)
+    yield from _warnings(document, rules.warnings(document.body))
+
+
+def _health_problems(documents: list[Document]) -> Iterator[Problem]:
+    for document, entry in entries_in(documents):
+        if isinstance(entry, PolicyError):
+            yield _refusal(document, entry)
+        else:
+            yield from _warnings(document, entry.cautions)
+
+
+def _policy_problems(documents: list[Document]) -> Iterator[Problem]:
+    distinct: dict[DocumentKey, Document] = {}
+    for document in documents:
+        try:
+            if kind := kind_of(document.body):
+                first = distinct.setdefault(key_of(placed(document.body, kind)), document)
+                if first is not document:
+                    yield from _document_problems(PolicySet.compile([document], lenient=True))
+                    # Refuses the second unless it says the same.
+                    PolicySet.compile([first, document], lenient=True)
+            elif document.named:
+                manifest_of(document)
+        except InputError as error:
+            yield _refusal(document, error)
+    compiled = PolicySet.compile(distinct.values(), lenient=True)
+    yield from _document_problems(compiled)
+    for key, name in compiled.dangling:
+        message = f"names the policy {name!r}, which is not among these files"
+        yield _problem(compiled.documents[key], _references_field(key), message, Severity.WARNING)
+
+
+def _document_problems(compiled: PolicySet) -> Iterator[Problem]:
+    for error in compiled.broken.values():
+        yield _refusal(Document(None, error.file, error.line), error)
+    for key in compiled.keys(Role.POLICY):
+        document = compiled.documents[key]
+        try:
+            schedule_of(document.body)
+        except PolicyError as error:
+            yield _refusal(document, error)
+        try:
+            # A broken exception keeps its policy out of the set, but must not hide its problems.
+            policy = compiled.policies.get(key) or compile_policy(document.body, Companions())
+        except PolicyError as error:
+            yield _refusal(document, error)
+        else:
+            yield from _warnings(document, _doubts(policy))
+    for key in compiled.keys(Role.EXCEPTION):
+        document = compiled.documents[key]
+        expiry = None if key in compiled.broken else expiry_of(document.body)
+        if expiry and expiry <= datetime.now(UTC):
+            message = "has passed, so the exception no longer applies; renew or remove it"
+            yield _problem(document, "spec.expiresAt", message, Severity.WARNING)
+
+
+def _doubts(policy: Policy) -> Iterator[tuple[str, str]]:
+    yield from policy.validation.cautions
+    for mutation in policy.mutations:
+        yield from mutation.cautions
+    for rule, reason in policy.validation.left_out:
+        if _UNSUPPORTED in reason:
+            subject = f"the rule {rule!r}" if rule else "this policy"
+            yield "spec.rules" if rule else "kind", f"a scan leaves out {subject}: {reason}"
+
+
+def _references_field(companion: DocumentKey) -> str:
+    if companion.kind.endswith("Binding"):
+        return "spec.policyName"
+    return "spec.exceptions" if companion.group == CLASSIC_GROUP else "spec.policyRefs"
+
+
+def _warnings(document: Document, found: Iterable[tuple[str, str]]) -> Iterator[Problem]:
+    return (_problem(document, field, message, Severity.WARNING) for field, message in found)
+
+
+def _refusal(document: Document, error: InputError) -> Problem:
+    return _problem(document, error.field, error.advice, Severity.ERROR)
+
+
+def _problem(document: Document, field: str, message: str, severity: Severity) -> Problem:
+    return Problem(document.file, document.line, storable(field), bounded(message), severity)
