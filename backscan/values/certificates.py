@@ -9,6 +9,7 @@ from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPublicKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from cryptography.x509.oid import AuthorityInformationAccessOID
 
 from backscan.objects import Json
 
@@ -194,7 +195,7 @@ def _policies(certificate: x509.Certificate) -> Json:
 def _sources(certificate: x509.Certificate) -> Json:
     access = _find(certificate, x509.AuthorityInformationAccess) or ()
     points = _find(certificate, x509.CRLDistributionPoints) or ()
-    methods = x509.AuthorityInformationAccessOID
+    methods = AuthorityInformationAccessOID
     places = {
         "OCSPServer": [a.access_location for a in access if a.access_method == methods.OCSP],
         "IssuingCertificateURL": [
