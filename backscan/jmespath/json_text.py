@@ -41,10 +41,14 @@ def write_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False).translate(_ESCAPES)
 
 
-def valid_unicode(value: Any) -> Any:
+def valid_text(text: str) -> str:
     """Puts U+FFFD for each stray byte and lone surrogate, which no encoder would take."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def valid_unicode(value: Any) -> Any:
     if isinstance(value, str):
-        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+        return valid_text(value)
     if isinstance(value, dict):
         return {valid_unicode(key): valid_unicode(member) for key, member in value.items()}
     return list(map(valid_unicode, value)) if isinstance(value, list) else value

@@ -10,8 +10,9 @@ from backscan.jmespath.functions import (
     structures,
     times,
 )
+from backscan.jmespath.functions.signatures import Function
 
-FUNCTIONS = {
+FUNCTIONS: dict[str, Function] = {
     function.name: function
     for module in (standard, addresses, arithmetic, chance, encodings, strings, structures, times)
     for function in module.library.functions

@@ -5,18 +5,20 @@ import re
 import struct
 from collections.abc import Callable
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from backscan.errors import EvaluationError
 from backscan.jmespath.budget import check_length
 from backscan.jmespath.functions.signatures import Library
-from backscan.jmespath.json_text import valid_unicode
+from backscan.jmespath.json_text import valid_text
 from backscan.values.images import parse_image
 from backscan.values.regexes import compile_regex
 from backscan.values.versions import Version, parse_version, parse_version_range
 from backscan.values.wildcards import wildcard_match
 
 _TEXT = "string|number"
+_LONGEST_REMEMBERED = 256
 _REFERENCE = re.compile(r"\$(?:(\$)|(\w+)|\{(\w+)\})")
 
 library = Library()
@@ -92,7 +94,8 @@ def pattern_match(pattern: str, text: Any) -> bool:
 
 @library.define("string", _TEXT)
 def regex_match(pattern: str, text: Any) -> bool:
-    return checked_regex(pattern).search(valid_unicode(as_text(text))) is not None
+    text = as_text(text)
+    return (_remembered_match if len(text) <= _LONGEST_REMEMBERED else _match)(pattern, text)
 
 
 @library.define("string", _TEXT, _TEXT)
@@ -136,10 +139,18 @@ def checked_regex(pattern: str) -> re.Pattern[str]:
         raise ValueError(error) from None
 
 
+def _match(pattern: str, text: str) -> bool:
+    return checked_regex(pattern).search(valid_text(text)) is not None
+
+
+# A call into RE2 costs as much as a whole rule, and images and names repeat across a cluster.
+_remembered_match = lru_cache(maxsize=8192)(_match)
+
+
 def _replace_matches(pattern: str, text: str, replacement: Callable[[re.Match[str]], str]) -> str:
     pieces: list[str] = []
     length = position = 0
-    text = valid_unicode(text)
+    text = valid_text(text)
     for match in checked_regex(pattern).finditer(text):
         start, end = match.span()
         # Go ignores an empty match that touches the match before it.
