@@ -1,6 +1,6 @@
 """The parts of a Pod that the standards restrict, with their types checked."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -26,8 +26,11 @@ _PLACES = {
 }
 
 
-class _Part(msgspec.Struct, rename="camel", frozen=True):
+class _Part(msgspec.Struct, rename="camel"):
     pass
+
+
+_Shape = TypeVar("_Shape", bound=_Part)
 
 
 class Named(_Part):
@@ -159,7 +162,7 @@ def pod_of(resource: Json) -> Pod:
     return Pod(spec, _read(resource, _PLACES[kind][1], _Metadata).annotations or {}, containers)
 
 
-def _read(resource: Json, keys: tuple[str, ...], shape: type[_Part]) -> Any:
+def _read(resource: Json, keys: tuple[str, ...], shape: type[_Shape]) -> _Shape:
     value: Any = resource
     for depth, key in enumerate(keys, 1):
         value = dig(value, key)
