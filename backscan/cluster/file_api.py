@@ -23,12 +23,8 @@ def answer(cluster: Cluster, text: str) -> Any:
         (each for each in catalog.types if (each.group, each.plural) == (path.group, path.plural)),
         None,
     )
-    # Any custom kind counts as served, but a misspelt built-in one must not read as "none".
-    if resource_type is None and ("." not in path.group or path.name):
-        raise NotFoundError(_NOT_FOUND)
-    if resource_type is None:
-        return _listing(path, "", [])
-    if path.namespace and not resource_type.namespaced:
+    # A kind that the files do not know must not read as "there are none".
+    if resource_type is None or (path.namespace and not resource_type.namespaced):
         raise NotFoundError(_NOT_FOUND)
     if not path.name:
         return _listing(path, resource_type.kind, cluster.objects(resource_type, path.namespace))

@@ -1,6 +1,7 @@
 """Takes a large JSON list apart, decoding only a small header of each object."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain, repeat
 
 import msgspec
@@ -72,8 +73,7 @@ def _sound_header(text: msgspec.Raw) -> _Header | None:
         header = _HEADER.decode(text)
         copy = bytes(text)
         # Skipping over a value checks neither its encoding nor its depth.
-        copy.decode()
-        if len(copy.translate(None, _ALL_BUT_OPENERS)) > NESTING_DEPTH:
+        if not copy.isascii() or len(copy.translate(None, _ALL_BUT_OPENERS)) > NESTING_DEPTH:
             decoded(text)
     except (*UNDECODABLE, InputError):
         return None
@@ -84,9 +84,13 @@ def _sound_header(text: msgspec.Raw) -> _Header | None:
 def _kind_of(header: _Header, defaults: Json) -> tuple[str, str] | None:
     api_version = header.api_version or defaults.get("apiVersion")
     kind = header.kind or defaults.get("kind", "")
-    if isinstance(api_version, str) and API_VERSION.fullmatch(api_version) and KIND.fullmatch(kind):
-        return None if kind.endswith("List") else (api_version, kind)
-    return None
+    return _sound_kind(api_version, kind) if isinstance(api_version, str) else None
+
+
+@lru_cache(maxsize=1024)
+def _sound_kind(api_version: str, kind: str) -> tuple[str, str] | None:
+    is_sound = API_VERSION.fullmatch(api_version) and KIND.fullmatch(kind)
+    return (api_version, kind) if is_sound and not kind.endswith("List") else None
 
 
 def _examined(text: msgspec.Raw, defaults: Json, file: str, line: int) -> Iterator[Manifest]:

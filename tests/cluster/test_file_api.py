@@ -83,8 +83,10 @@ def test_a_limited_listing_can_be_continued():
     assert names_at(cluster, f"{MAPS}?limit=2&continue={first['continue']}") == ["c"]
 
 
-def test_any_custom_kind_counts_as_served():
-    assert names_at(FileCluster.of([]), "/apis/example.com/v1/mice") == []
+def test_a_custom_kind_is_served_once_it_occurs():
+    gateway = {"apiVersion": "example.com/v1", "kind": "Gateway", "metadata": {"name": "a"}}
+    assert names_at(FileCluster.of([]), "/apis/example.com/v1/gateways") is None
+    assert names_at(FileCluster.of([gateway]), "/apis/example.com/v1/gateways") == ["a"]
 
 
 def test_a_workload_has_a_scale():
