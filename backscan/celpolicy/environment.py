@@ -4,6 +4,7 @@ from typing import Any
 
 from backscan.cel import Dialect, LazyFields, Program, compile_expression, lookup_bindings
 from backscan.cel.program import TooCostlyError
+from backscan.celpolicy.shared_variables import shared_if_possible
 from backscan.errors import EvaluationError
 from backscan.objects import Json
 from backscan.policies.compiled import Caution, Subject
@@ -66,7 +67,9 @@ class Environment:
         self._native = dialect is Dialect.KUBERNETES
         self._names = (*_NAMES, "params" if self._native else "exceptions")
         self._variables = {
-            each["name"].required().text(): self.compile(each["expression"]).program
+            each["name"].required().text(): shared_if_possible(
+                self.compile(each["expression"]).program
+            )
             for each in (variables.elements() if variables else ())
         }
 

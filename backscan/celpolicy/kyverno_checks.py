@@ -53,6 +53,9 @@ class KyvernoChecks:
                     return self._failure(check, scope)
         except EvaluationError as error:
             return errored(error)
+        finally:
+            # `variables` refers back to its scope, and such cycles are costly to collect.
+            scope.clear()
         return _PASSED
 
     def _check(self, index: int, field: Field) -> _Check:
