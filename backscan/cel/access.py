@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from backscan.cel.frames import BINDINGS, Code, Frame
+from backscan.cel.frames import BINDINGS, Code, Frame, breadth, spend
 from backscan.cel.printing import plain_text
 from backscan.cel.values import ABSENT, NUMBERS, BoolKey, Maybe, kind_of, type_name
 from backscan.errors import EvaluationError
 
 _KEYS = (str, *NUMBERS)
+_LONGEST_QUOTED_KEY = 512
 
 
 def look_up(mapping: Mapping[Any, Any], key: Any) -> Any:
@@ -41,7 +42,7 @@ def fetch(container: Any, key: Any) -> Any:
         return Maybe(value)
     if value is ABSENT:
         problem = "index out of bounds" if kind_of(container) is list else "no such key"
-        raise EvaluationError(f"{problem}: {plain_text(key)}")
+        raise EvaluationError(f"{problem}: {plain_text(key)[:_LONGEST_QUOTED_KEY]}")
     return value
 
 
@@ -116,8 +117,11 @@ def fields_or_default(operand: Code, fields: Sequence[str], default: Any) -> Cod
     def run(frame: Frame) -> Any:
         value = operand(frame)
         for field in fields:
-            value = value.get(field, ABSENT) if type(value) is dict else probe(value, field)
-            if value is ABSENT:
+            if type(value) is dict:
+                if field not in value:
+                    return default
+                value = value[field]
+            elif (value := probe(value, field)) is ABSENT:
                 return default
         return value
 
@@ -133,6 +137,9 @@ def presence(operand: Code, field: str) -> Code:
 
 
 def element(operand: Code, key: Code, *, optional: bool) -> Code:
-    if optional:
-        return lambda frame: Maybe(probe(operand(frame), key(frame)))
-    return lambda frame: fetch(operand(frame), key(frame))
+    def run(frame: Frame) -> Any:
+        container, wanted = operand(frame), key(frame)
+        spend(frame, breadth(wanted))
+        return Maybe(probe(container, wanted)) if optional else fetch(container, wanted)
+
+    return run

@@ -84,6 +84,8 @@ def binary(sign: str, left: Code, right: Code) -> Code:
     def run(frame: Frame) -> Any:
         first, second = left(frame), right(frame)
         if type(first) is list and type(second) is list and sign == "+":
+            if not second:
+                return first
             spend(frame, len(first) + len(second))
             return first + second
         result = calculate(sign, first, second)

@@ -16,6 +16,8 @@ RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+# Comparing texts below this length is not worth counting.
+_SHORT_TEXT = 512
 ORDERED = frozenset({*NUMBERS, bool, str, bytes, Duration, Timestamp})
 
 
@@ -56,7 +58,7 @@ def equality(left: Code, right: Code, *, expected: bool) -> Code:
     def run(frame: Frame) -> bool:
         first, second = left(frame), right(frame)
         kind = type(first)
-        if kind is type(second) and (kind is int or (kind is str and len(first) < 4096)):
+        if kind is type(second) and (kind is int or (kind is str and len(first) < _SHORT_TEXT)):
             return (first == second) is expected
         spend(frame, weight(first))
         return equal(first, second) is expected
@@ -86,23 +88,28 @@ def relation(sign: str, left: Code, right: Code) -> Code:
         if type(first) is int and type(second) is int:
             return holds(first, second)
         spend(frame, breadth(first))
-        if any(type(each) is float and math.isnan(each) for each in (first, second)):
+        if _is_nan(first) or _is_nan(second):
             raise EvaluationError("NaN values cannot be ordered")
         return holds(*comparable(first, second))
 
     return run
 
 
+def _is_nan(value: Any) -> bool:
+    return type(value) is float and math.isnan(value)
+
+
 def membership(member: Code, container: Code) -> Code:
     def run(frame: Frame) -> bool:
         wanted, within = member(frame), container(frame)
-        if type(wanted) is str:
+        if type(wanted) is str and len(wanted) < _SHORT_TEXT:
             if type(within) is dict:
                 return wanted in within
             if type(within) is list:
-                spend(frame, len(within) * (1 + len(wanted) // 256) // CHARACTERS_PER_STEP)
+                spend(frame, len(within) // CHARACTERS_PER_STEP)
                 return wanted in within
         if kind_of(within) is dict:
+            spend(frame, breadth(wanted))
             return look_up(within, wanted) is not ABSENT
         if kind_of(within) is not list:
             raise no_overload()

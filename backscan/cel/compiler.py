@@ -33,6 +33,11 @@ TALLEST_TREE = 2 * limits.NESTING_DEPTH
 _TAKE_A_PATTERN = frozenset(
     {"matches", "find", "findAll", "regex.extract", "regex.extractAll", "regex.replace"}
 )
+_NO_AUTHORIZER = "the authorizer is not supported: a scan has no requesting user"
+_AUTHORIZER_METHODS = frozenset(
+    {"path", "group", "serviceAccount", "resource", "subresource", "namespace", "name", "check"}
+    | {"fieldSelector", "labelSelector", "allowed", "reason", "errored", "error"}
+)
 
 
 class Compiler:
@@ -125,7 +130,7 @@ class Compiler:
                 return local
             return access.path_from_slot(slot, fields, access.fields_of(local, fields))
         if name == "authorizer" and self._environment.is_for_admission:
-            return self.caution("the authorizer is not supported: a scan has no requesting user")
+            return self.caution(_NO_AUTHORIZER)
         is_declared = self._is_bound(name) or name in self._environment.library_variables
         if self._variables is not None and not is_declared:
             return self.caution(f"undeclared reference to '{name}'")
@@ -134,7 +139,10 @@ class Compiler:
 
     def _function(self, node: Call) -> Code:
         name, operands, is_method = node.name, node.arguments, node.target is not None
-        if (qualified := f"{dotted_name(node.target)}.{name}") in self._environment.names:
+        qualified = f"{dotted_name(node.target)}.{name}"
+        if qualified == "image.GetMetadata":
+            return self.caution(f"{qualified} is not supported: image registries are not consulted")
+        if qualified in self._environment.names:
             name, is_method = qualified, False
         elif node.target is not None:
             operands = (node.target, *operands)
@@ -144,6 +152,8 @@ class Compiler:
             if name in _TAKE_A_PATTERN:
                 self._check_pattern(operands[1])
             return call(name, overloads, arguments)
+        if name in _AUTHORIZER_METHODS and self._environment.is_for_admission:
+            return self.caution(_NO_AUTHORIZER)
         if name not in self._environment.names:
             return self.caution(f"undeclared reference to '{name}'")
         form = "method" if is_method else "function"

@@ -50,7 +50,7 @@ def quantifier(loop: Loop, condition: Code, *, deciding: bool) -> Code:
     source, slot, paired, steps_per_turn = loop
     neutral = not deciding
 
-    def run(frame: Frame) -> bool:
+    def run(frame: Frame) -> Any:
         turns = source(frame)
         if type(turns) is not list or paired:
             turns = loop.turns(frame, turns)

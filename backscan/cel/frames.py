@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn, TypeAlias
 
 from backscan import limits
-from backscan.cel.values import Maybe
+from backscan.cel.values import Maybe, kind_of
 from backscan.errors import EvaluationError
 
 # A list is the cheapest thing to make and to read: the bindings, the steps left, then the locals.
@@ -43,16 +43,14 @@ def weight(*values: Any) -> int:
     total = len(pending)
     while pending and total <= limits.EVALUATION_STEPS:
         value = pending.pop()
-        if type(value) is str or type(value) is bytes:
+        kind = kind_of(value)
+        if kind is str or kind is bytes:
             total += len(value) // CHARACTERS_PER_STEP
-        elif isinstance(value, list):
+        elif kind is list or kind is dict:
             total += len(value)
             pending += value
-        elif isinstance(value, dict):
-            total += len(value)
-            pending += value
-            pending += value.values()
-        elif type(value) is Maybe:
+            pending += value.values() if kind is dict else ()
+        elif kind is Maybe:
             pending.append(value.value)
     return total
 

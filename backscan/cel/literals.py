@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from backscan.cel.frames import Code, Frame
+from backscan.cel.frames import Code, Frame, breadth, spend
 from backscan.cel.nodes import ListOf, Literal, MapOf, Node
 from backscan.cel.printing import plain_text
 from backscan.cel.values import ABSENT, Maybe, Message, stored_key, type_name
@@ -48,6 +48,7 @@ def map_of(entries: Sequence[tuple[Code, Code]], message_type: str) -> Code:
         built = {}
         for key_code, value_code in entries:
             key, value = stored_key(key_code(frame)), value_code(frame)
+            spend(frame, breadth(key))
             if key in built and type(key) is not str:
                 raise EvaluationError("a map literal repeats a key")
             if value is not ABSENT:

@@ -12,7 +12,7 @@ def junction(operands: Sequence[Code], *, deciding: bool) -> Code:
     """`||` where true decides, and `&&` where false does."""
     neutral = not deciding
 
-    def run(frame: Frame) -> bool:
+    def run(frame: Frame) -> Any:
         failure = None
         for operand in operands:
             try:

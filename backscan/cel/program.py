@@ -7,7 +7,6 @@ from backscan.cel.compiler import Compiler
 from backscan.cel.dialects import Dialect, environment_of
 from backscan.cel.frames import FIRST_LOCAL, Code, CostLimitError
 from backscan.cel.parser import parse
-from backscan.cel.values import ABSENT
 from backscan.errors import EvaluationError, ExpressionSyntaxError
 from backscan.limits import EVALUATION_STEPS
 
@@ -38,6 +37,8 @@ class Program:
             raise TooCostlyError("operation cancelled: actual cost limit exceeded") from None
         except RecursionError:
             raise EvaluationError("values or variables are nested too deeply") from None
+        except OverflowError:
+            raise EvaluationError("integer overflow") from None
         except UnicodeEncodeError:
             raise EvaluationError("a string is not valid Unicode") from None
 
@@ -57,9 +58,6 @@ def compile_expression(
     return Program(text, code, compiler.frame_size, tuple(dict.fromkeys(compiler.cautions)))
 
 
-_UNDER_WAY = object()
-
-
 class LazyFields(Mapping[str, Any]):
     """The value of `variables`: each program runs at most once, and only if it is read.
 
@@ -67,29 +65,32 @@ class LazyFields(Mapping[str, Any]):
     `bindings["variables"] = LazyFields(programs, bindings)`.
     """
 
-    __slots__ = ("_bindings", "_outcomes", "_programs")
+    __slots__ = ("_bindings", "_failures", "_programs", "_values")
 
     def __init__(self, programs: Mapping[str, Program], bindings: Mapping[str, Any]) -> None:
         self._programs = programs
         self._bindings = bindings
-        self._outcomes: dict[str, Any] = {}
+        self._values: dict[str, Any] = {}
+        # None from the moment that a field starts to be computed.
+        self._failures: dict[str, EvaluationError | None] = {}
 
     def __getitem__(self, name: str) -> Any:
-        outcome = self._outcomes.get(name, ABSENT)
-        if outcome is ABSENT:
-            program = self._programs[name]
-            self._outcomes[name] = _UNDER_WAY
-            try:
-                outcome = program.evaluate(self._bindings)
-            except EvaluationError as error:
-                outcome = error
-            finally:
-                self._outcomes[name] = outcome
-        elif outcome is _UNDER_WAY:
-            raise EvaluationError(f"variable {name!r} refers to itself")
-        if isinstance(outcome, EvaluationError):
-            raise outcome.with_traceback(None)
-        return outcome
+        if name in self._values:
+            return self._values[name]
+        if name in self._failures:
+            failure = self._failures[name] or EvaluationError(f"variable {name!r} refers to itself")
+            raise failure.with_traceback(None)
+        program = self._programs[name]
+        self._failures[name] = None
+        try:
+            value = self._values[name] = program.evaluate(self._bindings)
+        except EvaluationError as error:
+            self._failures[name] = error
+            raise
+        except BaseException:
+            del self._failures[name]
+            raise
+        return value
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._programs)

@@ -42,6 +42,8 @@ def tokenize(source: str) -> list[Token]:
         kind = str(match.lastgroup)
         text = match[kind]
         tokens.append(Token(text if kind == "symbol" else kind, text, match.start(kind)))
+        if kind == "stray":
+            break
     return tokens
 
 

@@ -12,8 +12,11 @@ from backscan.errors import EvaluationError
 library = Library()
 
 _DOCKER_HUB = "index.docker.io"
+_REGISTRY = r"(?:[\w.~!$&'()*+,;=-]*+|\[[0-9a-fA-F:.]++\])(?::[0-9]*+)?"
+# The first segment is a registry only if it has a dot or a colon.
+_DOTTED_SEGMENT = r"[^/.:]*+[.:][^/]*+/"
 _REFERENCE = re.compile(
-    r"(?:(?P<registry>(?=[^/]*[.:])(?:[\w.~!$&'()*+,;=-]*|\[[0-9a-fA-F:.]+\])(?::[0-9]*)?)/|(?![^/]*[.:][^/]*/))"
+    rf"(?:(?={_DOTTED_SEGMENT})(?P<registry>{_REGISTRY})/|(?!{_DOTTED_SEGMENT}))"
     r"(?P<repository>[a-z0-9_./-]{2,255})"
     r"(?::(?P<tag>[\w.-]{1,128}))?"
     r"(?:@(?P<digest>sha256:[0-9a-f]{64}))?",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from backscan.cel.export import to_json
@@ -170,8 +170,3 @@ def _request(client: _Http, method: str, url: str, body: Any, headers: Any) -> A
     return client.lookups.service_call(
         url, home=client.home, method=method, body=body, headers=headers, ca_bundle=client.ca_bundle
     )
-
-
-@library.function("image.GetMetadata", object)
-def _image_metadata(image: Any) -> NoReturn:
-    raise EvaluationError("image.GetMetadata is not supported: image registries are not consulted")

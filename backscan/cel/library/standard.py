@@ -39,7 +39,7 @@ _DOUBLE = re.compile(
 _BOOLEANS = dict.fromkeys(("1", "t", "T", "true", "True", "TRUE"), True) | dict.fromkeys(
     ("0", "f", "F", "false", "False", "FALSE"), False
 )
-_LONGEST_REMEMBERED_TEXT = 512
+_LONGEST_REMEMBERED = 1024
 
 
 def conversion_error(value: Any, wanted: str) -> EvaluationError:
@@ -73,7 +73,7 @@ library.function("uint", (int, UInt))(checked_uint)
 @library.function("matches", str, str, cost=searching)
 @library.method("matches", str, str, cost=searching)
 def matches(text: str, pattern: str) -> bool:
-    search = _search if len(text) <= _LONGEST_REMEMBERED_TEXT else _search.__wrapped__
+    search = _search if len(text) + len(pattern) <= _LONGEST_REMEMBERED else _search.__wrapped__
     return search(text, pattern)
 
 

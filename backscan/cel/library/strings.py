@@ -24,7 +24,11 @@ library.method("lowerAscii", str)(lambda text: text.translate(_TO_LOWER))
 library.method("upperAscii", str)(lambda text: text.translate(_TO_UPPER))
 library.method("trim", str)(lambda text: text.strip(_SPACES))
 library.method("reverse", str)(lambda text: text[::-1])
-library.function("strings.quote", str)(lambda text: f'"{text.translate(QUOTED)}"')
+
+
+@library.function("strings.quote", str, cost=lambda text: len(text) // 4)
+def _quote(text: str) -> str:
+    return f'"{text.translate(QUOTED)}"'
 
 
 def _position(index: int, limit: int) -> int:

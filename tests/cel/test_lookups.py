@@ -1,0 +1,114 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from backscan.cel import LazyFields, compile_expression, lookup_bindings
+from backscan.cluster.files import FileCluster
+from backscan.cluster.lookups import Lookups
+from backscan.errors import ClusterUnavailableError
+from tests.support.expressions import assert_fails, assert_gives, evaluate
+
+
+def config_map(namespace, name, **labels):
+    metadata = {"namespace": namespace, "name": name, "labels": labels}
+    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"owner": name}}
+
+
+OBJECTS = [config_map("shop", "a", tier="web"), config_map("shop", "b"), config_map("bank", "c")]
+
+
+def readers(home="", **options):
+    return lookup_bindings(Lookups(FileCluster.of(OBJECTS), **options), home)
+
+
+@pytest.mark.parametrize(
+    ("home", "call", "names"),
+    [
+        ("", "[resource.Get('v1', 'configmaps', 'bank', 'c')]", ["c"]),
+        ("", "[resource.Get(resource.ToGVR('v1', 'ConfigMap'), 'shop', 'a')]", ["a"]),
+        ("", "resource.List('v1', 'configmaps', '').items", ["a", "b", "c"]),
+        ("", "resource.List('v1', 'configmaps', 'shop', {'tier': 'web'}).items", ["a"]),
+        ("", "resource.List('example.com/v1', 'widgets', '').items", []),
+        ("shop", "[resource.Get('v1', 'configmaps', 'b')]", ["b"]),
+        ("shop", "resource.List('v1', 'configmaps').items", ["a", "b"]),
+        ("shop", "resource.List(resource.ToGVR('v1', 'ConfigMap'), {'tier': 'web'}).items", ["a"]),
+    ],
+)
+def test_reads_objects(home, call, names):
+    assert_gives(f"{call}.map(found, found.data.owner).sort()", names, **readers(home))
+
+
+@pytest.mark.parametrize(
+    ("home", "call", "problem"),
+    [
+        ("", "resource.Get('v1', 'configmaps', 'shop', 'gone')", '"gone" not found'),
+        ("", "resource.List('v1', 'configmaps')", "only a namespaced policy"),
+        ("", "resource.ToGVR('v1', 'Widget')", "no matches for kind"),
+        ("", "resource.Post('v1', 'configmaps', 'shop', {})", "reviews can be posted"),
+        ("", "globalContext.Get('gone')", "gone"),
+        ("shop", "resource.Get('v1', 'configmaps', 'bank', 'c')", "only that namespace"),
+        ("shop", "resource.List('v1', 'configmaps', '')", "only that namespace"),
+    ],
+)
+def test_refusals(home, call, problem):
+    assert_fails(call, problem, **readers(home))
+
+
+def test_reads_a_global_entry():
+    source = {"version": "v1", "resource": "configmaps", "namespace": "bank"}
+    entries = {
+        "settings": {"metadata": {"name": "settings"}, "spec": {"kubernetesResource": source}}
+    }
+    text = "globalContext.Get('settings', '').map(found, found.data.owner)"
+    assert_gives(text, ["c"], **readers(global_entries=entries))
+
+
+class Unreachable(FileCluster):
+    def get(self, *arguments):
+        raise ClusterUnavailableError("no answer")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["{} || true", "{} && false", "[1, 2].exists(n, n == 2 || {})", "cel.bind(a, {}, true)"],
+)
+@pytest.mark.parametrize("read", ["resource.Get('v1', 'configmaps', 'shop', 'a')", "variables.a"])
+def test_an_unavailable_cluster_is_never_absorbed(text, read):
+    bindings = lookup_bindings(Lookups(Unreachable.of(OBJECTS)), "")
+    program = compile_expression("resource.Get('v1', 'configmaps', 'shop', 'a')")
+    bindings["variables"] = LazyFields({"a": program}, bindings)
+    for _ in range(2):
+        with pytest.raises(ClusterUnavailableError):
+            evaluate(text.format(read), **bindings)
+
+
+class Echo(BaseHTTPRequestHandler):
+    def do_GET(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        answer = [self.command, self.headers.get("Team"), json.loads(body or "null")]
+        self.server.answers.append(answer)
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps(answer).encode())
+
+    do_POST = do_GET
+
+
+@pytest.fixture
+def service():
+    with HTTPServer(("127.0.0.1", 0), Echo) as server:
+        server.answers = []
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+def test_calls_a_service_only_where_its_host_is_allowed(service):
+    url = f"http://127.0.0.1:{service.server_port}/"
+    assert_fails("http.Get(url)", "allow", url=url, **readers())
+    assert service.answers == []
+    text = "[http.Client('').Get(url), http.Post(url, {'a': 'b'}, {'Team': 'shop'})]"
+    expected = [["GET", None, None], ["POST", "shop", {"a": "b"}]]
+    assert_gives(text, expected, url=url, **readers(allowed_hosts=["127.0.0.1"]))
