@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from operator import itemgetter
 
 from backscan import limits
-from backscan.cel import access, literals
+from backscan.cel import access, literals, patterns
 from backscan.cel.dialects import Environment
 from backscan.cel.frames import BINDINGS, FIRST_LOCAL, Code, constant, failing
 from backscan.cel.functions import Signature, call
@@ -24,15 +24,11 @@ from backscan.cel.nodes import (
 from backscan.cel.operators import compile_operator
 from backscan.cel.optionals import optional_path
 from backscan.cel.values import ABSENT, TYPES, Maybe
-from backscan.errors import EvaluationError, ExpressionSyntaxError
+from backscan.errors import ExpressionSyntaxError
 from backscan.text import counted
-from backscan.values.regexes import compile_regex
 
 # A chain such as `a + b + c` grows the tree without nesting the text.
 TALLEST_TREE = 2 * limits.NESTING_DEPTH
-_TAKE_A_PATTERN = frozenset(
-    {"matches", "find", "findAll", "regex.extract", "regex.extractAll", "regex.replace"}
-)
 _NO_AUTHORIZER = "the authorizer is not supported: a scan has no requesting user"
 _AUTHORIZER_METHODS = frozenset(
     {"path", "group", "serviceAccount", "resource", "subresource", "namespace", "name", "check"}
@@ -149,8 +145,8 @@ class Compiler:
         arguments = list(map(self.compile, operands))
         overloads = self._environment.overloads.get(Signature(name, is_method, len(arguments)))
         if overloads:
-            if name in _TAKE_A_PATTERN:
-                self._check_pattern(operands[1])
+            if name in patterns.TAKE_A_PATTERN:
+                arguments[1] = self._pattern(operands[1], arguments[1])
             return call(name, overloads, arguments)
         if name in _AUTHORIZER_METHODS and self._environment.is_for_admission:
             return self.caution(_NO_AUTHORIZER)
@@ -162,9 +158,9 @@ class Compiler:
             + counted(len(node.arguments), "argument")
         )
 
-    def _check_pattern(self, node: Node) -> None:
+    def _pattern(self, node: Node, code: Code) -> Code:
         if isinstance(node, Literal) and isinstance(node.value, str):
-            try:
-                compile_regex(node.value)
-            except EvaluationError as error:
-                self.cautions.append(str(error))
+            problem = patterns.pattern_problem(node.value)
+            return self.caution(problem) if problem else code
+        self.frame_size += 1
+        return patterns.metered(code, self.frame_size - 1)

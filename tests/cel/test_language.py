@@ -23,6 +23,7 @@ from tests.support.expressions import assert_fails, assert_gives
         ("[1.0, 0.25, 1e6, 1234567.5].map(n, string(n))", ["1", "0.25", "1e+06", "1.2345675e+06"]),
         ("[size('né'), size(bytes('né')), object.size()]", [2, 3, 2]),
         ("[type(object) == map, type(null) == null_type, type(int) == type]", [True] * 3),
+        ("['^a', '^b', '^a'].map(pattern, 'ab'.matches(pattern))", [True, False, True]),
         ("['a'].exists(type, type == 'a')", True),
         ("'a-1'.matches('[0-9]$') && !'a\\n'.matches('a$')", True),
     ],
@@ -62,6 +63,7 @@ def test_values(text, expected):
         ("has(object.status.phase)", "no such key: status"),
         ("{1.5: 1}", "unsupported key type"),
         ("{0: 1, 0u: 2}", "repeats a key"),
+        ("['(', '('].exists(pattern, 'a'.matches(pattern))", "error parsing regexp"),
         ("'a'.matches('(?=a)')", "error parsing regexp"),
     ],
 )

@@ -129,6 +129,7 @@ def test_what_json_cannot_hold_is_an_error(text):
         pytest.param(doubling("'aa'", "'%s%s'.format([a, a])", "a"), id="format"),
         pytest.param(doubling("'\"'", "strings.quote(a)", "a"), id="quote"),
         pytest.param(doubling("1", "[a, a]", "a == a"), id="shared-parts"),
+        pytest.param(r"lists.range(99).map(n, ''.matches(r'\pL{2}' + string(n)))", id="regexes"),
         pytest.param("lists.range(5000).distinct()", id="pairs"),
     ],
 )
