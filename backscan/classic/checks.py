@@ -10,7 +10,13 @@ from backscan.classic.loops import Loop
 from backscan.classic.misses import Miss
 from backscan.classic.patterns import Pattern, compile_pattern
 from backscan.classic.scope import Scope
-from backscan.classic.variables import UnsupportedError, compile_template, explained, substitute
+from backscan.classic.variables import (
+    UnsupportedError,
+    as_text,
+    compile_template,
+    explained,
+    substitute,
+)
 from backscan.classic.violations import violations, with_violations_of
 from backscan.errors import EvaluationError
 from backscan.objects import Json
@@ -112,22 +118,30 @@ def _pattern(field: Field, setting: Setting) -> Check:
 
 
 def _mismatch(setting: Setting, miss: Miss, scope: Scope) -> str:
-    try:
-        opening = _opening(setting, scope)
-    except EvaluationError:
-        return (
-            f"validation error: variables substitution error in rule {setting.rule} "
-            f"execution error: {miss.reason()}"
-        )
+    opening = _opening(setting, scope)
+    if opening is None:
+        return _unspeakable(setting, miss.reason())
     if miss.undecided:
         return f"{opening} rule {setting.rule} execution error: {miss.reason()}"
     return f"{opening} rule {setting.rule} failed at path {miss.path}"
 
 
-def _opening(setting: Setting, scope: Scope) -> str:
+def _opening(setting: Setting, scope: Scope) -> str | None:
+    """None if the rule's message has a variable that cannot be resolved."""
     if not setting.message:
         return "validation error:"
-    return f"validation error: {str(substitute(setting.message, scope)).removesuffix('.')}."
+    try:
+        message = as_text(substitute(setting.message, scope))
+    except EvaluationError:
+        return None
+    return f"validation error: {message.removesuffix('.')}."
+
+
+def _unspeakable(setting: Setting, reason: str) -> str:
+    return (
+        f"validation error: variables substitution error in rule {setting.rule} "
+        f"execution error: {reason}"
+    )
 
 
 def _any_pattern(field: Field, setting: Setting) -> Check:
@@ -161,13 +175,11 @@ def _none_fits(setting: Setting, outcomes: list[list[Miss]], scope: Scope, targe
     if not failures:
         skips = [f"{name} skipped: {miss.reason()}" for name, miss in firsts.items()]
         return setting.says(_SKIP, " ".join(skips))
-    try:
-        opening = _opening(setting, scope)
-    except EvaluationError:
-        opening = f"validation error: {setting.message.removesuffix('.')}."
+    opening, reasons = _opening(setting, scope), " ".join(failures)
+    message = f"{opening} {reasons}" if opening else _unspeakable(setting, reasons)
     misses = [miss for each in outcomes for miss in each if not miss.skips]
     listed = violations(misses, scope["request"]["object"], target)
-    return Verdict(setting.rule, _FAIL, " ".join([opening, *failures]), listed)
+    return Verdict(setting.rule, _FAIL, message, listed)
 
 
 class _Entry:
@@ -190,7 +202,7 @@ class _Entry:
             except EvaluationError as error:
                 raise explained("failed to evaluate preconditions", error) from None
         if self._scoped and type(element) is dict:
-            target = element or scope["request"]["object"]
+            target = element
         return self._check(scope, target)
 
 

@@ -36,7 +36,12 @@ def _equals(key: Any, value: Any) -> bool:
 
 
 def _differs(key: Any, value: Any) -> bool:
-    return not _equals(key, value)
+    """Null is neither equal nor unequal to anything, nor is a quantity to other text."""
+    if key is None or _equals(key, value):
+        return False
+    if isinstance(key, str) and isinstance(value, str) and value and not _durations(key, value):
+        return parse_quantity(key) is None or parse_quantity(value) is not None
+    return True
 
 
 def _durations(key: Any, value: Any) -> tuple[float, float] | None:
@@ -75,8 +80,8 @@ def _comparable(key: Any, value: Any) -> tuple[Any, Any] | None:
         return _both(_number, key, value)
     return (
         _both(parse_quantity, key, value)
-        or _both(_number, key, value)
         or _both(parse_version, key, value)
+        or _comparable(parse_float(key), value)
     )
 
 

@@ -58,7 +58,11 @@ def _condition(field: Field) -> _Condition:
     field.only("key", "operator", "value", "message")
     written = field["operator"].required().text()
     name = _SPELLINGS.get(written.lower()) or field["operator"].choice(*_OPERATORS)
-    holds, key, value = _OPERATORS[name], *map(compile_template, (field["key"], field["value"]))
+    operands = field["key"], field["value"]
+    key, value = map(
+        compile_template, map(_as_listed, operands) if name in MEMBERSHIPS else operands
+    )
+    holds = _OPERATORS[name]
     key_of, value_of = key.render, value.render
 
     def test(scope: Scope) -> bool:
@@ -72,6 +76,13 @@ def _condition(field: Field) -> _Condition:
 
     always_holds = key.constant and value.constant and holds(key.value, value.value)
     return _Condition(test, field["message"].text(), always_holds)
+
+
+def _as_listed(operand: Field) -> Field:
+    """An integer written in a list keeps its digits, where any other prints like `2e+06`."""
+    if not isinstance(operand.value, list):
+        return operand
+    return Field([str(each) if type(each) is int else each for each in operand.value], operand.path)
 
 
 def _decider(

@@ -42,25 +42,15 @@ def _entry(field: Field, home: str) -> tuple[str, Render]:
     if len(sources) != 1:
         raise field.error("must have exactly one source", f"give one of {', '.join(_SOURCES)}")
     name = field["name"].required().text()
-    root, *keys = name.split(".")
     fetch = _SOURCES[sources[0]](field[sources[0]], home)
 
     def load(scope: Scope) -> Any:
         try:
-            value = fetch(scope)
+            return fetch(scope)
         except EvaluationError as error:
             raise explained(f"failed to load context entry {name}", error) from None
-        return _placed(value, keys, scope.find(root)) if keys else value
 
-    return root, load
-
-
-def _placed(value: Any, keys: list[str], earlier: Any) -> Any:
-    """A dotted name adds to the mapping that earlier entries have made."""
-    if not keys:
-        return value
-    siblings = earlier if isinstance(earlier, dict) else {}
-    return siblings | {keys[0]: _placed(value, keys[1:], siblings.get(keys[0]))}
+    return name, load
 
 
 def _text(field: Field) -> Callable[[Scope], str]:

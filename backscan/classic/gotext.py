@@ -1,6 +1,5 @@
 """Values as Go prints and reads them, which decides how Kyverno compares unlike types."""
 
-import json
 import math
 import re
 from decimal import Decimal
@@ -10,7 +9,6 @@ _INTEGER = re.compile(r"[+-]?0*[0-9]{1,19}")
 _FLOAT = re.compile(
     r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)|nan", re.I
 )
-_HTML_ESCAPES = {ord(each): f"\\u{ord(each):04x}" for each in "<>&\u2028\u2029"}
 _TYPE_NAMES = {
     dict: "map[string]interface {}",
     list: "[]interface {}",
@@ -38,20 +36,20 @@ def type_name(value: Any) -> str:
 
 
 def printed(value: Any) -> str:
-    """Go's `%v`."""
+    """Go's `%v`, with every number a float: a million is `1e+06`."""
     if isinstance(value, str):
         return value
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, float):
-        if value and not 1e-4 <= abs(value) < 1e21:
-            return scientific(value).lower()
+    if is_number(value):
+        if value and not 1e-4 <= abs(value) < 1e6:
+            return scientific(float(value)).lower()
         return f"{Decimal(repr(value)).normalize():f}"
     if isinstance(value, list):
         return f"[{' '.join(map(printed, value))}]"
     if isinstance(value, dict):
         return f"map[{' '.join(f'{key}:{printed(value[key])}' for key in sorted(value))}]"
-    return "<nil>" if value is None else str(value)
+    return "<nil>"
 
 
 def scientific(number: float) -> str:
@@ -60,20 +58,3 @@ def scientific(number: float) -> str:
         return str(number)
     digits, _, exponent = f"{Decimal(repr(number)).normalize():E}".partition("E")
     return f"{digits}E{int(exponent):+03}"
-
-
-def json_text(value: Any) -> str:
-    text = json.dumps(
-        whole_numbers(value), separators=(",", ":"), sort_keys=True, ensure_ascii=False
-    )
-    return text.translate(_HTML_ESCAPES)
-
-
-def whole_numbers(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: whole_numbers(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [whole_numbers(each) for each in value]
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e21:
-        return int(value)
-    return value

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from backscan.cluster.catalog import ResourceType
 from backscan.values.wildcards import wildcard_match
 
-_VERSION = re.compile(r"^v[0-9]|\*$")
+_VERSION = re.compile(r"v[0-9](?:(?:alpha|beta)[0-9])?|\*")
 
 
 class KindPattern(NamedTuple):
@@ -32,9 +32,9 @@ def parse_kind(text: str) -> KindPattern:
     parts = [*leading, *last.split(".")]
     if len(parts) == 1:
         return KindPattern("*", "*", *parts)
-    if len(parts) == 2 and parts[0] == "*" and parts[1].islower() | (parts[1] == "*"):
+    if len(parts) == 2 and parts[0] == "*" and parts[1] == parts[1].lower():
         return KindPattern("*", "*", *parts)
-    if len(parts) < 4 and _VERSION.search(parts[0]):
+    if len(parts) < 4 and _VERSION.fullmatch(parts[0]):
         return KindPattern("*", *parts)
     if len(parts) == 2:
         return KindPattern("*", "*", *parts)

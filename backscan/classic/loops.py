@@ -6,6 +6,7 @@ from typing import Any
 from backscan.classic.conditions import compile_conditions
 from backscan.classic.context import compile_context
 from backscan.classic.scope import Scope
+from backscan.classic.variables import VARIABLE, query_of
 from backscan.jmespath import compile_query
 from backscan.policies.fields import Field
 
@@ -14,7 +15,10 @@ class Loop:
     """`depth` is 0 for an outermost loop. `home` is a namespaced policy's namespace."""
 
     def __init__(self, field: Field, depth: int, home: str) -> None:
-        self._list = field["list"].compiled(compile_query)
+        self._list = field["list"].required().text()
+        # Kyverno admits a list in braces, though it then finds nothing; lint warns of it.
+        if not VARIABLE.search(self._list):
+            field["list"].compiled(compile_query)
         self._names = f"element{depth}", f"elementIndex{depth}"
         self._context: Callable[[Scope], Scope] | None = (
             compile_context(field["context"], home) if field["context"].elements() else None
@@ -23,7 +27,7 @@ class Loop:
 
     def elements(self, scope: Scope) -> list[Any]:
         """Callers pass over null elements. Raises EvaluationError, as for a missing list."""
-        found = scope.search(self._list)
+        found = scope.search(query_of(self._list))
         return found if isinstance(found, list) else [found]
 
     def enter(self, scope: Scope, index: int, element: Any) -> Scope:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from backscan.classic.comparisons import Operator
-from backscan.classic.gotext import is_number, printed
+from backscan.classic.gotext import printed
 from backscan.classic.scalars import compile_scalar, is_range
 from backscan.values.wildcards import has_wildcard, wildcard_match
 
@@ -74,7 +74,7 @@ def _modern(quantifier: _Quantifier, inside: bool) -> Operator:
             if is_range(value):
                 return _in_range(key, value)
             value = _listed(value, or_itself=True)
-        elif is_number(value):
+        elif quantifier is any and isinstance(value, int | float):
             value = [value]
         if not isinstance(value, list):
             return False

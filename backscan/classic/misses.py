@@ -14,6 +14,8 @@ class Miss:
     explain: Callable[[str], str]
     # A condition was not met, so the pattern does not apply.
     skips: bool = False
+    # That condition was a global one.
+    is_global: bool = False
     # Kyverno reports an error where it cannot name a path.
     undecided: bool = False
     # Kyverno names the mapping that lacks a `*` field, not the field.
@@ -38,5 +40,8 @@ def under(step: Step, misses: list[Miss]) -> list[Miss]:
     return misses
 
 
-def skipped(causes: list[Miss], label: str = "") -> list[Miss]:
-    return [Miss(lambda path: label + "; ".join(each.reason(path) for each in causes), skips=True)]
+def skipped(causes: list[Miss], label: str = "", *, is_global: bool = False) -> list[Miss]:
+    def explain(path: str) -> str:
+        return label + "; ".join(each.reason(path) for each in causes)
+
+    return [Miss(explain, True, is_global or any(each.is_global for each in causes))]

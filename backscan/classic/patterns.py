@@ -18,13 +18,15 @@ Sightings = dict[str, bool]
 Pattern = Callable[[Any, Sightings], list[Miss] | None]
 
 _GATES = (Anchor.CONDITION, Anchor.EXISTENCE, Anchor.EQUALITY, Anchor.NEGATION)
-_WILDCARD_KEY_PLACES = (("metadata", "labels"), ("metadata", "annotations"))
+_WATCHED = (Anchor.CONDITION, Anchor.EXISTENCE)
+TEXT_MAPS = (("metadata", "labels"), ("metadata", "annotations"))
 
 
 class _Entry(NamedTuple):
     name: str
     present: Pattern
     absent: Pattern | None = None
+    is_condition: bool = False
 
 
 def mismatches(pattern: Any, value: Any) -> list[Miss]:
@@ -37,8 +39,11 @@ def compile_pattern(pattern: Any, place: tuple[str, ...] = ()) -> Pattern:
         return _list(pattern)
     if not isinstance(pattern, dict):
         return _leaf(pattern)
-    if place[-2:] in _WILDCARD_KEY_PLACES and any(map(has_wildcard, pattern)):
-        return _mapping_with_wildcard_keys(pattern)
+    if place[-2:] in TEXT_MAPS:
+        # As in Kyverno, only strings count here: even `X(key): null` checks nothing.
+        pattern = {key: each for key, each in pattern.items() if isinstance(each, str)}
+        if any(map(has_wildcard, pattern)):
+            return _mapping_with_wildcard_keys(pattern)
     return _mapping(pattern, place)
 
 
@@ -143,10 +148,9 @@ def _mapping(pattern: Json, place: tuple[str, ...]) -> Pattern:
     def entries(keys: list[str]) -> list[_Entry]:
         return [_entry(key, pattern[key], place) for key in keys]
 
-    delicate = (Anchor.CONDITION, Anchor.GLOBAL, Anchor.EXISTENCE)
-    if not _has_anchor({key: pattern[key] for key in gates}, delicate):
+    if not _has_anchor({key: pattern[key] for key in gates}, (*_WATCHED, Anchor.GLOBAL)):
         return _every(entries(gates + others))
-    watched = {key: split_anchor(key)[1] for key in gates if anchors[key] in delicate}
+    watched = {key: split_anchor(key)[1] for key in gates if anchors[key] in _WATCHED}
     return _gated(entries(gates), _every(entries(others)), watched)
 
 
@@ -186,16 +190,24 @@ def _every(entries: list[_Entry]) -> Pattern:
 
 
 def _gated(gates: list[_Entry], check_rest: Pattern, watched: dict[str, str]) -> Pattern:
-    def outcome(gate: _Entry, value: Json, sightings: Sightings) -> list[Miss] | None:
-        check = gate.present if gate.name in value else gate.absent
-        return check(value.get(gate.name), sightings) if check else None
+    """An unmet condition skips the mapping, but one deeper down only if every gate has one."""
+
+    def passage(value: Json, sightings: Sightings) -> list[Miss] | None:
+        outcomes: list[tuple[Step, list[Miss] | None]] = []
+        for name, present, absent, is_condition in gates:
+            check = present if name in value else absent
+            misses = check(value.get(name), sightings) if check else None
+            if misses and (is_condition or misses[0].is_global):
+                return _combined(outcomes) if _has_violation(outcomes) else under(name, misses)
+            outcomes.append((name, misses))
+        return _combined(outcomes)
 
     def check(value: Any, sightings: Sightings) -> list[Miss] | None:
         if type(value) is not dict:
             return _not_a_mapping(value, sightings)
         for key, name in watched.items():
             sightings[key] = sightings.get(key) or name in value
-        misses = _combined([(gate.name, outcome(gate, value, sightings)) for gate in gates])
+        misses = passage(value, sightings)
         if not misses:
             return check_rest(value, sightings)
         if misses[0].skips:
@@ -203,6 +215,10 @@ def _gated(gates: list[_Entry], check_rest: Pattern, watched: dict[str, str]) ->
         return misses + [miss for miss in check_rest(value, sightings) or () if not miss.skips]
 
     return check
+
+
+def _has_violation(outcomes: list[tuple[Step, list[Miss] | None]]) -> bool:
+    return any(misses and not misses[0].skips for _, misses in outcomes)
 
 
 def _entry(key: str, pattern: Any, place: tuple[str, ...]) -> _Entry:
@@ -215,11 +231,11 @@ def _entry(key: str, pattern: Any, place: tuple[str, ...]) -> _Entry:
     if anchor is Anchor.EQUALITY:
         return _Entry(name, check)
     if anchor is Anchor.GLOBAL:
-        return _Entry(name, _condition(check, "global anchor mismatch: "))
+        return _Entry(name, _condition(check, "global anchor mismatch: ", is_global=True))
     if anchor is Anchor.CONDITION:
         label = "conditional anchor mismatch: "
         absent = Miss(lambda _: "conditional anchor key doesn't exist in the resource")
-        return _Entry(name, _condition(check, label), lambda *_: skipped([absent], label))
+        return _Entry(name, _condition(check, label), lambda *_: skipped([absent], label), True)
     if pattern == "*":
         check = _anything(key)
     return _Entry(key, check, check)
@@ -236,10 +252,10 @@ def _anything(name: str) -> Pattern:
     return check
 
 
-def _condition(holds: Pattern, label: str) -> Pattern:
+def _condition(holds: Pattern, label: str, *, is_global: bool = False) -> Pattern:
     def check(value: Any, sightings: Sightings) -> list[Miss] | None:
         misses = holds(value, sightings)
-        return skipped(misses[:1], label) if misses else None
+        return skipped(misses[:1], label, is_global=is_global) if misses else None
 
     return check
 

@@ -10,7 +10,7 @@ from backscan.classic.exceptions import PolicyException, excepted, exception_fin
 from backscan.classic.images import compile_extractors, images_of
 from backscan.classic.matching import always, compile_match
 from backscan.classic.scope import Scope
-from backscan.classic.variables import as_text, compile_template, explained
+from backscan.classic.variables import as_text, explained, substitute
 from backscan.cluster.catalog import ResourceType
 from backscan.errors import EvaluationError
 from backscan.podsecurity import PodSecurity, compile_pod_security
@@ -41,13 +41,12 @@ class ValidateRule:
         self._extractors = compile_extractors(field["imageExtractors"])
         self._context = compile_context(field["context"], home)
         self._preconditions = compile_conditions(field["preconditions"])
-        field["reportProperties"].mapping()
-        self._properties = compile_template(field["reportProperties"])
+        properties = field["reportProperties"]
+        self._properties = {name: properties[name].text() for name in properties.mapping()}
         self._pod_security: PodSecurity | None = None
         self._check = self._compile_check(field, home)
-        extras = field["context"].value, self._extractors, self._properties.value
+        extras = field["context"].value, self._extractors, self._properties
         self._is_bare = self._preconditions is unconditional and not any(extras)
-        self._is_bare &= self._properties.constant
 
     def judge_for(
         self, resource_type: ResourceType, exceptions: Sequence[PolicyException]
@@ -117,13 +116,17 @@ class ValidateRule:
 
     def _reported(self, verdict: Verdict | None, scope: Scope) -> Verdict | None:
         """Adds `reportProperties`, some of which replace the message."""
-        try:
-            rendered = verdict and self._properties.render(scope)
-        except EvaluationError as error:
-            raise explained("failed to substitute variables in reportProperties", error) from None
-        if not verdict or not rendered:
+        if not verdict or not self._properties:
             return verdict
-        extra = {name: as_text(value) for name, value in rendered.items()}
+        extra = {name: _resolved(text, scope) for name, text in self._properties.items()}
         message = extra.get("message", extra.get(f"{verdict.outcome}Message", verdict.message))
         properties = tuple((extra | dict(verdict.properties)).items())
         return verdict._replace(message=message, properties=properties)
+
+
+def _resolved(text: str, scope: Scope) -> str:
+    """A property that cannot be resolved is shown as written, and costs no verdict."""
+    try:
+        return as_text(substitute(text, scope))
+    except EvaluationError:
+        return text

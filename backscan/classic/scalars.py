@@ -86,7 +86,7 @@ def _comparison(sign: str, operand: str) -> Test:
                 return holds(amount, wanted)
         if value is None or sign not in ("", "!"):
             return False
-        return holds(fits(scientific(value) if isinstance(value, float) else printed(value)), True)
+        return holds(fits(scientific(float(value)) if is_number(value) else printed(value)), True)
 
     return test
 
@@ -94,4 +94,4 @@ def _comparison(sign: str, operand: str) -> Test:
 def _as_amount(value: Any) -> str:
     if value is None:
         return "0"
-    return f"{value:f}" if isinstance(value, float) else printed(value)
+    return f"{value:f}" if is_number(value) else printed(value)

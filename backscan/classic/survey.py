@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from backscan.classic.anchors import split_anchor
 from backscan.classic.context import NO_REGISTRIES
 from backscan.classic.kinds import parse_kind
 from backscan.classic.matching import blocks_of
+from backscan.classic.patterns import TEXT_MAPS
 from backscan.classic.variables import VARIABLE, expression_of
 from backscan.errors import ExpressionSyntaxError
 from backscan.jmespath import compile_query
@@ -16,6 +18,7 @@ _USER_VARIABLE = re.compile(
     r"(?<![\w.\"'])(?:request\.(?:userInfo|roles|clusterRoles)|serviceAccountName(?:space)?)\b"
 )
 _BUILT_IN = re.compile(r"request|images|target|element(Index)?[0-9]*")
+_LOOP_LIST = re.compile(r"\.foreach\[\d+\]\.list$")
 _SURVEYED = ("context", "preconditions", "validate", "reportProperties")
 
 
@@ -29,19 +32,32 @@ def user_variable(rule: Field) -> str:
 
 def cautions_of(rule: Field) -> Iterator[Caution]:
     entries = [each for each in _descendants(rule) if re.search(r"\.context\[\d+\]$", each.path)]
-    names = {str(each.value.get("name")).split(".")[0] for each in entries if _is_mapping(each)}
+    names = {str(each.value.get("name")) for each in entries if _is_mapping(each)}
     for entry in filter(_is_mapping, entries):
         if entry["imageRegistry"].present:
             yield Caution(entry["imageRegistry"].path, NO_REGISTRIES)
     for key in _SURVEYED:
         for field, expression in _expressions(rule[key]):
             yield from (Caution(field.path, each) for each in _doubts(field, expression, names))
+    yield from _idle_parts(rule["validate"])
     for side in ("match", "exclude"):
         for block in blocks_of(rule[side]):
             for kind in block["resources"]["kinds"].elements():
                 if (subresource := parse_kind(kind.text()).subresource)[:1].isupper():
                     remedy = "write group/version/Kind"
                     yield Caution(kind.path, f"{subresource} is read as a subresource; {remedy}")
+
+
+def _idle_parts(validate: Field) -> Iterator[Caution]:
+    """What Kyverno admits and then passes over."""
+    for field in _descendants(validate):
+        place = tuple(split_anchor(step)[1] for step in field.path.split(".")[-2:])
+        if place in TEXT_MAPS and _is_mapping(field):
+            for key, value in field.value.items():
+                if not isinstance(value, str):
+                    yield Caution(field[key].path, "is ignored unless it is a string; quote it")
+        if _LOOP_LIST.search(field.path) and VARIABLE.search(str(field.value)):
+            yield Caution(field.path, "is never found with {{ }} in it; remove the braces")
 
 
 def _doubts(field: Field, expression: str, names: set[str]) -> Iterator[str]:
@@ -79,6 +95,7 @@ def _expressions(top: Field) -> Iterator[tuple[Field, str]]:
     for field in _descendants(top):
         if isinstance(field.value, str):
             found = [expression_of(each) for each in VARIABLE.finditer(field.value)]
-            if not found and field.value and re.search(r"(\]\.list|\.jmesPath)$", field.path):
+            is_bare = _LOOP_LIST.search(field.path) or field.path.endswith(".jmesPath")
+            if is_bare and field.value and not found:
                 found = [field.value]
             yield from ((field, expression) for expression in found)

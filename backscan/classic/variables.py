@@ -7,12 +7,12 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from backscan.classic.anchors import split_anchor
-from backscan.classic.gotext import json_text
 from backscan.classic.misses import Step
 from backscan.classic.references import resolve_references
 from backscan.classic.scope import OPERATION, Scope
 from backscan.errors import EvaluationError, ExpressionSyntaxError
 from backscan.jmespath import compile_query
+from backscan.jmespath.json_text import write_json
 from backscan.limits import OBJECT_BYTES
 from backscan.policies.fields import Field
 
@@ -58,7 +58,7 @@ def substitute(value: Any, scope: Scope) -> Any:
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json_text(value)
+    return value if isinstance(value, str) else write_json(value)
 
 
 def expression_of(variable: re.Match[str]) -> str:
