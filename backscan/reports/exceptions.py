@@ -89,10 +89,11 @@ def _condition(query: str, values: list[str]) -> Json:
 def _cel_spec(group: _Group, names: list[str]) -> Json:
     api_version, kind, namespace, _ = map(_literal, group.objects)
     conditions = {
-        "namespace": f"object.metadata.?namespace.orValue('') == {namespace}",
         "kind": f"object.apiVersion == {api_version} && object.kind == {kind}",
         "name": f"object.metadata.name in {_literal(names)}",
     }
+    if group.objects.namespace:
+        conditions["namespace"] = f"object.metadata.?namespace.orValue('') == {namespace}"
     return {
         "policyRefs": [{"kind": group.policy.kind, "name": group.policy.name}],
         "matchConditions": [
