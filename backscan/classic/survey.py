@@ -19,7 +19,7 @@ _USER_VARIABLE = re.compile(
 )
 _BUILT_IN = re.compile(r"request|images|target|element(Index)?[0-9]*")
 _LOOP_LIST = re.compile(r"\.foreach\[\d+\]\.list$")
-_SURVEYED = ("context", "preconditions", "validate", "reportProperties")
+_SURVEYED = ("context", "preconditions", "validate", "mutate", "reportProperties")
 
 
 def user_variable(rule: Field) -> str:
