@@ -52,8 +52,9 @@ class Runner:
         text = text_of(self.policy.document["spec"])
         return frozenset(re.findall(r"[\w./-]+", text) + re.findall(r"[\w.-]+", text))
 
-    def guarded(self, work: Callable[[], T]) -> T | Verdict:
+    def guarded(self, work: Callable[[], T], *, on_secret: bool = False) -> T | Verdict:
         secret_reads, readings = self._lookups.secret_reads, clock.readings
+        gaps = self._lookups.gaps.copy()
         try:
             return work()
         except ClusterUnavailableError:
@@ -66,6 +67,11 @@ class Runner:
         finally:
             self.saw_secret |= self._lookups.secret_reads != secret_reads
             self.saw_clock |= clock.readings != readings
+            # A refusal names the address that was asked for, which a Secret's value can be part of.
+            if (self.saw_secret or on_secret) and self._lookups.gaps != gaps:
+                name = self.policy.info.qualified_name
+                self._lookups.gaps.intersection_update(gaps)
+                self._lookups.gaps.add(f"a look-up of {name} was forbidden; {WITHHELD}")
 
     def error(self, message: str) -> Verdict:
         return Verdict(self.rule.name, Outcome.ERROR, message)
@@ -96,7 +102,9 @@ class Runner:
         self, firing: Firing, target: Subject, aim: Aim | None, *, forced: bool = False
     ) -> Attempt:
         """`aim` is None for a rule that works in place, whose gate is passed here."""
-        outcome = self.guarded(lambda: self._attempt(firing, target, aim, forced))
+        outcome = self.guarded(
+            lambda: self._attempt(firing, target, aim, forced), on_secret=target.type.is_secret
+        )
         return Attempt(outcome, target.resource) if isinstance(outcome, Verdict) else outcome
 
     def _attempt(

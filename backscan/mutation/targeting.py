@@ -33,7 +33,7 @@ class Targeting:
         self._latest: dict[Hashable, Volley] = {}
         # Results of the triggers that the rule stopped at.
         self._stops: list[Result] = []
-        self._candidates = {each.ref: each for each in candidates}
+        self._candidates = {each.ref.identity: each for each in candidates}
         for subject in self._candidates.values():
             self._enlist(subject)
 
@@ -78,16 +78,18 @@ class Targeting:
         runner.saw_secret |= subject.type.is_secret
         trigger = Trigger(subject, runner.fire(subject, subject.resource))
         firing = trigger.firing
-        outcome = selected
-        if not isinstance(selected, Verdict):
-            outcome = runner.guarded(lambda: firing.gate() or firing.aims())
+        outcome: Verdict | Aims = (
+            selected
+            if isinstance(selected, Verdict)
+            else runner.guarded(lambda: firing.gate() or firing.aims())
+        )
         if isinstance(outcome, Verdict):
             if runner.saw_secret and outcome.outcome is Outcome.ERROR:
                 outcome = runner.discreet(
                     outcome, runner.guarded(runner.blind_firing(trigger).gate)
                 )
             self._stops.append(Result(runner.policy.info, outcome, subject.ref))
-        elif isinstance(outcome, Aims):
+        else:
             self._join(trigger, outcome)
 
     def _join(self, trigger: Trigger, aims: Aims) -> None:
@@ -108,8 +110,8 @@ class Targeting:
     def _aimed_at(self, draft: Draft) -> list[tuple[Aim, Iterable[Trigger]]]:
         """If the target has changed since the triggers were read, so has the trigger that it is."""
         start, found = draft.start, self._index.candidates(draft.current)
-        known = self._candidates.get(start.ref)
-        is_current = known is not None and known.resource == start.resource
+        known = self._candidates.get(start.ref.identity)
+        is_current = known and (known.type != start.type or known.resource == start.resource)
         if is_current or not any(each.matches(start.type) for each in self._runner.rule.triggers):
             return [(aim, volley.triggers) for aim, volley in found]
         own = Targeting(self._runner, self._inventory, [start])._index.candidates(draft.current)

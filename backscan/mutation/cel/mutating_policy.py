@@ -53,7 +53,9 @@ def compile_mutating_policy(document: Json, companions: Companions) -> tuple[Mut
         once=targets is not None and targets.expression is None,
         reinvoked=is_reinvoked(spec) and not existing,
     )
-    generated = autogen.generate(spec) if targets is None else []
+    # As in a classic policy, a JSON patch has paths that fit a Pod and nothing else.
+    has_paths = any(each["patchType"].value == "JSONPatch" for each in spec["mutations"].elements())
+    generated = [] if targets or has_paths else autogen.generate(spec)
     return rule, *(_for_controllers(rule, each, home, exceptions) for each in generated)
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from backscan.cel import to_json
 from backscan.celpolicy.environment import Environment, Scope
-from backscan.classic.gotext import whole_numbers
 from backscan.errors import EvaluationError
+from backscan.jmespath.json_text import plain_number
 from backscan.mutation.diffs import differs
 from backscan.mutation.patches.apply_configuration import apply_configuration
-from backscan.mutation.patches.operations import CEL_JSON_PATCH, apply_operations, problem_with
+from backscan.mutation.patches.operations import CEL_JSON_PATCH, apply_operations
 from backscan.mutation.rule import Attempt
 from backscan.objects import Json
 from backscan.policies.compiled import Subject
@@ -25,7 +25,7 @@ _Patch = Callable[[Any, Subject], Json]
 
 
 class Mutations:
-    """`template_path` moves what was written for a Pod into a controller's template."""
+    """`template_path` moves a Pod's ApplyConfiguration into a controller's template."""
 
     def __init__(
         self, field: Field, environment: Environment, template_path: tuple[str, ...] = ()
@@ -44,7 +44,7 @@ class Mutations:
         current = target
         for evaluate, patch in self._steps:
             try:
-                value = whole_numbers(to_json(evaluate(self.scope(current, bindings))))
+                value = _plain(to_json(evaluate(self.scope(current, bindings))))
                 current = Subject(patch(value, current), target.ref, target.type, target.lookups)
             except EvaluationError as error:
                 raise EvaluationError(f"failed to evaluate policy: {error}") from None
@@ -64,10 +64,13 @@ class Mutations:
         return apply_configuration(target.resource, configuration, shape)
 
     def _patched(self, operations: Any, target: Subject) -> Json:
-        if self._template_path and not problem_with(operations):
-            prefix = "/" + "/".join(self._template_path)
-            operations = [
-                each | {key: prefix + each[key] for key in ("path", "from") if each.get(key)}
-                for each in operations
-            ]
         return apply_operations(target.resource, operations, CEL_JSON_PATCH)
+
+
+def _plain(value: Any) -> Any:
+    """An API server refuses `2.0` where it wants an integer."""
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return plain_number(value) if isinstance(value, float) else value

@@ -79,12 +79,9 @@ class _BoundFiring(Firing):
         """Kubernetes runs a policy once per parameter. Kyverno hands it all of them as a List,
         and a policy that was written for that gets one."""
         found = self._parts.binding.params(target)
-        if (
-            self._parts.reads_items
-            and found
-            and all(each and "items" not in each for each in found)
-        ):
-            return [{"items": self._as_listed([each for each in found if each], target.lookups)}]
+        items = [each for each in found if each and "items" not in each]
+        if self._parts.reads_items and items:
+            return [{"items": self._as_listed(items, target.lookups)}]
         return found
 
     def _as_listed(self, params: list[Json], lookups: Lookups) -> list[Json]:

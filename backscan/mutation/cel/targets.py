@@ -57,14 +57,18 @@ class Targets:
         return Constraints(Field(constraints, path), home=self._home, operation=None)
 
     def _aims_at(self, refs: list[Ref]) -> Aims:
-        admits = self._constraints.selects
         near = [ref for ref in refs if self._home in ("", ref.namespace)]
-        aims = [
-            Aim(_kind(ref.api_version, ref.kind), ref.namespace, ref.name, admits=admits)
-            for ref in near
-        ]
+        aims = list(map(self._aim_at, near))
         strays = [f"a policy in namespace {self._home} can patch only that namespace"]
         return Aims(frozenset(near), aims, strays if len(near) < len(refs) else ())
+
+    def _aim_at(self, ref: Ref) -> Aim:
+        return Aim(
+            _kind(ref.api_version, ref.kind),
+            ref.namespace,
+            ref.name,
+            admits=lambda target: target.ref == ref and self._constraints.selects(target),
+        )
 
 
 def _by_subresource(rules: list[Field]) -> dict[str, list[Json]]:

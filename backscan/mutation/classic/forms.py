@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import Any
 
 from backscan.classic.anchors import Anchor
-from backscan.classic.gotext import whole_numbers
 from backscan.classic.loops import Loop
 from backscan.classic.scope import Scope
 from backscan.classic.variables import as_text, compile_template, explained
@@ -31,7 +30,6 @@ Patch = Callable[[Scope, Json, Shape | None], Json]
 # In order of precedence.
 FORMS = ("foreach", "patchStrategicMerge", "patchesJson6902", "overlay", "patches")
 _MERGES = ("patchStrategicMerge", "overlay")
-_EMPTY = "empty mutate rule"
 
 
 @contextmanager
@@ -117,7 +115,7 @@ def _given_forms(owner: Field) -> list[str]:
 
 
 def _empty(_scope: Scope, _resource: Json, _shape: Shape | None) -> Json:
-    raise EvaluationError(f"{_EMPTY}: give it one of {', '.join(FORMS)}")
+    raise EvaluationError(f"empty mutate rule: give it one of {', '.join(FORMS)}")
 
 
 def _substituting(field: Field, apply: Callable[[Any, Json, Shape | None], Json]) -> Patch:
@@ -125,7 +123,7 @@ def _substituting(field: Field, apply: Callable[[Any, Json, Shape | None], Json]
 
     def patch(scope: Scope, resource: Json, shape: Shape | None) -> Json:
         with stage("variable substitution failed"):
-            rendered = whole_numbers(render(scope))
+            rendered = render(scope)
         with stage("failed to patch resource"):
             return apply(rendered, resource, shape)
 
@@ -164,4 +162,4 @@ def _parsed(text: str) -> Any:
         documents = parse_yaml(text)
     except InputError as error:
         raise EvaluationError(f"the patch {error.problem}") from None
-    return whole_numbers(documents[0]) if documents else []
+    return documents[0] if documents else []

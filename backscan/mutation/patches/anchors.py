@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from backscan.classic.anchors import Anchor, split_anchor
-from backscan.classic.gotext import json_text
 from backscan.classic.patterns import mismatches
 from backscan.cluster.shapes import Shape
+from backscan.jmespath.json_text import write_json
 from backscan.mutation.edits import ABSENT
 from backscan.objects import Json
 from backscan.values.wildcards import wildcard_match
@@ -81,7 +81,7 @@ def _fits(pattern: Any, value: Any) -> bool:
 
 def _spelt(value: Any) -> Any:
     """Kyverno compares an anchor's own scalars as text, so `"true"` fits `true`."""
-    return value if isinstance(value, dict | list | str) else json_text(value)
+    return value if isinstance(value, dict | list | str) else write_json(value)
 
 
 def _resolved_element(patch: Any, elements: Any, shape: Shape | None) -> list[Any]:
