@@ -9,12 +9,12 @@ from backscan.classic.kinds import parse_kind
 from backscan.classic.matching import blocks_of
 from backscan.objects import Json
 from backscan.policies.fields import Field
+from backscan.values.wildcards import wildcard_match
 
 CONTROLLERS_ANNOTATION = "pod-policies.kyverno.io/autogen-controllers"
 
 _PREFIX = "autogen-"
 _LONGEST_NAME = 63
-_COPIED = ("context", "preconditions", "skipBackgroundRequests", "verifyImages")
 # A template has no namespace, so that field goes on meaning the controller's own.
 _POD_FIELD = r"(?=\.spec|\.metadata(?!\.namespace\b))"
 _IN_JMESPATH = re.compile(rf"request\.(?:object|oldObject){_POD_FIELD}")
@@ -40,15 +40,16 @@ def rules_of(policy: Json) -> list[Rule]:
     families = [(_PREFIX, ordinary)] if ordinary else []
     if "CronJob" in controllers:
         families.append((f"{_PREFIX}cronjob-", ["CronJob"]))
-    originals = [rule for rule in written if not rule.name.startswith(_PREFIX)]
     copies = [
         Rule(Field(copy, rule.field.path), generated=True)
-        for rule in originals
-        if _is_about_pods(rule.field)
+        for rule in written
+        if _is_about_pods(rule.field) and not rule.name.startswith(_PREFIX)
         for prefix, kinds in families
         if (copy := _copy(rule.field, (prefix + rule.name)[:_LONGEST_NAME], kinds))
     ]
-    return originals + copies if copies else written
+    # Old versions of Kyverno wrote their copies into the policy. The fresh ones replace them.
+    fresh = {copy.name for copy in copies}
+    return [rule for rule in written if rule.name not in fresh] + copies
 
 
 def _controllers(policy: Field, rules: list[Field]) -> list[str]:
@@ -68,7 +69,8 @@ def _controllers(policy: Field, rules: list[Field]) -> list[str]:
     requested = policy["metadata"]["annotations"][CONTROLLERS_ANNOTATION]
     if not requested.present:
         return sorted(TEMPLATE_PATHS)
-    return sorted(TEMPLATE_PATHS.keys() & requested.text().split(","))
+    # Any kind may be named, such as a Rollout; it is taken to be shaped like a Deployment.
+    return sorted(set(requested.text().split(",")) - {"", "none", "all"})
 
 
 def _has_json_patch(mutate: Field) -> bool:
@@ -89,7 +91,7 @@ def _singles_out_pods(block: Field) -> bool:
 
 
 def _has_pod(kinds: list[str]) -> bool:
-    return any(parse_kind(kind)[2:] == ("Pod", "") for kind in kinds)
+    return any(parse_kind(kind).kind == "Pod" for kind in kinds)
 
 
 def _kinds(side: Field) -> list[str]:
@@ -101,12 +103,16 @@ def _is_about_pods(rule: Field) -> bool:
     return _has_pod(_kinds(rule["match"])) and (not excluded or _has_pod(excluded))
 
 
+def _names_subresources(rule: Field) -> bool:
+    return not all(parse_kind(kind).selects_objects for kind in _kinds(rule["match"]))
+
+
 def _copy(rule: Field, name: str, kinds: list[str]) -> Json | None:
     # A patch that was written for other objects must never land on the controller.
-    if rule["mutate"]["targets"].elements():
+    if rule["mutate"]["targets"].elements() or (rule["mutate"].value and _names_subresources(rule)):
         return None
-    path = TEMPLATE_PATHS[kinds[0]]
-    copy = {key: rule[key].value for key in _COPIED if rule[key].present}
+    path = TEMPLATE_PATHS.get(kinds[0], TEMPLATE_PATHS["Deployment"])
+    copy = rule.mapping() | {"name": name}
     for side in ("match", "exclude"):
         if rule[side].mapping():
             copy[side] = _retargeted(rule[side], kinds)
@@ -116,18 +122,27 @@ def _copy(rule: Field, name: str, kinds: list[str]) -> Json | None:
         copy["validate"] = _moved_validation(rule["validate"], path)
     prefix = _IN_CEL if rule["validate"]["cel"].present else _IN_JMESPATH
     rewritten: Json = json.loads(prefix.sub(".".join((r"\g<0>", *path)), json.dumps(copy)))
-    return {"name": name} | rewritten
+    return rewritten
 
 
 def _retargeted(side: Field, kinds: list[str]) -> Json:
     def block(field: Field) -> Json:
-        if not _has_pod(field["resources"]["kinds"].texts()):
-            return field.mapping()
-        return field.mapping() | {"resources": field["resources"].mapping() | {"kinds": kinds}}
+        written = field["resources"]["kinds"].texts()
+        # As in Kyverno, every block of a CronJob's rule is about CronJobs.
+        if _has_pod(written) or (written and kinds == ["CronJob"]):
+            return field.mapping() | {"resources": field["resources"].mapping() | {"kinds": kinds}}
+        return field.mapping()
 
-    for key in ("any", "all"):
-        if side[key].elements():
-            return side.mapping() | {key: [block(each) for each in side[key].elements()]}
+    def is_reached(field: Field) -> bool:
+        """A copy runs only for its controllers, so a block about other kinds has no part in it."""
+        written = Field(block(field))["resources"]["kinds"].texts()
+        wanted = [parse_kind(each).kind for each in written]
+        return not written or any(wildcard_match(a, b) for a in wanted for b in kinds)
+
+    if blocks := side["any"].elements():
+        return side.mapping() | {"any": [block(each) for each in blocks if is_reached(each)]}
+    if blocks := side["all"].elements():
+        return side.mapping() | {"all": [block(each) for each in blocks]}
     return block(side)
 
 

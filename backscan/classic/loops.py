@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+from backscan import clock
 from backscan.classic.conditions import compile_conditions
 from backscan.classic.context import compile_context
 from backscan.classic.scope import Scope
-from backscan.classic.variables import VARIABLE, query_of
+from backscan.classic.variables import VARIABLE, UnsupportedError, query_of
+from backscan.errors import EvaluationError
 from backscan.jmespath import compile_query
 from backscan.policies.fields import Field
 
@@ -29,6 +31,22 @@ class Loop:
         """Callers pass over null elements. Raises EvaluationError, as for a missing list."""
         found = scope.search(query_of(self._list))
         return found if isinstance(found, list) else [found]
+
+    def elements_if_any(self, scope: Scope) -> list[Any]:
+        """A list that cannot be found is empty. Many rules loop over the same few lists."""
+        is_shared = scope.parent is None
+        if is_shared and self._list in scope.lists:
+            return scope.lists[self._list]
+        readings = clock.readings
+        try:
+            found = self.elements(scope)
+        except UnsupportedError:
+            raise
+        except EvaluationError:
+            found = []
+        if is_shared and readings == clock.readings:
+            scope.lists[self._list] = found
+        return found
 
     def enter(self, scope: Scope, index: int, element: Any) -> Scope:
         """The scope of one element, with the entry's own context."""

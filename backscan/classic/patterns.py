@@ -18,6 +18,7 @@ Sightings = dict[str, bool]
 Pattern = Callable[[Any, Sightings], list[Miss] | None]
 
 _GATES = (Anchor.CONDITION, Anchor.EXISTENCE, Anchor.EQUALITY, Anchor.NEGATION)
+_SCALARS = frozenset({str, bool, int, float, type(None)})
 _WATCHED = (Anchor.CONDITION, Anchor.EXISTENCE)
 TEXT_MAPS = (("metadata", "labels"), ("metadata", "annotations"))
 
@@ -55,7 +56,10 @@ def _leaf(pattern: Any) -> Pattern:
     fits = compile_scalar(pattern)
 
     def check(value: Any, sightings: Sightings) -> list[Miss] | None:
-        if all(map(fits, value)) if type(value) is list else fits(value):
+        if type(value) in _SCALARS:
+            if fits(value):
+                return None
+        elif type(value) is list and all(type(each) in _SCALARS and fits(each) for each in value):
             return None
         return _unlike(value, pattern, sightings)
 
@@ -116,10 +120,13 @@ def _list_of_mappings(check_element: Pattern) -> Pattern:
     def check(value: Any, sightings: Sightings) -> list[Miss] | None:
         if type(value) is not list:
             return _violation(_not_a_list, sightings)
-        outcomes = []
+        index = 0
         for element in value:
-            outcomes.append(check_element(element, sightings))
-        return _combined(enumerate(outcomes)) if any(outcomes) else None
+            if misses := check_element(element, sightings):
+                later = [check_element(each, sightings) for each in value[index + 1 :]]
+                return _combined(enumerate([None] * index + [misses, *later]))
+            index += 1  # noqa: SIM113 (`enumerate` costs more than most checks do)
+        return None
 
     return check
 
@@ -186,7 +193,20 @@ def _every(entries: list[_Entry]) -> Pattern:
                 return under(name, misses)
         return violations
 
-    return check
+    if len(plain) > 1 or not plain:
+        return check
+    name, present, absent = plain[0]
+
+    def check_one(value: Any, sightings: Sightings) -> list[Miss] | None:
+        if type(value) is not dict:
+            return _not_a_mapping(value, sightings)
+        if name in value:
+            misses = present(value[name], sightings)
+        else:
+            misses = absent and absent(None, sightings)
+        return misses and under(name, misses)
+
+    return check_one
 
 
 def _gated(gates: list[_Entry], check_rest: Pattern, watched: dict[str, str]) -> Pattern:

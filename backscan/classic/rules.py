@@ -3,14 +3,15 @@
 from collections.abc import Callable, Sequence
 
 from backscan.classic.autogen import Rule
-from backscan.classic.checks import FORMS, Setting, compile_check
 from backscan.classic.conditions import compile_conditions, unconditional, unmet_message
 from backscan.classic.context import compile_context
 from backscan.classic.exceptions import PolicyException, excepted, exception_finder
+from backscan.classic.foreach import FORMS, compile_check
 from backscan.classic.images import compile_extractors, images_of
 from backscan.classic.matching import always, compile_match
 from backscan.classic.scope import Scope
 from backscan.classic.variables import as_text, explained, substitute
+from backscan.classic.wording import Wording
 from backscan.cluster.catalog import ResourceType
 from backscan.errors import EvaluationError
 from backscan.podsecurity import PodSecurity, compile_pod_security
@@ -90,7 +91,7 @@ class ValidateRule:
             cel = CelRule(rule, home=home)
             self.cautions, self.plain_message = cel.cautions, cel.plain_message
             return lambda subject, _: cel.verdict(subject)
-        check = compile_check(validate, Setting(name, self.plain_message, home))
+        check = compile_check(validate, Wording(name, self.plain_message), home)
         return lambda subject, scope: check(scope, subject.resource)
 
     def _with_images(self, subject: Subject, scope: Scope) -> Scope:

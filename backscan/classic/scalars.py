@@ -26,6 +26,7 @@ _RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
 
 
 def compile_scalar(pattern: Any) -> Test:
+    """The test is for anything but a mapping or a list."""
     if isinstance(pattern, str):
         return _compile_text(pattern)
     if pattern is None:
@@ -56,9 +57,15 @@ def _compile_text(pattern: str) -> Test:
     # Clusters repeat a few values endlessly, so most answers are remembered ones.
     @lru_cache(maxsize=256, typed=True)
     def fits(value: Any) -> bool:
-        return value == pattern or any(all(term(value) for term in terms) for terms in choices)
+        for terms in choices:
+            for term in terms:
+                if not term(value):
+                    break
+            else:
+                return True
+        return bool(value == pattern)
 
-    return lambda value: not isinstance(value, (dict, list)) and fits(value)
+    return fits
 
 
 def _term(text: str) -> Test:

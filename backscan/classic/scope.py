@@ -18,11 +18,13 @@ OPERATION = "CREATE"
 class Scope(dict[str, Any]):
     """Its own names, then its parent's. Never changed once made: `bind` and `defer` make more."""
 
-    __slots__ = ("deferred", "lookups", "parent")
+    __slots__ = ("deferred", "lists", "lookups", "parent")
     parent: "Scope | None"
     lookups: Lookups
     # The names whose values are loaded on first use, here or in a parent.
     deferred: frozenset[str]
+    # Only a scope without a parent has these: what each loop's expression gave.
+    lists: dict[str, list[Any]]
 
     def __missing__(self, name: str) -> Any:
         if self.parent is not None:
@@ -75,6 +77,7 @@ def request_scope(resource: Json, namespace: str, lookups: Lookups) -> Scope:
     """`request` and `images`, for an object seen as a CREATE by nobody."""
     scope = Scope(request={"object": resource, "namespace": namespace, "operation": OPERATION})
     scope.parent, scope.lookups, scope.deferred = None, lookups, _NOTHING_DEFERRED
+    scope.lists = {}
     return scope
 
 

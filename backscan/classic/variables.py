@@ -52,7 +52,7 @@ def substitute(value: Any, scope: Scope) -> Any:
         return {substitute(key, scope): substitute(each, scope) for key, each in value.items()}
     if isinstance(value, list):
         return [substitute(each, scope) for each in value]
-    if not isinstance(value, str):
+    if not isinstance(value, str) or ("{{" not in value and "$(" not in value):
         return value
     return _expand(resolve_references(value, "", value), (), scope)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from backscan.classic.images import CONTAINER_LISTS
 from backscan.classic.misses import Miss, Step, path_of
+from backscan.classic.scope import Scope
 from backscan.objects import Json, dig
 from backscan.results import Properties, Verdict
 
@@ -12,8 +13,9 @@ VIOLATIONS_PROPERTY = "violations"
 _SEPARATOR = ", "
 
 
-def violations(misses: list[Miss], resource: Json, target: Json) -> Properties:
+def violations(misses: list[Miss], scope: Scope, target: Json) -> Properties:
     """`target` is what the pattern was held against: the resource, or an element of a loop."""
+    resource = scope["request"]["object"]
     start = [] if target is resource else _steps_to(target, resource)
     places = [
         path_of(miss.steps) if start is None else _place(start + miss.steps, resource)
@@ -22,9 +24,14 @@ def violations(misses: list[Miss], resource: Json, target: Json) -> Properties:
     return ((VIOLATIONS_PROPERTY, _SEPARATOR.join(dict.fromkeys(places))),)
 
 
-def with_violations_of(verdict: Verdict, other: Verdict) -> Verdict:
-    lists = [listed for each in (verdict, other) for _, listed in each.properties]
-    return verdict._replace(properties=((VIOLATIONS_PROPERTY, _SEPARATOR.join(lists)),))
+def with_violations_of(failures: list[Verdict]) -> Verdict:
+    """The first failure, listing the violations of all."""
+    if len(failures) == 1:
+        return failures[0]
+    listed = _SEPARATOR.join(
+        dict.fromkeys(text for each in failures for _, text in each.properties)
+    )
+    return failures[0]._replace(properties=((VIOLATIONS_PROPERTY, listed),))
 
 
 def _steps_to(element: Json, resource: Json) -> list[Step] | None:
@@ -41,10 +48,12 @@ def _steps_to(element: Json, resource: Json) -> list[Step] | None:
 
 def _place(steps: list[Step], resource: Json) -> str:
     value: Any = resource
-    parent: Step = ""
+    is_container = False
     for step in steps:
-        value = value[step] if isinstance(step, int) else dig(value, step)
-        if parent in CONTAINER_LISTS and (name := dig(value, "name")):
+        value = value[step] if type(step) is int or step in value else {}
+        if not isinstance(value, (dict, list)):
+            break
+        if is_container and (name := dig(value, "name")):
             return f"{path_of(steps)} (container {name})"
-        parent = step
+        is_container = step in CONTAINER_LISTS
     return path_of(steps)
