@@ -54,26 +54,15 @@ def load_policies(paths: _Path | Iterable[_Path]) -> Policies:
 
 def scan(policies: Policies, objects: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
     """The `results` of `backscan scan -o json`. The objects stand for the whole cluster."""
-    import msgspec
-
-    from backscan.objects import ref_of
+    from backscan.direct_scan import scan_directly
     from backscan.results import Result
-    from backscan.scanner import Scanner
 
-    lookups = policies._lookups(objects)
-    compiled = policies._current().policies.values()
-    results: list[Result] = []
-    for resource_type in lookups.catalog().types:
-        chosen = [each for each in compiled if each.scans(resource_type)]
-        pages = list(lookups.cluster.pages(resource_type)) if chosen else []
-        if not pages or not resource_type.is_scannable:
-            continue
-        scanner = Scanner(chosen, resource_type, lookups)
-        for resource in (msgspec.json.decode(raw) for page in pages for raw in page):
-            ref = ref_of(resource)
-            for policy, verdicts in zip(chosen, scanner.judge(resource, ref).verdicts, strict=True):
-                results.extend(Result(policy.info, verdict, ref) for verdict in verdicts)
-    return [result.to_json() for result in results]
+    compiled = list(policies._current().policies.values())
+    return [
+        Result(policy, verdict, report.resource).to_json()
+        for report in scan_directly(compiled, policies._lookups(objects))
+        for policy, verdict in report.judgements
+    ]
 
 
 def plan(

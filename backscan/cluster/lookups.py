@@ -40,6 +40,7 @@ class Lookups:
         self.cluster = cluster
         self.reads = 0
         self.secret_reads = 0
+        self.label_reads = 0
         self.gaps: set[str] = set()
         self._global_entries = global_entries or {}
         self._allowed_hosts = allowed_hosts
@@ -68,6 +69,7 @@ class Lookups:
             # An API server puts this label on every namespace; files often leave it out.
             return Answer((dig(found, "metadata", "labels") or {}) | {_NAME_LABEL: name})
 
+        self.label_reads += 1
         labels: Mapping[str, str] = self._opened(self._answers.recall(name, fetch)) if name else {}
         return labels
 

@@ -61,9 +61,9 @@ class PolicySet:
 
     @property
     def global_entries(self) -> dict[str, Json]:
-        return {key.name: self.documents[key].body for key in self._keys(Role.GLOBAL_ENTRY)}
+        return {key.name: self.documents[key].body for key in self.keys(Role.GLOBAL_ENTRY)}
 
-    def _keys(self, *roles: Role) -> list[DocumentKey]:
+    def keys(self, *roles: Role) -> list[DocumentKey]:
         chosen = (key for key in self.documents if KINDS[key.group, key.kind].role in roles)
         return sorted(chosen, key=lambda key: (key.namespace, key.name, key.kind))
 
@@ -84,14 +84,14 @@ class PolicySet:
 
     def _compile(self, now: datetime) -> None:
         naming: dict[tuple[str, str], list[DocumentKey]] = defaultdict(list)
-        for key in self._keys(Role.EXCEPTION, Role.BINDING, Role.GLOBAL_ENTRY):
+        for key in self.keys(Role.EXCEPTION, Role.BINDING, Role.GLOBAL_ENTRY):
             with self._recording_failure(key) as body:
                 if KINDS[key.group, key.kind].role is not Role.GLOBAL_ENTRY:
                     for reference in references(body):
                         naming[reference].append(key)
                 check_companion(body)
         known: set[tuple[str, str]] = set()
-        for key in self._keys(Role.POLICY):
+        for key in self.keys(Role.POLICY):
             known |= references_to(key)
             named_by = sorted({each for ref in references_to(key) for each in naming.get(ref, ())})
             # Running a policy without one of its exceptions could write where it must not.

@@ -1,0 +1,1 @@
+"""backscan's database. Private: the stable interface is its views."""

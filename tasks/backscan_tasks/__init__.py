@@ -1,0 +1,1 @@
+"""The steps of a run. Private: the stable interface is the names and arguments of the tasks."""

@@ -1,0 +1,53 @@
+"""Finds the workload that an object belongs to, from the object alone."""
+
+import re
+from typing import NamedTuple
+
+from backscan.objects import Json, Ref, dig
+
+# A CronJob names each Job after the minute for which it was scheduled.
+_SCHEDULED_JOB = re.compile(r"(.+)-\d{8}")
+
+
+class Placement(NamedTuple):
+    """The workload is a guess from names, which the owner's own placement can correct."""
+
+    owner: Ref | None
+    workload_kind: str
+    workload_name: str
+    # An old ReplicaSet, kept only for rollbacks.
+    dormant: bool = False
+
+    @classmethod
+    def alone(cls, ref: Ref) -> "Placement":
+        return cls(None, ref.kind, ref.name)
+
+
+def placement_of(resource: Json, ref: Ref) -> Placement:
+    owner = _controller(resource, ref.namespace)
+    if owner is None:
+        return Placement.alone(ref)
+    if ref.kind == "Pod":
+        return Placement(owner, *_workload_of_pod(resource, owner))
+    is_idle = dig(resource, "spec", "replicas") == 0 and not dig(resource, "status", "replicas")
+    return Placement(owner, owner.kind, owner.name, ref.kind == "ReplicaSet" and is_idle)
+
+
+def _controller(resource: Json, namespace: str) -> Ref | None:
+    owners = resource["metadata"].get("ownerReferences")
+    for owner in owners if isinstance(owners, list) else ():
+        # A static pod's controller is its Node, which is no workload.
+        if dig(owner, "controller") is True and owner.get("kind") != "Node":
+            api_version, kind, name = (str(owner.get(f)) for f in ("apiVersion", "kind", "name"))
+            return Ref(api_version, kind, namespace, name)
+    return None
+
+
+def _workload_of_pod(pod: Json, owner: Ref) -> tuple[str, str]:
+    if owner.kind == "ReplicaSet":
+        suffix = f"-{dig(pod, 'metadata', 'labels', 'pod-template-hash')}"
+        if owner.name.endswith(suffix):
+            return "Deployment", owner.name.removesuffix(suffix)
+    if owner.kind == "Job" and (scheduled := _SCHEDULED_JOB.fullmatch(owner.name)):
+        return "CronJob", scheduled[1]
+    return owner.kind, owner.name

@@ -1,0 +1,114 @@
+"""Ends a run: its status, its jobs', each policy's coverage, and the cluster's tallies."""
+
+from sqlalchemy import delete, func, or_, update
+from sqlalchemy.orm import aliased
+from sqlmodel import Session, col, select
+
+from backscan.objects import qualified_name
+from backscan.results import Outcome
+from backscan_models import runs
+from backscan_models.keys import key_prefix, key_range
+from backscan_models.tables import (
+    Action,
+    Chunk,
+    Coverage,
+    Finding,
+    Job,
+    ObjectRow,
+    RevisionRow,
+    Run,
+    RunStatus,
+    Tally,
+    VerdictRow,
+    Work,
+    now,
+)
+
+# Enough for a Pod, its ReplicaSet, its Deployment and an operator's object above that.
+_OWNER_LEVELS = 4
+
+
+def close_run(session: Session, run_id: int, failure: str = "") -> Run:
+    """The caller holds the cluster's lock."""
+    run = session.get_one(Run, run_id)
+    runs.remark(session, run_id, gaps=[failure] if failure else [])
+    jobs, listings = runs.jobs_of(session, run_id), runs.listings_of(session, run_id)
+    all_short = bool(runs.remarks_of(session, run_id, gaps=True))
+    short = {lane for each in listings if each.problem for p in each.parts for lane in p["lanes"]}
+    short |= {job.lane for job in jobs if job.problem}
+    run.finished_at = now()
+    run.status = _status(bool(failure), all_short or bool(short))
+    for job in jobs:
+        job.status = _status(bool(failure), all_short or job.lane in short)
+    _extend_coverage(session, run, [job for job in jobs if job.action == Action.SCAN])
+    listing_ids = [each.id for each in listings]
+    session.exec(delete(Chunk).where(col(Chunk.listing_id).in_(listing_ids)))
+    session.exec(delete(Work).where(col(Work.run_id) == run_id))
+    if not failure and run.action != Action.HEALTH:
+        _inherit_workloads(session, run.cluster_id)
+        _tally(session, run)
+    return run
+
+
+def _status(has_failed: bool, is_short: bool) -> RunStatus:
+    return RunStatus.FAILED if has_failed else RunStatus.PARTIAL if is_short else RunStatus.COMPLETE
+
+
+def _extend_coverage(session: Session, run: Run, jobs: list[Job]) -> None:
+    if run.namespace:
+        return
+    rows = session.exec(select(Coverage).where(Coverage.cluster_id == run.cluster_id))
+    known = {row.lane: row for row in rows}
+    for job in jobs:
+        row = known.get(job.lane) or Coverage(cluster_id=run.cluster_id, lane=job.lane)
+        if row.run_id > run.id or (row.stored and not run.stored):
+            continue
+        row.policy = qualified_name(job.namespace, job.name)
+        row.stored, row.run_id, row.status = run.stored, run.id, job.status
+        row.finished_at, row.stale_at = run.finished_at or now(), job.stale_at
+        if job.status == RunStatus.COMPLETE:
+            row.complete_at = row.finished_at
+        session.add(row)
+
+
+def _inherit_workloads(session: Session, cluster_id: int) -> None:
+    owner = aliased(ObjectRow)
+    statement = (
+        update(ObjectRow)
+        .where(
+            col(ObjectRow.key).between(*key_range(key_prefix(cluster_id))),
+            col(ObjectRow.owner_key) == owner.key,
+            or_(
+                col(ObjectRow.workload_kind) != owner.workload_kind,
+                col(ObjectRow.workload_name) != owner.workload_name,
+            ),
+        )
+        .values(workload_kind=owner.workload_kind, workload_name=owner.workload_name)
+    )
+    for _ in range(_OWNER_LEVELS):
+        if not session.connection().execute(statement).rowcount:
+            return
+
+
+def _tally(session: Session, run: Run) -> None:
+    active = col(ObjectRow.dormant).is_(False)
+    passes, skips = session.exec(
+        select(func.sum(ObjectRow.pass_count), func.sum(ObjectRow.skip_count)).where(
+            col(ObjectRow.key).between(*key_range(key_prefix(run.cluster_id))), active
+        )
+    ).one()
+    findings = session.exec(
+        select(VerdictRow.result, RevisionRow.severity, func.count())
+        .select_from(Finding)
+        .join(ObjectRow, col(ObjectRow.key) == Finding.object_key)
+        .join(VerdictRow, col(VerdictRow.id) == Finding.verdict_id)
+        .join(RevisionRow, col(RevisionRow.id) == VerdictRow.revision_id)
+        .where(Finding.cluster_id == run.cluster_id, col(Finding.resolved_at).is_(None), active)
+        .group_by(VerdictRow.result, RevisionRow.severity)
+    )
+    counts = [(Outcome.PASS, "", passes or 0), (Outcome.SKIP, "", skips or 0), *findings]
+    session.exec(delete(Tally).where(col(Tally.run_id) == run.id))
+    session.add_all(
+        Tally(run_id=run.id, result=result, severity=severity, count=int(count))
+        for result, severity, count in counts
+    )

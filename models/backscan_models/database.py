@@ -1,0 +1,155 @@
+"""Connections, transactions and locks, alike on SQLite and PostgreSQL."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
+from sqlmodel import Session
+
+from backscan.errors import BackscanError, InputError
+from backscan_models.keys import hashed_id
+from backscan_models.schema import migrate
+
+_SETTING = "BACKSCAN_DATABASE_URL"
+_URL_FORMS = "use sqlite:////path/to/file.db or postgresql://USER:PASSWORD@HOST/DATABASE"
+_SQLITE_LOCK_SECONDS = 120
+_POSTGRESQL_DEFAULTS = {
+    "connect_timeout": "10",
+    "keepalives_idle": "30",
+    "tcp_user_timeout": "60000",
+    "application_name": "backscan",
+}
+
+
+class DatabaseError(BackscanError):
+    """The database did not do what was asked. Asking again later may work."""
+
+
+class Database:
+    """Connects and migrates on first use, and again in each forked child."""
+
+    def __init__(self, url: str) -> None:
+        self._url = _parsed(url)
+        self._engines: dict[int, Engine] = {}
+        self._opening = threading.Lock()
+
+    def __str__(self) -> str:
+        url = self._url
+        if self.is_sqlite:
+            return str(url.database)
+        # A password with an unescaped @ spills into the host.
+        host = (url.host or "").rpartition("@")[2]
+        return str(URL.create("postgresql", host=host, port=url.port, database=url.database))
+
+    @property
+    def is_sqlite(self) -> bool:
+        return self._url.get_backend_name() == "sqlite"
+
+    def reading(self) -> AbstractContextManager[Session]:
+        """One consistent snapshot."""
+        return self._transaction({} if self.is_sqlite else {"isolation_level": "REPEATABLE READ"})
+
+    def writing(self) -> AbstractContextManager[Session]:
+        """Commits at the end. On SQLite it shuts out other writers: never call a cluster in it."""
+        return self._transaction({"writes": True})
+
+    def close(self) -> None:
+        if engine := self._engines.pop(os.getpid(), None):
+            engine.dispose()
+
+    @contextmanager
+    def _transaction(self, options: dict[str, Any]) -> Iterator[Session]:
+        try:
+            with (
+                self._engine().connect() as connection,
+                connection.execution_options(**options).begin(),
+                Session(connection, expire_on_commit=False) as session,
+            ):
+                yield session
+                session.flush()
+        except exc.DBAPIError as error:
+            raise self._failure(error.orig) from None
+        except (sqlite3.Error, exc.TimeoutError) as error:
+            raise self._failure(error) from None
+
+    def _failure(self, cause: BaseException | None) -> DatabaseError:
+        # Later lines quote the statement's values.
+        reason = str(cause).strip().partition("\n")[0]
+        return DatabaseError(f"cannot use the database {self}: {reason}; check {_SETTING}")
+
+    def _engine(self) -> Engine:
+        # A parent's engine is kept but never touched: closing it would end the parent's sessions.
+        if engine := self._engines.get(os.getpid()):
+            return engine
+        with self._opening:
+            if os.getpid() not in self._engines:
+                engine = self._sqlite_engine() if self.is_sqlite else self._postgresql_engine()
+                migrate(engine)
+                self._engines[os.getpid()] = engine
+        return self._engines[os.getpid()]
+
+    def _postgresql_engine(self) -> Engine:
+        defaults = {k: v for k, v in _POSTGRESQL_DEFAULTS.items() if k not in self._url.query}
+        url = self._url.update_query_dict(defaults)
+        return create_engine(url, pool_pre_ping=True, hide_parameters=True)
+
+    def _sqlite_engine(self) -> Engine:
+        try:
+            Path(str(self)).parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise self._failure(error) from None
+        arguments = {"timeout": _SQLITE_LOCK_SECONDS, "isolation_level": None}
+        engine = create_engine(self._url, connect_args=arguments, hide_parameters=True)
+        event.listen(engine, "connect", _tune_sqlite)
+        event.listen(engine, "begin", _begin_sqlite)
+        return engine
+
+
+def lock(session: Session, name: str, *, shared: bool = False) -> None:
+    """Held until the transaction ends. A SQLite writer already holds the only lock there is."""
+    connection = session.connection()
+    if connection.dialect.name == "postgresql":
+        take = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
+        connection.execute(select(take(hashed_id(name.encode()))))
+
+
+def lock_cluster(session: Session, cluster_id: int) -> None:
+    """Every write to a cluster's runs and results takes this first."""
+    lock_shared_rows(session, shared=True)
+    lock(session, f"cluster {cluster_id}")
+
+
+def lock_shared_rows(session: Session, *, shared: bool = False) -> None:
+    """Taken alone, it lets unused verdicts and bundles be deleted while nobody links to them."""
+    lock(session, "shared rows", shared=shared)
+
+
+def _parsed(text: str) -> URL:
+    try:
+        url = make_url(text)
+    except (exc.ArgumentError, ValueError):
+        raise InputError("is not a database URL", field=_SETTING, remedy=_URL_FORMS) from None
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        if "@" in f"{url.host}{url.database}":
+            raise InputError("has a stray @", field=_SETTING, remedy="write @ as %40")
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise InputError("names no SQLite file or PostgreSQL", field=_SETTING, remedy=_URL_FORMS)
+    return url.set(drivername="sqlite")
+
+
+def _tune_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA synchronous = NORMAL")
+    connection.execute("PRAGMA cache_size = -32000")
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    # A plain BEGIN that reads and then writes fails at once if another writer came between.
+    writes = connection.get_execution_options().get("writes")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")

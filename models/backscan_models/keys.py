@@ -1,0 +1,41 @@
+"""Keys that any process can work out without asking the database."""
+
+from functools import lru_cache
+from hashlib import blake2b
+
+from backscan.digests import digest_of
+from backscan.objects import Ref
+
+
+def hashed_id(content: bytes) -> int:
+    return int.from_bytes(blake2b(content, digest_size=8).digest()) >> 1
+
+
+def lane_of(action: str, kind: str = "", namespace: str = "", name: str = "") -> str:
+    """A lane is one policy's scanning, or its mutating. A run touches only its own lanes."""
+    return digest_of([action, kind, namespace, name])[:20]
+
+
+def object_key(cluster_id: int, ref: Ref) -> bytes:
+    """Sorts by cluster, kind and namespace, so that a page's rows lie together on disk."""
+    prefix = key_prefix(cluster_id, ref.group, ref.kind, ref.namespace)
+    return prefix + _short(f"{ref.namespace}/{ref.name}", 12)
+
+
+@lru_cache(maxsize=1024)
+def key_prefix(cluster_id: int, group: str = "", kind: str = "", namespace: str = "") -> bytes:
+    """The start of every key in that cluster, kind and namespace, as far as they are given."""
+    prefix = cluster_id.to_bytes(4)
+    if kind:
+        prefix += _short(f"{group}/{kind}", 8)
+    if kind and namespace:
+        prefix += _short(namespace, 4)
+    return prefix
+
+
+def key_range(prefix: bytes) -> tuple[bytes, bytes]:
+    return prefix, prefix + b"\xff" * 32
+
+
+def _short(text: str, size: int) -> bytes:
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=size).digest()

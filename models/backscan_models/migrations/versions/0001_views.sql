@@ -1,0 +1,80 @@
+CREATE VIEW v_runs AS
+SELECT r.id, c.name AS cluster, r.status, r.started_at, r.finished_at,
+       r.action, r."trigger" AS started_by, r.namespace
+FROM runs r JOIN clusters c ON c.id = r.cluster_id;
+
+CREATE VIEW v_gaps AS
+SELECT run_id AS run, message FROM remarks WHERE is_gap
+UNION SELECT run_id, problem FROM jobs WHERE problem <> ''
+UNION SELECT run_id, problem FROM listings WHERE problem <> '';
+
+CREATE VIEW v_findings AS
+SELECT c.name AS cluster,
+       CASE WHEN p.namespace = '' THEN p.name ELSE p.namespace || '/' || p.name END AS policy,
+       v.rule, v.result, v.message, p.severity, p.category, o.kind, o.namespace, o.name,
+       o.api_version, o.workload_kind, o.workload_name, o.dormant,
+       p.kind AS policy_kind, p.generation, p.action, v.properties,
+       f.first_seen, f.resolved_at, f.resolution, f.first_run, f.resolved_run
+FROM findings f
+JOIN clusters c ON c.id = f.cluster_id
+JOIN objects o ON o."key" = f.object_key
+JOIN verdicts v ON v.id = f.verdict_id
+JOIN revisions p ON p.id = v.revision_id;
+
+CREATE VIEW v_results AS
+SELECT c.name AS cluster,
+       CASE WHEN p.namespace = '' THEN p.name ELSE p.namespace || '/' || p.name END AS policy,
+       v.rule, v.result, v.message, p.severity, p.category, o.kind, o.namespace, o.name,
+       o.api_version, o.workload_kind, o.workload_name, o.dormant,
+       p.kind AS policy_kind, p.generation, p.action, v.properties
+FROM objects o
+JOIN clusters c ON c.id = o.cluster_id
+JOIN set_members m ON m.set_id = o.set_id
+JOIN verdicts v ON v.id = m.verdict_id
+JOIN revisions p ON p.id = v.revision_id
+UNION ALL
+SELECT cluster, policy, rule, result, message, severity, category, kind, namespace, name,
+       api_version, workload_kind, workload_name, dormant,
+       policy_kind, generation, action, properties
+FROM v_findings WHERE resolved_at IS NULL;
+
+CREATE VIEW v_policy_reports AS
+SELECT c.name AS cluster, o.kind, o.namespace, o.name,
+       o.pass_count AS "pass", o.fail_count AS "fail", o.warn_count AS "warn",
+       o.error_count AS "error", o.skip_count AS "skip",
+       o.api_version, o.uid, o.workload_kind, o.workload_name, o.dormant
+FROM objects o JOIN clusters c ON c.id = o.cluster_id
+WHERE o.pass_count + o.fail_count + o.warn_count + o.error_count + o.skip_count > 0;
+
+CREATE VIEW v_changes AS
+SELECT h.plan_id AS "plan", c.name AS cluster, h.kind, h.namespace, h.name, h.status, h.applied_at,
+       h.reason, h.api_version, h.diff, r.started_at AS planned_at, h.undone_at
+FROM changes h JOIN runs r ON r.id = h.plan_id JOIN clusters c ON c.id = r.cluster_id;
+
+CREATE VIEW v_policies AS
+SELECT name, kind, generation, ready, namespace, message, origin, cluster, created_at
+FROM documents WHERE role = 'policy';
+
+CREATE VIEW v_health AS
+SELECT c.name AS cluster, h.kind, h.namespace, h.name, h.status, h.message, h.api_version, h.since
+FROM health h JOIN clusters c ON c.id = h.cluster_id;
+
+CREATE VIEW v_tallies AS
+SELECT t.run_id AS run, c.name AS cluster, r.finished_at, r.status, t.result, t.severity, t."count"
+FROM tallies t JOIN runs r ON r.id = t.run_id JOIN clusters c ON c.id = r.cluster_id;
+
+-- A cluster is as fresh and as complete as the worst of its policies. Where stored policies have
+-- run, scans with policy files from the command line do not count.
+CREATE VIEW v_clusters AS
+SELECT c.name AS cluster, c.live,
+       CASE WHEN count(g.lane) = 0 THEN NULL
+            WHEN min(g.status) = max(g.status) THEN min(g.status)
+            ELSE 'partial' END AS status,
+       max(g.run_id) AS last_run,
+       max(g.finished_at) AS scanned_at,
+       CASE WHEN count(g.complete_at) = count(*) THEN min(g.complete_at) END AS complete_at,
+       min(g.stale_at) AS stale_at
+FROM clusters c
+LEFT JOIN coverage g ON g.cluster_id = c.id
+ AND (g.stored OR NOT EXISTS (SELECT 1 FROM coverage s WHERE s.cluster_id = c.id AND s.stored))
+GROUP BY c.id, c.name, c.live

@@ -1,0 +1,119 @@
+"""Turns standings into shared rows and back."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+import msgspec
+from sqlmodel import Session, col, select
+
+from backscan.results import Outcome, PolicyInfo, Verdict
+from backscan.text import storable
+from backscan_models import bulk
+from backscan_models.standing import Entry, Revision, Saying, Standing
+from backscan_models.tables import RevisionRow, SetMember, VerdictRow, VerdictSet
+
+_REMEMBERED_ROWS = 20_000
+_OUTCOMES = {outcome.value: outcome for outcome in Outcome}
+_properties = msgspec.json.Decoder(dict[str, str]).decode
+
+
+class SharedRows:
+    """Remembers what it has read, which never goes stale: a row's id is a hash of the row."""
+
+    def __init__(self) -> None:
+        self._revisions: dict[int, Revision] = {}
+        self._sayings: dict[int, Saying] = {}
+        self._entries: dict[tuple[int, bool, tuple[int, ...]], Entry] = {}
+        self._sets: dict[int, dict[str, Entry]] = {}
+
+    def load(self, session: Session, set_ids: Collection[int], verdict_ids: Iterable[int]) -> None:
+        """Fetches what `standing` will need for these."""
+        if len(self._sayings) + len(self._sets) > _REMEMBERED_ROWS:
+            for cache in (self._revisions, self._sayings, self._entries, self._sets):
+                cache.clear()
+        missing = set(set_ids) - self._sets.keys()
+        query = "SELECT id, basis FROM verdict_sets WHERE id {among}"
+        bases = {
+            id: msgspec.json.decode(text) for id, text in bulk.select_among(session, query, missing)
+        }
+        query = "SELECT set_id, verdict_id FROM set_members WHERE set_id {among}"
+        members = bulk.select_among(session, query, missing)
+        self._load_revisions(session, {id for basis in bases.values() for id, _ in basis})
+        self._load_sayings(session, {*verdict_ids, *(id for _, id in members)})
+        said: dict[tuple[int, int], list[int]] = defaultdict(list)
+        for set_id, id in members:
+            said[set_id, self._sayings[id].revision.id].append(id)
+        for set_id, basis in bases.items():
+            entries = (self._entry(id, reusable, said[set_id, id]) for id, reusable in basis)
+            self._sets[set_id] = {entry.revision.lane: entry for entry in entries}
+
+    def standing(self, set_id: int, finding_verdicts: Iterable[int] = ()) -> Standing:
+        entries = dict(self._sets[set_id])
+        for id in finding_verdicts:
+            old = entries[self._sayings[id].revision.lane]
+            ids = [id, *(saying.id for saying in old.sayings)]
+            entries[old.revision.lane] = self._entry(old.revision.id, old.reusable, ids)
+        return Standing(entries.values())
+
+    def saying(self, verdict_id: int) -> Saying:
+        return self._sayings[verdict_id]
+
+    def _entry(self, revision_id: int, reusable: bool, verdict_ids: list[int]) -> Entry:
+        key = revision_id, reusable, tuple(verdict_ids)
+        if key not in self._entries:
+            sayings = [self._sayings[id] for id in verdict_ids]
+            self._entries[key] = Entry(self._revisions[revision_id], sayings, reusable)
+        return self._entries[key]
+
+    def _load_sayings(self, session: Session, ids: set[int]) -> None:
+        query = "SELECT id, revision_id, rule, result, message, properties FROM verdicts"
+        rows = bulk.select_among(session, query + " WHERE id {among}", ids - self._sayings.keys())
+        self._load_revisions(session, {row[1] for row in rows})
+        for id, revision_id, rule, result, message, properties in rows:
+            verdict = Verdict(rule, _OUTCOMES[result], message, (*_properties(properties).items(),))
+            self._sayings[id] = Saying(id, self._revisions[revision_id], verdict)
+
+    def _load_revisions(self, session: Session, ids: set[int]) -> None:
+        for batch in bulk.batches(ids - self._revisions.keys()):
+            for row in session.exec(select(RevisionRow).where(col(RevisionRow.id).in_(batch))):
+                info = PolicyInfo(*(getattr(row, name) for name in PolicyInfo._fields))
+                revision = Revision(row.action, info, row.digest, row.generation, row.stored)
+                revision.id = row.id
+                self._revisions[row.id] = revision
+
+
+def store_shared_rows(session: Session, standings: Collection[Standing]) -> None:
+    """Inserts in key order, so that writers for different clusters cannot deadlock."""
+    by_id = {each.set_id: each for each in standings if each.set_id is not None}
+    present = bulk.select_among(session, "SELECT id FROM verdict_sets WHERE id {among}", by_id)
+    new = {
+        id: by_id[id].entries.values() for id in sorted(by_id.keys() - {id for (id,) in present})
+    }
+    entries = {entry for listed in new.values() for entry in listed}
+    revisions = {entry.revision.id: entry.revision for entry in entries}
+    sayings = {saying.id: saying for entry in entries for saying in entry.shared}
+    sayings |= {saying.id: saying for each in standings for saying in each.findings}
+    bulk.insert(session, RevisionRow, [_revision_row(revisions[id]) for id in sorted(revisions)])
+    bulk.insert(session, VerdictRow, [_verdict_row(sayings[id]) for id in sorted(sayings)])
+    bulk.insert(session, VerdictSet, [(id, _basis(listed)) for id, listed in new.items()])
+    members = [
+        (id, position, verdict_id)
+        for id, listed in new.items()
+        for position, verdict_id in enumerate(sorted([s.id for e in listed for s in e.shared]))
+    ]
+    bulk.insert(session, SetMember, members)
+
+
+def _basis(entries: Iterable[Entry]) -> str:
+    return msgspec.json.encode([(each.revision.id, each.reusable) for each in entries]).decode()
+
+
+def _revision_row(revision: Revision) -> bulk.Row:
+    provenance = revision.digest, revision.generation, revision.stored
+    return revision.id, str(revision.action), *revision.info, *provenance
+
+
+def _verdict_row(saying: Saying) -> bulk.Row:
+    rule, outcome, message, properties = saying.verdict
+    text = msgspec.json.encode(dict(properties)).decode()
+    return saying.id, saying.revision.id, storable(rule), outcome.value, message, text

@@ -1,0 +1,119 @@
+"""What the policies say about one object, in the pieces that the database shares."""
+
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+import msgspec
+
+from backscan.results import FINDING_OUTCOMES, Judgement, Outcome, PolicyInfo, Verdict
+from backscan_models.keys import hashed_id, lane_of
+
+_COUNT_BITS = 32
+_COUNT_UNITS = {outcome: 1 << (_COUNT_BITS * place) for place, outcome in enumerate(Outcome)}
+
+
+class Revision:
+    """One version of a policy, with its exceptions, in one lane."""
+
+    __slots__ = ("action", "digest", "generation", "id", "info", "lane", "stored")
+
+    def __init__(
+        self, action: str, info: PolicyInfo, digest: str, generation: int | None, stored: bool
+    ) -> None:
+        self.action = action
+        self.info = info
+        self.digest = digest
+        self.generation = generation
+        self.stored = stored
+        self.lane = lane_of(action, info.kind, info.namespace, info.name)
+        self.id = hashed_id(msgspec.json.encode([action, info, digest, generation, stored]))
+
+
+class Saying(NamedTuple):
+    """A verdict of one revision: a row of `verdicts`."""
+
+    id: int
+    revision: Revision
+    verdict: Verdict
+
+    @classmethod
+    def of(cls, revision: Revision, verdict: Verdict) -> "Saying":
+        return cls(hashed_id(msgspec.json.encode((revision.id, verdict))), revision, verdict)
+
+    @property
+    def subject(self) -> tuple[str, str]:
+        """What a finding is about. Only classic policies have rules: for the others, the rule's
+        name tells an error or an exception from a verdict."""
+        has_rules = self.revision.info.source == "kyverno"
+        return self.revision.lane, self.verdict.rule if has_rules else ""
+
+
+class Entry:
+    """All that one revision says about an object, which may be nothing."""
+
+    def __init__(self, revision: Revision, sayings: Iterable[Saying], reusable: bool) -> None:
+        self.revision = revision
+        self.reusable = reusable
+        self.sayings = sorted(sayings, key=lambda saying: saying.verdict)
+        self.findings = [each for each in self.sayings if each.verdict.outcome in FINDING_OUTCOMES]
+        self.shared = [
+            each for each in self.sayings if each.verdict.outcome not in FINDING_OUTCOMES
+        ]
+        self.basis = msgspec.json.encode((revision.id, reusable, [each.id for each in self.shared]))
+        # All five counts in one integer, so that a standing adds them in one step.
+        self.counts = sum(_COUNT_UNITS[each.verdict.outcome] for each in self.sayings)
+
+    @cached_property
+    def judgements(self) -> list[Judgement]:
+        return [(self.revision.info, saying.verdict) for saying in self.sayings]
+
+    @classmethod
+    def of(cls, revision: Revision, verdicts: Iterable[Verdict], reusable: bool) -> "Entry":
+        return cls(revision, (Saying.of(revision, verdict) for verdict in verdicts), reusable)
+
+
+class Standing:
+    """An object's entries by lane. It hashes by identity, so that callers can cache on it."""
+
+    __slots__ = ("entries", "findings", "set_id")
+
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self.entries = {entry.revision.lane: entry for entry in entries}
+        listed = self.entries.values()
+        self.findings = [saying for entry in listed for saying in entry.findings]
+        basis = b"".join(sorted([entry.basis for entry in listed]))
+        self.set_id = hashed_id(basis) if basis else None
+
+    @property
+    def counts(self) -> tuple[int, ...]:
+        """In the order of `Outcome`."""
+        total = sum([entry.counts for entry in self.entries.values()])
+        return tuple([total // unit % (1 << _COUNT_BITS) for unit in _COUNT_UNITS.values()])
+
+    def equals(self, other: "Standing") -> bool:
+        if self.set_id != other.set_id:
+            return False
+        return sorted(each.id for each in self.findings) == sorted(e.id for e in other.findings)
+
+    def merged(
+        self,
+        news: "Standing",
+        *,
+        object_changed: bool = False,
+        dropped: Collection[str] = (),
+        untouchable: Collection[str] = (),
+    ) -> "Standing":
+        """This standing after a run has spoken in some lanes and left others."""
+        if not self.entries and not untouchable:
+            return news
+        entries = {
+            lane: Entry(entry.revision, entry.sayings, False) if object_changed else entry
+            for lane, entry in self.entries.items()
+            if lane in untouchable or (lane not in dropped and lane not in news.entries)
+        }
+        entries |= {lane: each for lane, each in news.entries.items() if lane not in untouchable}
+        return Standing(entries.values())
+
+
+NOTHING = Standing()

@@ -1,0 +1,76 @@
+"""Plans and their changes. No value of a Secret is ever in them."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlmodel import SQLModel
+
+from backscan_models.tables.columns import NEVER_REUSE_IDS, json, owned_by, serial, text
+
+
+class ChangeStatus(StrEnum):
+    PLANNED = "planned"
+    # The server rejected it, in the dry run or for real.
+    REFUSED = "refused"
+    # It would change nothing, or something else has made the same change.
+    UNCHANGED = "unchanged"
+    # A safeguard held it back.
+    SKIPPED = "skipped"
+    # The intent is recorded and the outcome is not.
+    APPLYING = "applying"
+    APPLIED = "applied"
+    # The object has moved on, and now needs a different change.
+    STALE = "stale"
+    FAILED = "failed"
+    UNDONE = "undone"
+    # Undone except for fields that someone has changed since.
+    CONFLICT = "conflict"
+
+
+class CanaryStatus(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+
+
+class PlanRow(SQLModel, table=True):
+    __tablename__ = "plans"
+
+    # A plan goes by the id of the run that made it.
+    id: int = owned_by("runs.id", primary_key=True, sa_column_kwargs={"autoincrement": False})
+    # Tells the cluster from every other. Empty for a plan over files.
+    identity: str = text()
+    # How a command reached the cluster. Workers find theirs by name.
+    kubeconfig: str = text()
+    context: str = text()
+    canary: str = text()
+
+
+class ChangeRow(SQLModel, table=True):
+    __tablename__ = "changes"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: int = serial()
+    plan_id: int = owned_by("plans.id", index=True)
+    api_version: str = text()
+    kind: str = text()
+    namespace: str = text()
+    name: str = text()
+    uid: str = text()
+    # The version that `patch` is meant for.
+    resource_version: str = text()
+    subresources: list[str] = json(list)
+    # The `lane`, `policy` and `rule` of each rule behind it.
+    causes: list[dict[str, str]] = json(list)
+    patch: list[dict[str, Any]] = json(list)
+    # The same change by field, which can be recognised and undone after the object moves on.
+    edits: list[dict[str, Any]] = json(list)
+    diff: str = text()
+    warnings: list[str] = json(list)
+    sensitive: bool = False
+    settles: bool = True
+    is_canary: bool = False
+    status: str = text(ChangeStatus.PLANNED)
+    reason: str = text()
+    applied_at: datetime | None = None
+    undone_at: datetime | None = None

@@ -1,0 +1,139 @@
+"""The Celery tasks: each checks its arguments and calls one plain function."""
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Any, TypeVar
+
+import msgspec
+import structlog
+from celery import Celery, current_task
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+from backscan.errors import BackscanError, InputError
+from backscan.mishaps import describe
+from backscan.objects import qualified_name
+from backscan_models.tables import Action, Job
+from backscan_tasks.policies.sources import import_installed
+from backscan_tasks.requests import join_run, request_runs, request_writes
+from backscan_tasks.runtime import Runtime
+from backscan_tasks.working import perform
+
+T = TypeVar("T")
+
+_JOB_TASKS: dict[str, str] = {
+    Action.SCAN: "backscan.scan_policy",
+    Action.PLAN: "backscan.mutate_existing",
+}
+_PERFORM = "backscan.internal.perform"
+_IMPORT = "backscan.internal.import_policies"
+_IMPORT_EXPIRES_SECONDS = 60
+
+log = structlog.get_logger()
+
+
+def register_tasks(app: Celery, runtime: Callable[[], Runtime]) -> None:
+    def task(name: str, **options: Any) -> Callable[[Callable[..., Any]], Any]:
+        register = app.task(name=name, shared=False, throws=(BackscanError,), **options)
+        return lambda function: register(_discreet(function))
+
+    def runs(action: Action, cluster: Any, policies: list[str], namespace: Any = None) -> Any:
+        cluster, namespace = _text("cluster", cluster), _text("namespace", namespace)
+        ids = request_runs(runtime(), _request(), action, cluster, policies, namespace)
+        return ids[0] if len(ids) == 1 else ids
+
+    def job(action: Action, policy: Any, cluster: Any, run: Any) -> Any:
+        name = _typed("policy", policy, str)
+        with structlog.contextvars.bound_contextvars(policy=name):
+            if run is None:
+                return runs(action, cluster, [name])
+            join_run(runtime(), _typed("run", run, int))
+        return run
+
+    @task("backscan.scan")
+    def scan(cluster: Any = None, policies: Any = None, namespace: Any = None) -> Any:
+        listed = [policies] if isinstance(policies, str) else policies or []
+        return runs(Action.SCAN, cluster, _typed("policies", listed, list[str]), namespace)
+
+    @task(_JOB_TASKS[Action.SCAN])
+    def scan_policy(policy: Any, cluster: Any = None, run: Any = None) -> Any:
+        return job(Action.SCAN, policy, cluster, run)
+
+    @task(_JOB_TASKS[Action.PLAN])
+    def mutate_existing(policy: Any, cluster: Any = None, run: Any = None) -> Any:
+        return job(Action.PLAN, policy, cluster, run)
+
+    @task("backscan.apply")
+    def apply(plan: Any) -> int:
+        return request_writes(runtime(), _request(), Action.APPLY, _typed("plan", plan, int))
+
+    @task("backscan.undo")
+    def undo(plan: Any) -> int:
+        return request_writes(runtime(), _request(), Action.UNDO, _typed("plan", plan, int))
+
+    @task(_PERFORM, ignore_result=True)
+    def perform_step(work: int) -> None:
+        perform(runtime(), work)
+
+    @task(_IMPORT, ignore_result=True)
+    def import_policies(cluster: str) -> None:
+        deployment = runtime().deployment()
+        import_installed(runtime().database, deployment, deployment.cluster(cluster))
+
+
+class CeleryBroker:
+    def __init__(self, app: Celery, depth: Callable[[], int]) -> None:
+        self._app = app
+        self.depth = depth
+
+    def announce(self, work_ids: Iterable[int]) -> None:
+        for work_id in work_ids:
+            if not self._send(_PERFORM, {"work": work_id}):
+                return
+
+    def start(self, job: Job, cluster: str) -> None:
+        policy = qualified_name(job.namespace, job.name)
+        self._send(
+            _JOB_TASKS[job.action], {"policy": policy, "cluster": cluster, "run": job.run_id}
+        )
+
+    def request_import(self, cluster: str) -> None:
+        self._send(_IMPORT, {"cluster": cluster}, expires=_IMPORT_EXPIRES_SECONDS)
+
+    def _send(self, name: str, arguments: dict[str, Any], **options: Any) -> bool:
+        try:
+            self._app.send_task(name, kwargs=arguments, ignore_result=True, **options)
+        except (OperationalError, RedisError) as error:
+            log.warning("the broker did not take a message", task=name, error=type(error).__name__)
+            return False
+        return True
+
+
+def _discreet(function: Callable[..., T]) -> Callable[..., T]:
+    """Celery logs and stores whatever a task raises."""
+
+    @wraps(function)
+    def call(*args: Any, **kwargs: Any) -> T:
+        try:
+            return function(*args, **kwargs)
+        except Exception as error:
+            message = describe(error)
+        log.error("task failed", task=current_task.name, reason=message)
+        raise BackscanError(message)
+
+    return call
+
+
+def _request() -> str:
+    return str(current_task.request.id or "")
+
+
+def _text(name: str, value: Any) -> str:
+    return "" if value is None else _typed(name, value, str)
+
+
+def _typed(name: str, value: Any, wanted: type[T]) -> T:
+    try:
+        return msgspec.convert(value, wanted, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(str(error), field=f"argument {name}") from None

@@ -1,0 +1,56 @@
+"""A run's last step, and the end of runs whose command has died."""
+
+import os
+import socket
+from datetime import timedelta
+
+from sqlmodel import select
+
+from backscan_models import runs
+from backscan_models.closing import close_run
+from backscan_models.database import Database, lock_cluster
+from backscan_models.tables import Action, Run, RunStatus, Trigger, now
+from backscan_tasks.policies.removal import forget_removed
+from backscan_tasks.scope import Scope
+
+_LONGEST_SILENCE = timedelta(minutes=15)
+
+
+def finish(scope: Scope, failure: str = "") -> Run:
+    with scope.writing() as session:
+        listings = runs.listings_of(session, scope.run.id)
+        is_empty = all(each.objects == 0 for each in listings)
+        if is_empty and not failure and scope.run.action == Action.SCAN:
+            note = "nothing was scanned: there is no object of a kind that the policies select"
+            runs.remark(session, scope.run.id, notes=[note])
+        # A policy that was removed during the run has just had its results written again.
+        if scope.run.stored and not failure:
+            forget_removed(session, scope.deployment, scope.cluster_row)
+        return close_run(session, scope.run.id, failure)
+
+
+def this_process() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}"
+
+
+def fail_abandoned_commands(database: Database) -> None:
+    query = select(Run).where(Run.status == RunStatus.RUNNING, Run.trigger == Trigger.COMMAND)
+    with database.reading() as session:
+        abandoned = list(filter(_is_abandoned, session.exec(query)))
+    for run in abandoned:
+        with database.writing() as session:
+            lock_cluster(session, run.cluster_id)
+            if session.get_one(Run, run.id).status == RunStatus.RUNNING:
+                close_run(session, run.id, "the command was killed before it finished")
+
+
+def _is_abandoned(run: Run) -> bool:
+    host, _, pid = run.process.rpartition(":")
+    if host == socket.gethostname() and os.name == "posix":
+        try:
+            os.kill(int(pid), 0)
+        except ProcessLookupError:
+            return True
+        except PermissionError:
+            pass
+    return run.alive_at < now() - _LONGEST_SILENCE

@@ -1,0 +1,1 @@
+"""The policy store, its status controller, and the policies that a run is given."""

@@ -1,0 +1,64 @@
+"""Asks a cluster whether backscan may do there what a policy needs."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from backscan.cluster.catalog import Catalog, ResourceType
+from backscan.coverage import selected_types, unserved
+from backscan.policies.compiled import KindSelector, Policy
+from backscan_models.tables import Action
+from backscan_tasks.deployment import Deployment
+
+if TYPE_CHECKING:
+    from backscan.cluster.live import LiveCluster
+
+
+class Access(NamedTuple):
+    """Permissions that are missing, such as "list pods", by the action that needs them."""
+
+    missing: dict[Action, list[str]]
+    unserved: list[str]
+
+
+class AccessReviewer:
+    def __init__(
+        self, cluster: "LiveCluster", catalog: Catalog, deployment: Deployment, namespace: str = ""
+    ) -> None:
+        self._catalog = catalog
+        self._allows = cache(cluster.allows)
+        self._target_verbs = ("get", "list", "patch") if deployment.applies else ("get", "list")
+        self._namespace = namespace
+
+    def review(self, policy: Policy) -> Access:
+        namespace = policy.info.namespace or self._namespace
+        missing: dict[Action, list[str]] = {Action.SCAN: [], Action.PLAN: []}
+        for action, verb, resource_type in dict.fromkeys(self._needs(policy)):
+            if namespace and not resource_type.namespaced:
+                continue
+            if not self._allows(verb, resource_type, namespace):
+                place = f" in namespace {namespace}" if namespace else ""
+                missing[action].append(f"{verb} {resource_type}{place}")
+        return Access(missing, unserved(_selectors(policy), self._catalog))
+
+    def _needs(self, policy: Policy) -> Iterator[tuple[Action, str, ResourceType]]:
+        for each in selected_types(policy.scans, self._catalog):
+            yield Action.SCAN, "list", each
+        for rule in policy.mutations:
+            if rule.scheduled:
+                yield from ((Action.PLAN, "list", each) for each in self._types(rule.triggers))
+                for each in self._types(rule.targets):
+                    yield from ((Action.PLAN, verb, each) for verb in self._target_verbs)
+
+    def _types(self, selectors: tuple[KindSelector, ...]) -> list[ResourceType]:
+        return selected_types(lambda each: any(s.matches(each) for s in selectors), self._catalog)
+
+
+def needs_access(policy: Policy) -> bool:
+    return bool(_selectors(policy))
+
+
+def _selectors(policy: Policy) -> list[KindSelector]:
+    scheduled = [rule for rule in policy.mutations if rule.scheduled]
+    mutated = [selector for rule in scheduled for selector in (*rule.triggers, *rule.targets)]
+    return [*policy.validation.kinds, *mutated]

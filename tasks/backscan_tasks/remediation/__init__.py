@@ -1,0 +1,1 @@
+"""Plans, applies and undoes changes."""

@@ -1,0 +1,56 @@
+"""Sends one change to the API server, through whichever endpoints own its fields."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from backscan.cluster.catalog import ResourceType
+from backscan.objects import Json
+from backscan_models.tables import ChangeRow
+
+if TYPE_CHECKING:
+    from backscan.cluster.live import LiveCluster
+
+_SUBRESOURCE_FIELDS = {
+    "status": re.compile("/status(/|$)"),
+    "ephemeralcontainers": re.compile("/spec/ephemeralContainers(/|$)"),
+    "resize": re.compile(r"/spec/(initC|c)ontainers/\d+/(resources|resizePolicy)(/|$)"),
+}
+
+
+def send(
+    cluster: "LiveCluster",
+    resource_type: ResourceType,
+    change: ChangeRow,
+    patch: list[Json],
+    version: str,
+    *,
+    dry_run: bool = False,
+) -> Iterator[Json]:
+    """Yields the object after each write. Nearly every change is a single one."""
+    for subresource, operations in by_endpoint(patch, change.subresources).items():
+        stored = cluster.patch(
+            resource_type,
+            change.namespace,
+            change.name,
+            operations,
+            uid=change.uid,
+            resource_version=version,
+            subresource=subresource,
+            dry_run=dry_run,
+            discreet=change.sensitive,
+        )
+        version = stored["metadata"]["resourceVersion"]
+        yield stored
+
+
+def by_endpoint(patch: list[Json], subresources: list[str]) -> dict[str, list[Json]]:
+    fields = {
+        name: _SUBRESOURCE_FIELDS[name] for name in subresources if name in _SUBRESOURCE_FIELDS
+    }
+    grouped = defaultdict(list)
+    for operation in patch:
+        owners = (name for name, pattern in fields.items() if pattern.match(operation["path"]))
+        grouped[next(owners, "")].append(operation)
+    return dict(sorted(grouped.items()))

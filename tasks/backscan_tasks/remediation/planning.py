@@ -1,0 +1,118 @@
+"""Makes a plan and stores it. Nothing here writes to a cluster."""
+
+import difflib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from sqlalchemy import delete
+from sqlmodel import col
+
+from backscan.cluster.lookups import Lookups
+from backscan.cluster.protocol import Cluster
+from backscan.files.yaml_text import dump_yaml
+from backscan.mutation.change import Change, Plan
+from backscan.mutation.edits import edits_between
+from backscan.mutation.planner import Planner
+from backscan.objects import Json
+from backscan.side_effects import side_effects
+from backscan_models.keys import lane_of
+from backscan_models.tables import Action, ChangeRow, PlanRow, Trigger
+from backscan_tasks.policies.selection import Selection
+from backscan_tasks.remediation.dry_run import DryRun, foresee_for_files
+from backscan_tasks.remediation.results import record_plan_results
+from backscan_tasks.remediation.safeguards import protection
+from backscan_tasks.scope import Scope
+
+_DRY_RUNS_AT_ONCE = 4
+
+
+def planner_for(scope: Scope, lookups: Lookups) -> Planner:
+    return Planner(
+        list(scope.policies(Action.PLAN).values()),
+        lookups,
+        namespace=scope.run.namespace,
+        retrofit=scope.run.retrofit,
+        scheduled_only=scope.run.trigger != Trigger.COMMAND,
+    )
+
+
+def make_plan(
+    scope: Scope, cluster: Cluster, row: PlanRow, advance: Callable[[], None] = lambda: None
+) -> tuple[Plan, list[ChangeRow]]:
+    """`advance` is called once per change."""
+    lookups = scope.lookups_over(cluster)
+    plan = planner_for(scope, lookups).plan()
+    changes = [_row(scope, change) for change in plan.changes]
+    is_live = lookups.catalog().is_live
+    row.id, row.identity = scope.run.id, scope.live.identity() if is_live else ""
+    check = DryRun(scope.live).check if is_live else foresee_for_files
+    pool = ThreadPoolExecutor(_DRY_RUNS_AT_ONCE if is_live else 1)
+    try:
+        for _ in pool.map(check, plan.changes, changes):
+            advance()
+    finally:
+        pool.shutdown(cancel_futures=True)
+    gaps = sorted({*plan.gaps, *lookups.gaps})
+    scope.fall_short(Action.PLAN, gaps)
+    with scope.writing() as session:
+        session.exec(delete(PlanRow).where(col(PlanRow.id) == row.id))
+        session.add(row)
+        session.flush()
+        session.add_all(changes)
+    is_whole = not gaps and not lookups.catalog().stale_groups
+    record_plan_results(scope, lookups, plan.results, changes, is_whole=is_whole)
+    return plan, changes
+
+
+def idle_notes(selection: Selection, *, retrofit: bool) -> list[str]:
+    """Why a plan on demand will pass over rules that its author may expect to run."""
+    policies = selection.compiled.policies
+    if not any(policy.mutations for policy in policies.values()):
+        return ["none of the policies has a mutate rule"]
+    return [
+        f"policy {key.qualified_name} has admission-time rules, which run only with --retrofit"
+        for key, policy in policies.items()
+        if not retrofit and any(rule.admission for rule in policy.mutations)
+    ]
+
+
+def edits_of(scope: Scope, change: Change) -> list[Json]:
+    shape = scope.cluster.shape(change.type)
+    return edits_between(change.shown_before, change.shown_after, shape)
+
+
+def _row(scope: Scope, change: Change) -> ChangeRow:
+    metadata, ref = change.before["metadata"], change.resource
+    causes = [
+        {
+            "lane": lane_of(Action.PLAN, policy.kind, policy.namespace, policy.name),
+            "policy": policy.qualified_name,
+            "rule": rule,
+        }
+        for policy, rule in change.causes
+    ]
+    protected = protection(scope.deployment, ref)
+    return ChangeRow(
+        plan_id=scope.run.id,
+        **ref._asdict(),
+        uid=str(metadata.get("uid") or ""),
+        resource_version=str(metadata.get("resourceVersion") or ""),
+        subresources=list(change.subresources),
+        causes=causes,
+        patch=change.shown_patch,
+        edits=edits_of(scope, change),
+        diff=_diff(change),
+        warnings=[*side_effects(change), *([protected] if protected else [])],
+        sensitive=change.sensitive,
+        settles=change.settles,
+    )
+
+
+def _diff(change: Change) -> str:
+    before, after = (
+        dump_yaml(each).split("\n") for each in (change.shown_before, change.shown_after)
+    )
+    _, _, *lines = [*difflib.unified_diff(before, after, lineterm="")] or ["", ""]
+    # Masked values look alike before and after, so the patch must say where they change.
+    hidden = [each["path"] for each in change.shown_patch] if change.sensitive else []
+    return "\n".join([*lines, *(f"~ {path} changes" for path in hidden)])

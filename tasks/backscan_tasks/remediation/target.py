@@ -1,0 +1,70 @@
+"""One change's object on the cluster, and the record of what has been done to it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from backscan.cluster.shapes import Shape
+from backscan.errors import ClusterUnavailableError
+from backscan.mutation.undo import as_stored
+from backscan.objects import Json
+from backscan.secrets import is_secret, masked
+from backscan.text import bounded
+from backscan_models.plans import target_of
+from backscan_models.tables import ChangeRow, ChangeStatus, now
+from backscan_tasks.remediation.patching import send
+from backscan_tasks.remediation.results import mark_results
+from backscan_tasks.scope import Scope
+
+WRITE_ATTEMPTS = 20
+GONE = "the object has been deleted or replaced"
+RESTLESS = "the object kept changing between each read and write"
+
+
+class Target:
+    def __init__(self, scope: Scope, change: ChangeRow) -> None:
+        self.change = change
+        self.ref = target_of(change)
+        self._scope = scope
+        catalog = scope.lookups.catalog()
+        self._type = catalog.for_kind(change.api_version, change.kind)
+        if self._type is None and self.ref.group in catalog.stale_groups:
+            raise ClusterUnavailableError(f"the API group {self.ref.group} does not answer")
+
+    @property
+    def shape(self) -> Shape | None:
+        return self._scope.cluster.shape(self._type) if self._type else None
+
+    def read(self) -> Json | None:
+        """None if the planned object is gone, even if another has taken its name."""
+        found = self._type and self._scope.cluster.get(self._type, *self.ref[2:])
+        return found if found and found["metadata"]["uid"] == self.change.uid else None
+
+    def write(self, patch: list[Json], version: str) -> Iterator[Json]:
+        assert self._type, "a write follows a successful read"
+        return send(self._scope.live, self._type, self.change, patch, version)
+
+    def move(self, status: ChangeStatus, reason: str = "", **fields: Any) -> bool:
+        """False, with the change read afresh, if another process has moved it first."""
+        return self._record(fields | {"status": status, "reason": bounded(reason)}, forced=False)
+
+    def mark_applied(self, stored: Json, reason: str = "") -> None:
+        edits = self.change.edits
+        if not self.change.sensitive:
+            edits = as_stored(edits, masked(stored) if is_secret(stored) else stored)
+        fields = {"status": ChangeStatus.APPLIED, "reason": bounded(reason), "edits": edits}
+        self._record(fields | {"applied_at": now()}, forced=True)
+
+    def _record(self, fields: Json, *, forced: bool) -> bool:
+        mine = self.change.status, self.change.resource_version
+        with self._scope.writing() as session:
+            row = session.get_one(ChangeRow, self.change.id)
+            is_mine = (row.status, row.resource_version) == mine
+            # A write that has landed outranks whatever another process has concluded meanwhile.
+            if is_mine or (forced and not row.applied_at):
+                row.sqlmodel_update(fields)
+                if row.status in (ChangeStatus.APPLIED, ChangeStatus.UNCHANGED):
+                    mark_results(session, self._scope, row, applied=True)
+                elif row.undone_at:
+                    mark_results(session, self._scope, row, applied=False)
+        self.change.sqlmodel_update(row)
+        return is_mine

@@ -1,0 +1,1 @@
+"""Lists a cluster and judges its objects."""

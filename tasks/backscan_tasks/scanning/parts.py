@@ -1,0 +1,62 @@
+"""The versions of a listed kind, and its pages as they are kept."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import zstandard
+
+from backscan.cluster.catalog import ResourceType
+from backscan.objects import Ref
+from backscan_models.tables import Listing
+
+Page = list[bytes]
+
+# No JSON text holds this byte.
+_SEPARATOR = b"\0"
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One version of a kind, and the lanes that want it."""
+
+    type: ResourceType
+    lanes: tuple[str, ...]
+
+
+class _Metadata(msgspec.Struct, gc=False):
+    name: str
+    namespace: str | None = None
+    uid: Any = None
+
+
+class _Header(msgspec.Struct, gc=False):
+    metadata: _Metadata
+
+
+_decode_header = msgspec.json.Decoder(_Header).decode
+
+
+def parts_of(listing: Listing) -> list[Part]:
+    return msgspec.convert(listing.parts, list[Part])
+
+
+def lanes_of(listing: Listing) -> frozenset[str]:
+    return frozenset(lane for part in parts_of(listing) for lane in part.lanes)
+
+
+def pack(page: Page) -> bytes:
+    return zstandard.compress(_SEPARATOR.join(page), 1)
+
+
+def unpack(packed: bytes) -> Page:
+    return zstandard.decompress(packed).split(_SEPARATOR)
+
+
+def identify(resource_type: ResourceType, page: Page) -> list[tuple[Ref, str]]:
+    """Each object's reference and uid, without decoding the rest of it."""
+    api_version, kind = resource_type.api_version, resource_type.kind
+    return [
+        (Ref(api_version, kind, each.namespace or "", each.name), str(each.uid or ""))
+        for each in [_decode_header(raw).metadata for raw in page]
+    ]

@@ -1,0 +1,3 @@
+from backscan_worker.cli import main
+
+main()

@@ -1,0 +1,58 @@
+"""The `backscan` command. Each subcommand imports what it needs, to keep start-up short."""
+
+import gc
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from backscan.errors import BackscanError
+from backscan.mishaps import describe
+from backscan.version import VERSION
+from backscan_worker.cli import checks, history, policy, remediate, scan, serve
+from backscan_worker.cli.output import Exit, complain
+
+app = typer.Typer(
+    name="backscan",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Exit status: 0 clean; 1 something failed, erred or is unhealthy; "
+    "2 bad usage or input; 3 incomplete.\n\nExample: backscan scan policies/ -r manifests/",
+)
+for module in (scan, remediate, checks, history, serve):
+    app.add_typer(module.commands)
+app.add_typer(policy.commands, name="policy")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"backscan {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Audit and repair what already runs in Kubernetes clusters, with Kyverno policies."""
+
+
+def main() -> None:
+    # Decoded objects hold no cycles, and the default threshold would rescan them constantly.
+    gc.set_threshold(100_000, 50, 100)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app()
+    except BackscanError as error:
+        complain(str(error))
+        sys.exit(Exit.BAD_INPUT)
+    except Exception as error:
+        if os.environ.get("BACKSCAN_TRACEBACK"):
+            raise
+        complain(describe(error))
+        sys.exit(Exit.INCOMPLETE)

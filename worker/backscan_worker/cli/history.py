@@ -1,0 +1,104 @@
+"""`backscan runs`, `report` and `diff`: questions that the database answers."""
+
+import sys
+from itertools import chain
+from typing import Annotated
+
+import typer
+
+from backscan.errors import InputError
+from backscan.reports.formats import Format, write_reports
+from backscan.results import Outcome
+from backscan_worker.cli import options
+from backscan_worker.cli.output import Gate, complain, leave, print_json
+
+commands = typer.Typer()
+
+Clusters = Annotated[
+    list[str] | None, typer.Option("--cluster", help="Only this cluster. Repeatable.")
+]
+
+
+@commands.command(epilog="Example: backscan runs 12")
+def runs(
+    run: Annotated[int | None, typer.Argument(help="Show this run's coverage.")] = None,
+    cluster: Clusters = None,
+    limit: Annotated[int, typer.Option(min=1, max=10**9, help="How many to list.")] = 20,
+    output: options.PlainFormat = options.Plain.TABLE,
+) -> None:
+    """List the latest runs, or show what one of them covered."""
+    from backscan_tasks.finishing import fail_abandoned_commands
+    from backscan_worker.cli import run_output
+    from backscan_worker.settings import open_database
+
+    database = open_database()
+    fail_abandoned_commands(database)
+    with database.reading() as session:
+        if run is None:
+            document = run_output.latest_runs(session, cluster or (), limit)
+        else:
+            document = run_output.coverage_of(session, run)
+    if output is options.Plain.JSON:
+        print_json(document)
+    else:
+        (run_output.print_runs if run is None else run_output.print_coverage)(document)
+
+
+@commands.command(epilog="Example: backscan report --cluster prod --result fail -o csv")
+def report(
+    cluster: Clusters = None,
+    namespace: Annotated[
+        list[str] | None, typer.Option("--namespace", "-n", help="Only this one. Repeatable.")
+    ] = None,
+    policy: Annotated[list[str] | None, typer.Option(help="Only this one. Repeatable.")] = None,
+    severity: Annotated[
+        list[options.Severity] | None, typer.Option(help="Only this one. Repeatable.")
+    ] = None,
+    result: Annotated[list[Outcome] | None, typer.Option(help="Only this one. Repeatable.")] = None,
+    output: options.ReportFormat = Format.TABLE,
+    fail_on: options.FailOn = None,
+) -> None:
+    """Print the current results from the database, without scanning."""
+    from backscan_models.history import ResultFilter, stored_reports
+    from backscan_worker.cli.headings import chosen_clusters, current_heading
+    from backscan_worker.settings import open_database
+
+    wanted = ResultFilter(namespace or (), policy or (), severity or (), result or ())
+    gate = Gate(fail_on)
+    with open_database().reading() as session:
+        clusters = chosen_clusters(session, cluster or ())
+        heading = current_heading(session, clusters)
+        reports = chain.from_iterable(
+            stored_reports(session, each, wanted, name_cluster=len(clusters) > 1)
+            for each in clusters
+        )
+        write_reports(output, gate.watch(reports), sys.stdout.buffer, heading)
+    if output is not Format.TABLE:
+        complain(*heading.notes, *(f"incomplete: {gap}" for gap in heading.shortfalls))
+    leave(incomplete=bool(heading.shortfalls), found=gate.has_tripped)
+
+
+@commands.command(epilog="Example: backscan diff 11 12")
+def diff(
+    old: Annotated[int, typer.Argument(metavar="RUN", help="The run to start from.")],
+    new: Annotated[int, typer.Argument(metavar="RUN", help="A run on the same cluster.")],
+    output: options.PlainFormat = options.Plain.TABLE,
+) -> None:
+    """Show which findings are new, and which have ended, between two runs."""
+    from backscan_models import runs as stored_runs
+    from backscan_worker.cli import run_output
+    from backscan_worker.settings import open_database
+
+    with open_database().reading() as session:
+        before, after = stored_runs.get_run(session, old), stored_runs.get_run(session, new)
+        if before.cluster_id != after.cluster_id:
+            raise InputError(
+                f"runs {old} and {new} are recorded under different names",
+                remedy="scan both with the same --name",
+            )
+        document = run_output.difference(session, before, after)
+    if output is options.Plain.JSON:
+        print_json(document)
+    else:
+        run_output.print_difference(document)
+    leave(incomplete=bool(document["gaps"]), found=bool(document["new"]))

@@ -1,0 +1,125 @@
+"""Turns a command's arguments into a source of objects and a selection of policies."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from backscan.cluster.files import FileCluster
+from backscan.digests import digest_of
+from backscan.errors import InputError
+from backscan.files.documents import Document, read_documents
+from backscan.objects import Ref, dig
+from backscan.text import counted, storable
+from backscan_models.database import Database
+from backscan_tasks.commands import Source
+from backscan_tasks.deployment import LONGEST_CLUSTER_NAME, Deployment
+from backscan_tasks.policies.selection import Selection, given_selection
+from backscan_tasks.policies.sources import selection_for, sync_folders
+
+_NAMED_IN_A_NOTE = 5
+_STANDARD_INPUT = Path("-")
+
+
+@dataclass(frozen=True, slots=True)
+class Objects:
+    source: Source
+    notes: Sequence[str] = ()
+    origin: Callable[[Ref], tuple[str, int] | None] = lambda _ref: None
+    # How to reach the same cluster again.
+    kubeconfig: str = ""
+    context: str = ""
+
+
+def open_objects(
+    resources: Sequence[Path] | None,
+    use_cluster: bool,
+    kubeconfig: Path | None,
+    context: str,
+    name: str = "",
+) -> Objects:
+    if bool(resources) == use_cluster:
+        problem = "both -r and --cluster were given" if use_cluster else "there is nothing to read"
+        raise InputError(problem, remedy="give either -r PATH or --cluster")
+    if resources:
+        if kubeconfig or context:
+            raise InputError("--kubeconfig and --context need --cluster", remedy="drop them or -r")
+        files = FileCluster.load(resources)
+        paths = sorted({str(e if e == _STANDARD_INPUT else e.resolve()) for e in resources})
+        source = Source(_fitted(name or f"files:{','.join(paths)}"), False, lambda: files)
+        return Objects(source, _passed_over(files.passed_over), files.origin)
+    from backscan.cluster.live import LiveCluster
+
+    with LiveCluster(kubeconfig, context) as cluster:
+        context_name = cluster.context_name
+    source = Source(_fitted(name or context_name), True, partial(LiveCluster, kubeconfig, context))
+    path = str(kubeconfig.absolute()) if kubeconfig else ""
+    return Objects(source, kubeconfig=path, context=context_name)
+
+
+def select_policies(
+    database: Database,
+    deployment: Deployment,
+    objects: Objects,
+    paths: Sequence[Path] | None,
+    exceptions: Sequence[Path] | None = None,
+) -> Selection:
+    """The named files or else the store, with the notes that reading has given rise to."""
+    if paths:
+        selection = read_selection([*paths, *(exceptions or ())], deployment)
+    else:
+        problems = sync_folders(database, deployment)
+        with database.reading() as session:
+            selection = selection_for(session, deployment, objects.source.name, problems)
+        if exceptions:
+            stored = selection
+            selection = read_selection(exceptions, deployment, stored.documents_of(stored.keys))
+            selection.gaps = stored.gaps
+    selection.notes += objects.notes
+    return selection
+
+
+def read_selection(
+    paths: Sequence[Path], deployment: Deployment, more: Sequence[Document] = ()
+) -> Selection:
+    documents, passed_over = read_documents(paths)
+    selection = given_selection([*more, *documents], deployment)
+    for other in selection.compiled.others:
+        kind = dig(other.body, "kind") or "a document with no kind"
+        passed_over.append(f"{other.place}: {kind}, which is no policy")
+    selection.notes += _passed_over(passed_over)
+    return selection
+
+
+def require_policies(selection: Selection, paths: Sequence[Path] | None) -> None:
+    if selection.keys:
+        return
+    if paths:
+        problem = "; ".join(
+            [f"no policy was found in {', '.join(map(str, paths))}", *selection.notes]
+        )
+        raise InputError(problem, remedy="objects to scan go after -r")
+    raise InputError(
+        "; ".join(["no policy was named, and none is stored", *selection.gaps]),
+        remedy="name policy files or folders, or store some with `backscan policy apply`",
+    )
+
+
+def _passed_over(places: Sequence[str]) -> list[str]:
+    """One note per reason, since a policy repository has hundreds of such files."""
+    by_reason: dict[str, list[str]] = {}
+    for each in places:
+        place, _, reason = each.rpartition(": ")
+        by_reason.setdefault(reason, []).append(place)
+    return [
+        f"passed over {reason}: {', '.join(named[:_NAMED_IN_A_NOTE])}"
+        + (f" and {counted(more, 'other')}" if (more := len(named[_NAMED_IN_A_NOTE:])) else "")
+        for reason, named in by_reason.items()
+    ]
+
+
+def _fitted(name: str) -> str:
+    name = storable(name)
+    if len(name) <= LONGEST_CLUSTER_NAME:
+        return name
+    return f"{name[: LONGEST_CLUSTER_NAME - 13]}…{digest_of(name)[:12]}"

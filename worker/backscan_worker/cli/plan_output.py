@@ -1,0 +1,71 @@
+"""Prints plans and what became of their changes."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from backscan.objects import Json
+from backscan.reports.terminal import Style, one_line
+from backscan.results import Outcome, Result
+from backscan.text import counted
+from backscan_models.plans import target_of
+from backscan_models.tables import ChangeRow, ChangeStatus
+from backscan_worker.cli.output import print_columns, terminal
+
+_DIFF_STYLES = {"+": Style.GREEN, "-": Style.RED, "~": Style.YELLOW, "@": Style.DIM}
+_GOOD = (ChangeStatus.APPLIED, ChangeStatus.UNDONE, ChangeStatus.UNCHANGED)
+
+
+def change_json(change: ChangeRow) -> Json:
+    return {
+        "resource": target_of(change).to_json(),
+        "patch": change.patch,
+        "status": str(change.status),
+        "reason": change.reason,
+        "warnings": change.warnings,
+        "rules": [{"policy": each["policy"], "rule": each["rule"]} for each in change.causes],
+    }
+
+
+def print_changes(changes: Sequence[ChangeRow]) -> None:
+    out = terminal()
+    for change in changes:
+        rules = ("/".join(filter(None, (each["policy"], each["rule"]))) for each in change.causes)
+        out.line()
+        out.line((str(target_of(change)), Style.BOLD), (f"  by {', '.join(rules)}", Style.DIM))
+        for line in change.diff.split("\n"):
+            style = _DIFF_STYLES.get(line[:1])
+            out.line("  ", (line, style) if style else line)
+        if change.status != ChangeStatus.PLANNED:
+            out.line((f"  {change.status.upper()}: ", Style.RED), one_line(change.reason))
+        for warning in change.warnings:
+            out.line(("  warning: ", Style.YELLOW), one_line(warning))
+    if changes:
+        out.line()
+        totals = Counter((change.kind, change.namespace) for change in changes)
+        rows = [(kind, namespace or "-", count) for (kind, namespace), count in totals.items()]
+        print_columns(("KIND", "NAMESPACE", "CHANGES"), sorted(rows))
+
+
+def print_errors(results: Iterable[Result]) -> None:
+    out = terminal()
+    for policy, verdict, resource in results:
+        if verdict.outcome is Outcome.ERROR:
+            rule = "/".join(filter(None, (policy.qualified_name, verdict.rule)))
+            out.line(
+                ("ERROR ", Style.MAGENTA), f"{rule} on {resource}: {one_line(verdict.message)}"
+            )
+
+
+def print_outcomes(changes: Sequence[ChangeRow]) -> None:
+    out = terminal()
+    for change in changes:
+        status = (f"{change.status:<10}", Style.GREEN if change.status in _GOOD else Style.YELLOW)
+        reason = f": {one_line(change.reason)}" if change.reason else ""
+        out.line(status, f"{target_of(change)}{reason}")
+    out.line(totals_by_status(changes))
+
+
+def totals_by_status(changes: Sequence[ChangeRow]) -> str:
+    totals = Counter(str(change.status) for change in changes)
+    parts = ", ".join(f"{count:,} {status}" for status, count in totals.most_common())
+    return f"{counted(len(changes), 'change')}: {parts}" if changes else "No changes."

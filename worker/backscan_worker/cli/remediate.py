@@ -1,0 +1,219 @@
+"""`backscan plan`, `apply` and `undo`."""
+
+import sys
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from backscan.errors import ClusterUnavailableError, InputError
+from backscan.reports.terminal import Style
+from backscan.results import Outcome
+from backscan.text import counted
+from backscan_worker.cli import options
+from backscan_worker.cli.output import (
+    complain,
+    leave,
+    print_json,
+    print_remarks,
+    progress_bar,
+    terminal,
+)
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from backscan_models.tables import ChangeRow
+    from backscan_tasks.scope import Scope
+
+commands = typer.Typer()
+
+PlanId = Annotated[int, typer.Argument(metavar="PLAN", help="The id that `backscan plan` printed.")]
+
+
+@commands.command(epilog="Example: backscan plan policies/ --cluster --retrofit")
+def plan(
+    policies: options.PolicyPaths = None,
+    resource: options.Resources = None,
+    cluster: options.UseCluster = False,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = "",
+    name: options.Name = "",
+    exceptions: options.Exceptions = None,
+    namespace: options.Namespace = "",
+    retrofit: Annotated[
+        bool, typer.Option("--retrofit", help="Also run admission-time mutate rules.")
+    ] = False,
+    output: options.PlainFormat = options.Plain.TABLE,
+) -> None:
+    """Show and store what mutate rules would change. Nothing is written to a cluster."""
+    from backscan_models.tables import Action, ChangeStatus, PlanRow, Run
+    from backscan_tasks.commands import command_run, show_life
+    from backscan_tasks.opening import policy_jobs
+    from backscan_tasks.remediation.planning import idle_notes, make_plan
+    from backscan_tasks.scanning.survey import survey
+    from backscan_worker.cli import plan_output
+    from backscan_worker.cli.headings import heading_of
+    from backscan_worker.cli.inputs import open_objects, require_policies, select_policies
+    from backscan_worker.settings import load_deployment, open_database
+
+    database, deployment = open_database(), load_deployment()
+    objects = open_objects(resource, cluster, kubeconfig, context, name)
+    selection = select_policies(database, deployment, objects, policies, exceptions)
+    require_policies(selection, policies)
+    selection.notes += idle_notes(selection, retrofit=retrofit)
+    run = Run(action=Action.PLAN, namespace=namespace, retrofit=retrofit)
+    jobs = policy_jobs(selection, Action.PLAN, selection.concerned(Action.PLAN))
+    with (
+        progress_bar() as progress,
+        command_run(database, deployment, objects.source, run, selection, jobs) as scope,
+    ):
+        checked = count(1)
+
+        def advance() -> None:
+            progress.show("Checking changes", next(checked), None)
+            show_life(scope)
+
+        progress.show("Planning", 0, None)
+        survey(scope)
+        row = PlanRow(kubeconfig=objects.kubeconfig, context=objects.context)
+        planned, changes = make_plan(scope, scope.cluster, row, advance)
+    with database.reading() as session:
+        heading = heading_of(session, scope.run)
+    if output is options.Plain.JSON:
+        described = {"run": heading.run, "gaps": heading.shortfalls, "notes": heading.notes}
+        listed = {
+            "changes": [plan_output.change_json(each) for each in changes],
+            "results": [each.to_json() for each in planned.results],
+        }
+        print_json({"plan": row.id} | described | listed)
+        complain(*heading.notes, *(f"incomplete: {gap}" for gap in heading.shortfalls))
+    else:
+        out = terminal()
+        out.line((f"Plan {row.id} on {objects.source.name}", Style.BOLD))
+        plan_output.print_changes(changes)
+        out.line()
+        plan_output.print_errors(planned.results)
+        out.line(plan_output.totals_by_status(changes))
+        if cluster and any(each.status == ChangeStatus.PLANNED for each in changes):
+            out.line(f"Nothing has been written. To go ahead: backscan apply {row.id}")
+        print_remarks(heading.notes, heading.shortfalls)
+    has_errors = any(each.verdict.outcome is Outcome.ERROR for each in planned.results)
+    has_refusals = any(each.status == ChangeStatus.REFUSED for each in changes)
+    leave(incomplete=bool(heading.shortfalls), found=has_errors or has_refusals)
+
+
+@commands.command(epilog="Example: backscan apply 12 --canary 2 --max-changes 50")
+def apply(
+    plan: PlanId,
+    yes: options.Yes = False,
+    max_changes: Annotated[
+        int | None, typer.Option(min=0, help="Refuse the whole plan if it has more changes.")
+    ] = None,
+    canary: Annotated[
+        int,
+        typer.Option(min=0, help="Patch this many first, and undo them unless they turn Current."),
+    ] = 0,
+    canary_timeout: Annotated[
+        float | None, typer.Option(min=0, help="Seconds to wait for them. Default: 300.")
+    ] = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = "",
+    output: options.PlainFormat = options.Plain.TABLE,
+) -> None:
+    """Write a plan's changes to the cluster that it was made on. Safe to repeat."""
+    from backscan_models.tables import ChangeStatus
+    from backscan_tasks.policies.sources import sync_folders
+    from backscan_tasks.remediation.applying import Application, Terms
+
+    scope = _scope_of(plan, kubeconfig, context)
+    seconds = scope.deployment.canary_timeout_seconds if canary_timeout is None else canary_timeout
+    application = Application(scope, Terms(max_changes, canary, seconds))
+    if canary:
+        complain(*sync_folders(scope.database, scope.deployment))
+    _confirm("Apply", application.writable, scope, yes=yes, output=output)
+    settled = (ChangeStatus.APPLIED, ChangeStatus.UNCHANGED)
+    _carry_out(application.run, application.changes, len(application.writable), output)
+    leave(found=any(each.status not in settled for each in application.changes))
+
+
+@commands.command(epilog="Example: backscan undo 12")
+def undo(
+    plan: PlanId,
+    yes: options.Yes = False,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = "",
+    output: options.PlainFormat = options.Plain.TABLE,
+) -> None:
+    """Take back the fields that a plan changed, and keep everyone else's edits."""
+    from backscan_tasks.remediation.undoing import Reversal
+
+    scope = _scope_of(plan, kubeconfig, context)
+    reversal = Reversal(scope)
+    _confirm("Undo", reversal.changes, scope, yes=yes, output=output)
+    leave(found=_carry_out(reversal.run, reversal.changes, len(reversal.changes), output))
+
+
+def _scope_of(plan_id: int, kubeconfig: Path | None, context: str) -> "Scope":
+    from backscan.cluster.kubeconfig import IN_CLUSTER
+    from backscan.cluster.live import LiveCluster
+    from backscan_models.plans import get_plan
+    from backscan_tasks.remediation.safeguards import check_applicable
+    from backscan_tasks.scope import Scope
+    from backscan_worker.settings import load_deployment, open_database
+
+    database = open_database()
+    with database.reading() as session:
+        row = get_plan(session, plan_id)
+    check_applicable(row)
+    if not kubeconfig:
+        kubeconfig = Path(row.kubeconfig) if row.kubeconfig else None
+        context = context or ("" if row.context == IN_CLUSTER else row.context)
+
+    def connect() -> LiveCluster:
+        return LiveCluster(kubeconfig, context)
+
+    is_known = kubeconfig or context or row.context
+    return Scope(database, load_deployment(), plan_id, connect if is_known else None)
+
+
+def _confirm(
+    verb: str, changes: "Sequence[ChangeRow]", scope: "Scope", *, yes: bool, output: options.Plain
+) -> None:
+    from backscan_worker.cli.plan_output import print_changes
+
+    if yes or not changes:
+        return
+    if output is options.Plain.TABLE:
+        print_changes(changes)
+    sys.stdout.flush()
+    question = f"{verb} {counted(len(changes), 'change')} on {scope.cluster_row.name!r}? [y/N] "
+    print(question, end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise InputError("nothing was written", remedy="answer y, or pass --yes")
+
+
+def _carry_out(
+    run: "Callable[[Callable[[ChangeRow], None]], list[str]]",
+    changes: "Sequence[ChangeRow]",
+    total: int,
+    output: options.Plain,
+) -> bool:
+    """Whether something went wrong."""
+    from backscan_worker.cli.plan_output import change_json, print_outcomes
+
+    done, outage = count(1), ""
+    try:
+        with progress_bar() as progress:
+            problems = run(lambda _change: progress.show("Writing", next(done), total))
+    except ClusterUnavailableError as error:
+        problems = [outage := f"{error}; run the same command again to go on"]
+    if output is options.Plain.JSON:
+        print_json({"changes": [change_json(each) for each in changes], "problems": problems})
+    else:
+        print_outcomes(changes)
+    complain(*problems)
+    if outage:
+        leave(incomplete=True)
+    return bool(problems)

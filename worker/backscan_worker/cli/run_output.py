@@ -1,0 +1,116 @@
+"""Runs, their coverage and their differences: as JSON, and as text made from that JSON."""
+
+from collections.abc import Sequence
+
+from sqlmodel import Session, col, select
+
+from backscan.objects import Json, qualified_name
+from backscan.text import counted
+from backscan_models import runs
+from backscan_models.history import Difference, only_open_after
+from backscan_models.tables import Run, RunStatus
+from backscan_tasks.scanning.parts import parts_of
+from backscan_worker.cli.headings import chosen_clusters, run_json
+from backscan_worker.cli.output import complain, print_columns, print_remarks, terminal
+
+_RUN_FIELDS = ("id", "cluster", "action", "status", "startedAt", "finishedAt")
+
+
+def latest_runs(session: Session, clusters: Sequence[str], limit: int) -> Json:
+    query = select(Run).order_by(col(Run.id).desc()).limit(limit)
+    if clusters:
+        ids = [each.id for each in chosen_clusters(session, clusters)]
+        query = query.where(col(Run.cluster_id).in_(ids))
+    return {"runs": [run_json(session, run) for run in session.exec(query).all()]}
+
+
+def coverage_of(session: Session, run_id: int) -> Json:
+    run = runs.get_run(session, run_id)
+    kinds = [
+        {
+            "resource": str(parts_of(each)[0].type),
+            "kind": each.kind,
+            "namespace": each.namespace,
+            "objects": each.objects,
+            "problem": each.problem,
+        }
+        for each in runs.listings_of(session, run.id)
+    ]
+    jobs = [
+        {
+            "policy": qualified_name(job.namespace, job.name),
+            "action": job.action,
+            "generation": job.generation,
+            "status": job.status,
+        }
+        for job in runs.jobs_of(session, run.id)
+    ]
+    remarks = {
+        "gaps": runs.gaps_of(session, run.id),
+        "notes": runs.remarks_of(session, run.id, gaps=False),
+    }
+    return {"run": run_json(session, run), "kinds": kinds, "jobs": jobs} | remarks
+
+
+def difference(session: Session, before: Run, after: Run) -> Json:
+    def described(each: Difference) -> Json:
+        history = {"firstSeen": each.first_seen.isoformat(), "resolution": each.resolution}
+        return each.result.to_json() | history
+
+    return {
+        "from": run_json(session, before),
+        "to": run_json(session, after),
+        "new": [described(each) for each in only_open_after(session, after, before)],
+        "fixed": [described(each) for each in only_open_after(session, before, after)],
+        "gaps": [
+            f"run {run.id} is {run.status}"
+            for run in (before, after)
+            if run.status != RunStatus.COMPLETE
+        ],
+    }
+
+
+def print_runs(document: Json) -> None:
+    if not document["runs"]:
+        complain("there are no runs yet")
+        return
+    rows = (
+        [(run[name] or "")[:19] if name.endswith("At") else run[name] for name in _RUN_FIELDS]
+        for run in document["runs"]
+    )
+    print_columns(("RUN", "CLUSTER", "ACTION", "STATUS", "STARTED (UTC)", "FINISHED"), rows)
+
+
+def print_coverage(document: Json) -> None:
+    print_runs({"runs": [document["run"]]})
+    if kinds := document["kinds"]:
+        terminal().line()
+        rows = (
+            (each["resource"], each["namespace"] or "all", each["problem"] or each["objects"])
+            for each in kinds
+        )
+        print_columns(("KIND", "NAMESPACES", "OBJECTS"), rows)
+    if jobs := document["jobs"]:
+        terminal().line()
+        print_columns(("POLICY", "ACTION", "GENERATION", "STATUS"), ([*e.values()] for e in jobs))
+    print_remarks(document["notes"], document["gaps"])
+
+
+def print_difference(document: Json) -> None:
+    rows = [
+        (
+            "new" if change == "new" else each["resolution"] or "not yet seen",
+            "/".join(filter(None, (each["policy"], each["rule"]))),
+            each["resource"]["kind"],
+            qualified_name(each["resource"]["namespace"], each["resource"]["name"]),
+            each["message"],
+        )
+        for change in ("new", "fixed")
+        for each in document[change]
+    ]
+    if rows:
+        print_columns(("CHANGE", "RULE", "KIND", "NAME", "MESSAGE"), rows)
+    terminal().line(
+        f"{counted(len(document['new']), 'new finding')}, {len(document['fixed']):,} ended"
+    )
+    print_remarks((), document["gaps"])

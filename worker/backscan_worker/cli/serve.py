@@ -1,0 +1,40 @@
+"""The commands that keep running."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+commands = typer.Typer()
+
+
+class Level(StrEnum):
+    DEBUG = "debug"
+    INFO = "info"
+    WARNING = "warning"
+    ERROR = "error"
+
+
+LogLevel = Annotated[Level, typer.Option(case_sensitive=False, help="The least that is logged.")]
+
+
+@commands.command(epilog="Example: BACKSCAN_BROKER_URL=redis://localhost backscan worker -c 4")
+def worker(
+    concurrency: Annotated[
+        int | None,
+        typer.Option("--concurrency", "-c", min=1, help="Processes. Default: one a CPU."),
+    ] = None,
+    log_level: LogLevel = Level.INFO,
+) -> None:
+    """Take tasks from Redis and perform them."""
+    from backscan_worker.processes import run_worker
+
+    raise typer.Exit(run_worker(concurrency, log_level.upper()))
+
+
+@commands.command(epilog="Example: BACKSCAN_CONFIG=backscan.yaml backscan scheduler")
+def scheduler(log_level: LogLevel = Level.INFO) -> None:
+    """Enqueue a task for each policy and cluster whenever it is due."""
+    from backscan_worker.processes import run_scheduler
+
+    run_scheduler(log_level.upper())

@@ -1,0 +1,72 @@
+"""Reads the environment and the settings file."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+import msgspec
+import platformdirs
+from msgspec.structs import replace
+
+from backscan.errors import InputError
+from backscan.files.sources import Source, blaming
+from backscan.files.yaml_text import yaml_values
+from backscan.schedules import Schedule
+from backscan_models.database import Database
+from backscan_tasks.deployment import Deployment
+
+_BROKER = "BACKSCAN_BROKER_URL"
+
+
+def open_database() -> Database:
+    default = f"sqlite:///{platformdirs.user_data_path('backscan') / 'backscan.db'}"
+    return Database(os.environ.get("BACKSCAN_DATABASE_URL") or default)
+
+
+def broker_url() -> str:
+    url = os.environ.get(_BROKER, "")
+    if not url.startswith(("redis://", "rediss://")):
+        problem = "is not a Redis URL" if url else "is not set"
+        raise InputError(problem, field=_BROKER, remedy="set it to redis://HOST:6379/0")
+    return url
+
+
+def load_deployment() -> Deployment:
+    """The defaults, if no file is named."""
+    if not (name := os.environ.get("BACKSCAN_CONFIG")):
+        return Deployment()
+    source = Source(Path(name), named=True)
+    with blaming(source.name):
+        documents = [each.body for each in yaml_values(source.read())]
+        if len(documents) > 1:
+            raise InputError("has more than one YAML document", remedy="merge them")
+        return _anchored(_checked(documents[0] if documents else {}), source.path.absolute().parent)
+
+
+def _checked(fields: object) -> Deployment:
+    if isinstance(fields, dict):
+        fields = {name: value for name, value in fields.items() if value is not None}
+    try:
+        deployment = msgspec.convert(fields, Deployment)
+    except msgspec.ValidationError as error:
+        problem, _, path = str(error).partition(" - at `$.")
+        remedy = "see docs/configuration.md for the fields"
+        raise InputError(problem, field=path.rstrip("`"), remedy=remedy) from None
+    try:
+        Schedule.parse(deployment.schedule)
+    except InputError as error:
+        error.field = "schedule"
+        raise
+    for name, count in Counter(each.name for each in deployment.clusters).items():
+        if count > 1:
+            raise InputError(f"has {name!r} twice", field="clusters", remedy="rename one")
+    return deployment
+
+
+def _anchored(deployment: Deployment, folder: Path) -> Deployment:
+    def anchor(path: str) -> str:
+        return str(folder / Path(path).expanduser()) if path else ""
+
+    clusters = tuple(replace(e, kubeconfig=anchor(e.kubeconfig)) for e in deployment.clusters)
+    policies = tuple(anchor(path or ".") for path in deployment.policies)
+    return replace(deployment, clusters=clusters, policies=policies)
