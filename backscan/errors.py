@@ -40,6 +40,10 @@ class EvaluationError(BackscanError):
     """A rule could not be decided for one object. It costs one `error` result, never the run."""
 
 
+class UnsupportedError(EvaluationError):
+    """A rule needs what backscan cannot or may not read. No default and no loop absorbs this."""
+
+
 class ClusterError(BackscanError):
     """A cluster did not give what was asked of it."""
 

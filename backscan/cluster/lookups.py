@@ -12,7 +12,7 @@ from backscan.cluster.catalog import Catalog, ResourceType
 from backscan.cluster.global_entries import projected, source_of
 from backscan.cluster.protocol import Cluster
 from backscan.cluster.recall import Answer, Answers, answer_of, without_secrets
-from backscan.errors import EvaluationError, PolicyError, RefusedError
+from backscan.errors import EvaluationError, PolicyError, RefusedError, UnsupportedError
 from backscan.objects import Json, dig
 
 _NAMESPACES = ResourceType("", "v1", "Namespace", "namespaces", namespaced=False)
@@ -119,7 +119,7 @@ class Lookups:
             except PolicyError as error:
                 answer = Answer(failure=f"GlobalContextEntry {name}: {error}")
             except EvaluationError as error:
-                answer = Answer(failure=str(error))
+                answer = Answer(failure=str(error), is_denied=isinstance(error, UnsupportedError))
             return answer._replace(has_secret=self.secret_reads != secret_reads)
 
         self.reads += 1
@@ -166,7 +166,7 @@ class Lookups:
     def _opened(self, answer: Answer) -> Any:
         self.secret_reads += answer.has_secret
         if answer.failure:
-            raise EvaluationError(answer.failure)
+            raise (UnsupportedError if answer.is_denied else EvaluationError)(answer.failure)
         return answer.value
 
     def _entry_value(self, name: str, projection: str, home: str) -> Any:

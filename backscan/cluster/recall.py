@@ -6,7 +6,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from backscan.errors import ClusterError, ClusterUnavailableError, EvaluationError, ForbiddenError
+from backscan.errors import (
+    ClusterError,
+    ClusterUnavailableError,
+    EvaluationError,
+    ForbiddenError,
+    UnsupportedError,
+)
 from backscan.objects import dig
 from backscan.secrets import is_secret, masked
 
@@ -22,6 +28,8 @@ class Answer(NamedTuple):
     has_secret: bool = False
     failure: str = ""
     size: int = _ENTRY_BYTES
+    # The failure is one of permission, so it says nothing of what is there.
+    is_denied: bool = False
 
 
 class Answers:
@@ -43,7 +51,8 @@ class Answers:
         except (ClusterError, EvaluationError) as error:
             if isinstance(error, ForbiddenError):
                 self._gaps.add(str(error))
-            answer = Answer(failure=str(error) or type(error).__name__)
+            is_denied = isinstance(error, ForbiddenError | UnsupportedError)
+            answer = Answer(failure=str(error) or type(error).__name__, is_denied=is_denied)
         size = _ENTRY_BYTES + len(repr(key)) + len(msgspec.json.encode(answer, enc_hook=repr))
         answer = self._kept[key] = answer._replace(size=size)
         self._size += size

@@ -11,7 +11,7 @@ import msgspec
 import urllib3
 from urllib3.util import Url
 
-from backscan.errors import EvaluationError, InputError
+from backscan.errors import EvaluationError, InputError, UnsupportedError
 from backscan.files.json_text import decoded
 from backscan.limits import OBJECT_BYTES
 from backscan.values.wildcards import compile_wildcard
@@ -84,7 +84,7 @@ def _allowed(text: str, allowed_hosts: Collection[str]) -> Url:
             return url
     # An unescaped / or # in a password makes its first part read as the host and port.
     shown = "that host" if "@" in text and not url.auth else _host(url)
-    raise EvaluationError(f"calls to {shown} are off; add it to the deployment's allowed hosts")
+    raise UnsupportedError(f"calls to {shown} are off; add it to the deployment's allowed hosts")
 
 
 def _trusting(ca_bundle: str) -> ssl.SSLContext | None:
