@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from backscan.classic.actions import has_action
 from backscan.classic.images import TEMPLATE_PATHS
 from backscan.classic.kinds import parse_kind
 from backscan.classic.matching import blocks_of
@@ -61,7 +62,7 @@ def _controllers(policy: Field, rules: list[Field]) -> list[str]:
     ]
     kinds = {kind for block in blocks for kind in block["kinds"].texts()}
     if (
-        any(rule["generate"].mapping() or _has_json_patch(rule["mutate"]) for rule in rules)
+        any(has_action(rule, "generate") or _has_json_patch(rule["mutate"]) for rule in rules)
         or any(map(_singles_out_pods, blocks))
         or kinds.isdisjoint({"Pod", *TEMPLATE_PATHS})
     ):

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from backscan.classic.conditions import compile_conditions
+from backscan.classic.misses import Miss
 from backscan.classic.patterns import Pattern, compile_pattern
 from backscan.classic.scope import Scope
 from backscan.classic.variables import Template, compile_template, explained
@@ -62,7 +63,7 @@ def _any_pattern(field: Field, wording: Wording) -> Check:
     fixed = [compile_pattern(each) for each in template.value or ()]
 
     def check(scope: Scope, target: Json) -> Verdict:
-        outcomes = []
+        outcomes: list[list[Miss]] = []
         for pattern in fixed or map(_compiled, map(json.dumps, _rendered(template, scope))):
             misses = pattern(target, {})
             if misses is None:

@@ -55,7 +55,9 @@ def _listed(field: Field) -> list[_Condition]:
 
 
 def _condition(field: Field) -> _Condition:
-    field.only("key", "operator", "value", "message")
+    # Kyverno admits any field here, so only one that may stand for a missing operand is refused.
+    if not field.mapping().keys() >= {"key", "value"}:
+        field.only("key", "operator", "value", "message")
     written = field["operator"].required().text()
     name = _SPELLINGS.get(written.lower()) or field["operator"].choice(*_OPERATORS)
     operands = field["key"], field["value"]

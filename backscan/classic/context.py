@@ -7,14 +7,13 @@ from backscan.classic.scope import Scope
 from backscan.classic.variables import (
     VARIABLE,
     Render,
-    UnsupportedError,
     as_text,
     compile_template,
     explained,
     query_of,
 )
 from backscan.cluster.catalog import ResourceType
-from backscan.errors import EvaluationError
+from backscan.errors import EvaluationError, UnsupportedError
 from backscan.jmespath import compile_query
 from backscan.policies.fields import Field
 
@@ -135,8 +134,8 @@ def _api_call(field: Field, home: str) -> Render:
                 )
             else:
                 answer = lookups.api_call(url, home=home, method=method, body=body)
-        except EvaluationError:
-            if default is None:
+        except EvaluationError as error:
+            if default is None or isinstance(error, UnsupportedError):
                 raise
             return default
         return select(scope, answer)

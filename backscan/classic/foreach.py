@@ -7,10 +7,10 @@ from backscan.classic.conditions import unconditional
 from backscan.classic.loops import Loop
 from backscan.classic.patterns import Pattern, compile_pattern
 from backscan.classic.scope import Scope
-from backscan.classic.variables import UnsupportedError, compile_template, explained
+from backscan.classic.variables import compile_template, explained
 from backscan.classic.violations import with_violations_of
 from backscan.classic.wording import Wording
-from backscan.errors import EvaluationError
+from backscan.errors import EvaluationError, UnsupportedError
 from backscan.objects import Json
 from backscan.policies.fields import Field
 from backscan.results import Outcome, Verdict

@@ -7,8 +7,8 @@ from backscan import clock
 from backscan.classic.conditions import compile_conditions
 from backscan.classic.context import compile_context
 from backscan.classic.scope import Scope
-from backscan.classic.variables import VARIABLE, UnsupportedError, query_of
-from backscan.errors import EvaluationError
+from backscan.classic.variables import VARIABLE, query_of
+from backscan.errors import EvaluationError, UnsupportedError
 from backscan.jmespath import compile_query
 from backscan.policies.fields import Field
 

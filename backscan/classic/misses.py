@@ -44,4 +44,4 @@ def skipped(causes: list[Miss], label: str = "", *, is_global: bool = False) -> 
     def explain(path: str) -> str:
         return label + "; ".join(each.reason(path) for each in causes)
 
-    return [Miss(explain, True, is_global or any(each.is_global for each in causes))]
+    return [Miss(explain, True, is_global)]

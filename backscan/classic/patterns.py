@@ -218,7 +218,9 @@ def _gated(gates: list[_Entry], check_rest: Pattern, watched: dict[str, str]) ->
             check = present if name in value else absent
             misses = check(value.get(name), sightings) if check else None
             if misses and (is_condition or misses[0].is_global):
-                return _combined(outcomes) if _has_violation(outcomes) else under(name, misses)
+                if any(each and not each[0].skips for _, each in outcomes):
+                    break
+                return skipped(under(name, misses))
             outcomes.append((name, misses))
         return _combined(outcomes)
 
@@ -235,10 +237,6 @@ def _gated(gates: list[_Entry], check_rest: Pattern, watched: dict[str, str]) ->
         return misses + [miss for miss in check_rest(value, sightings) or () if not miss.skips]
 
     return check
-
-
-def _has_violation(outcomes: list[tuple[Step, list[Miss] | None]]) -> bool:
-    return any(misses and not misses[0].skips for _, misses in outcomes)
 
 
 def _entry(key: str, pattern: Any, place: tuple[str, ...]) -> _Entry:

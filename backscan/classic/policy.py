@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from backscan.classic.actions import ACTIONS, has_action
 from backscan.classic.autogen import Rule, rules_of
 from backscan.classic.exceptions import PolicyException, compile_exception
 from backscan.classic.matching import compile_match
@@ -29,22 +30,24 @@ _OTHER_ACTIONS = {
     "verifyImages": "image verification is not supported",
 }
 _RULE_FIELDS = (
-    *("name", "match", "exclude", "context", "preconditions", "celPreconditions", "validate"),
-    *(*_OTHER_ACTIONS, "imageExtractors", "reportProperties", "skipBackgroundRequests"),
+    *("name", "match", "exclude", "context", "preconditions", "celPreconditions"),
+    *(*ACTIONS, "imageExtractors", "reportProperties", "skipBackgroundRequests"),
 )
 
 
 def compile_validation(document: Json, companions: Companions) -> Validation:
     """Raises PolicyError, even for a policy that a scan leaves out."""
-    spec = Field(document)["spec"].only(*_SPEC_FIELDS)
+    spec = Field(document)["spec"]
     _check_rules(spec["rules"].required())
     every = rules_of(document)
     written = [rule for rule in every if not rule.generated]
     key = key_of(document)
-    rules = [ValidateRule(rule, key) for rule in every if rule.field["validate"].value]
+    rules = [ValidateRule(rule, key) for rule in every if has_action(rule.field, "validate")]
     exceptions = [compile_exception(each) for each in companions.scan_exceptions]
     stops_early = spec["applyRules"].choice("All", "One") == "One"
     gate, cautions = _webhook_gate(spec)
+    unknown = [name for name in spec.mapping() if name not in _SPEC_FIELDS]
+    cautions += [Caution(spec[name].path, "is not a known field") for name in unknown]
     cautions += [each for rule in written for each in cautions_of(rule.field)]
     cautions += [each for rule in rules for each in rule.cautions]
     copies = [rule.field.value for rule in every if rule.generated]
@@ -71,7 +74,7 @@ def _check_rules(rules: Field) -> None:
         if name in names:
             raise rule["name"].error(f"{name} is the name of an earlier rule", "rename one of them")
         names.add(name)
-        if not any(rule[action].value for action in ("validate", *_OTHER_ACTIONS)):
+        if not any(has_action(rule, action) for action in ACTIONS):
             raise rule.error("does nothing", "add validate or mutate")
         match = compile_match(rule)
         if not match.written_kinds and not match.needs_user:
@@ -94,9 +97,9 @@ def _why_left_out(spec: Field, rules: list[Rule]) -> str:
 def _rules_left_out(rules: list[Rule]) -> Iterator[LeftOut]:
     for rule in rules:
         for action, reason in _OTHER_ACTIONS.items():
-            if rule.field[action].value:
+            if has_action(rule.field, action):
                 yield LeftOut(rule.name, reason)
-        if rule.field["validate"].value and not compile_match(rule.field).kinds():
+        if has_action(rule.field, "validate") and not compile_match(rule.field).kinds():
             yield LeftOut(rule.name, "it selects only subresources or operations other than CREATE")
 
 

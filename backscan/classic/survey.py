@@ -24,8 +24,8 @@ _SURVEYED = ("context", "preconditions", "validate", "mutate", "reportProperties
 
 def user_variable(rule: Field) -> str:
     """The first variable that only an admission request has, if the rule uses one."""
-    for _, expression in _expressions(rule):
-        if found := _USER_VARIABLE.search(expression):
+    for field, expression in _expressions(rule):
+        if expression != field.value and (found := _USER_VARIABLE.search(expression)):
             return found[0]
     return ""
 
@@ -71,7 +71,7 @@ def _doubts(field: Field, expression: str, names: set[str]) -> Iterator[str]:
     if expression != field.value or not field.path.endswith(".jmesPath"):
         for root in sorted(query.roots - names):
             if not _BUILT_IN.fullmatch(root) and not _USER_VARIABLE.match(root):
-                yield f"{root} is neither a built-in variable nor a context entry"
+                yield f"{root!r} is neither a built-in variable nor a context entry"
 
 
 def _is_mapping(field: Field) -> bool:

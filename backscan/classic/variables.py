@@ -10,7 +10,7 @@ from backscan.classic.anchors import split_anchor
 from backscan.classic.misses import Step
 from backscan.classic.references import resolve_references
 from backscan.classic.scope import OPERATION, Scope
-from backscan.errors import EvaluationError, ExpressionSyntaxError
+from backscan.errors import EvaluationError, ExpressionSyntaxError, UnsupportedError
 from backscan.jmespath import compile_query
 from backscan.jmespath.json_text import write_json
 from backscan.limits import OBJECT_BYTES
@@ -26,10 +26,6 @@ _THE_OPERATION = re.compile(r"request\.operation(?:\s*\|\|\s*'\w*')?")
 
 Render = Callable[[Scope], Any]
 _Steps = tuple[Step, ...]
-
-
-class UnsupportedError(EvaluationError):
-    """A rule needs what backscan cannot give it. No default and no loop may absorb this."""
 
 
 class Template(NamedTuple):

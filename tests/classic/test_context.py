@@ -1,0 +1,125 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from backscan.cluster.files import FileCluster
+from backscan.cluster.lookups import Lookups
+from backscan.objects import ref_of
+from backscan.policies.compiled import Subject
+from tests.support.classic_policies import (
+    denying,
+    judge,
+    outcome,
+    parsed,
+    policy,
+    resource,
+    scan,
+    validation,
+)
+
+LIMITS = resource("ConfigMap", name="limits") | {"data": {"tier": "gold"}}
+ENTRY = parsed("""
+apiVersion: kyverno.io/v2alpha1
+kind: GlobalContextEntry
+metadata: {name: maps}
+spec: {kubernetesResource: {version: v1, resource: configmaps, namespace: shop}}
+""")
+REGISTRY = "{name: x, imageRegistry: {reference: nginx}}"
+
+
+def rule(context, key="{{x}}", value="gold"):
+    return {"context": parsed(f"[{context}]"), "validate": denying(key, "NotEquals", value)}
+
+
+@pytest.mark.parametrize(
+    "context",
+    [
+        "{name: x, variable: {value: gold}}",
+        "{name: x, variable: {value: {shop: gold}, jmesPath: '{{request.namespace}}'}}",
+        "{name: x, variable: {jmesPath: request.object.tier, default: gold}}",
+        "{name: x, variable: {value: GOLD}}, {name: x, variable: {jmesPath: to_lower(x)}}",
+        "{name: x, variable: {value: gold}}, {name: unused, configMap: {name: gone}}",
+        "{name: c, configMap: {name: limits, namespace: shop}},"
+        "{name: x, variable: {jmesPath: c.data.tier}}",
+        "{name: c, configMap: {name: gone}}, {name: x, variable: {jmesPath: c, default: gold}}",
+        "{name: x, apiCall: {urlPath: /api/v1/configmaps, jmesPath: 'items[0].data.tier'}}",
+        "{name: x, apiCall: {urlPath: /api/v1/namespaces/gone, jmesPath: a, default: gold}}",
+        "{name: x, globalReference: {name: maps, jmesPath: '[0].data.tier'}}",
+    ],
+)
+def test_each_source_gives_its_value(context):
+    results = scan([policy(rule(context)), ENTRY], resource(), LIMITS)
+    assert [each["result"] for each in results] == ["pass"]
+
+
+@pytest.mark.parametrize(
+    ("context", "key", "named"),
+    [
+        ("{name: x, configMap: {name: gone}}", "{{x.data.a || 'gold'}}", "default/gone"),
+        ("{name: x, variable: {jmesPath: request.a}}", "{{'gold' || x}}", 'Unknown key "a"'),
+        ("{name: x, variable: {jmesPath: z}}, {name: z, variable: {value: 1}}", "{{x}}", '"z"'),
+        (REGISTRY, "{{x}}", "imageRegistry"),
+        (
+            REGISTRY + ", {name: z, variable: {jmesPath: x, default: gold}}",
+            "{{z}}",
+            "imageRegistry",
+        ),
+    ],
+)
+def test_an_entry_that_cannot_be_loaded_is_an_error_that_says_why(context, key, named):
+    result = judge(rule(context, key))
+    assert result["result"] == "error"
+    assert named in result["message"]
+
+
+def test_a_namespaced_policy_reads_only_its_own_namespace():
+    context = "{name: x, configMap: {name: limits, namespace: shop}}"
+    document = policy(rule(context, "{{x.data.tier}}"), metadata={"namespace": "blog"})
+    results = scan(document, resource(namespace="blog"), resource(), LIMITS)
+    assert [(each["policy"], each["result"]) for each in results] == [("blog/guard", "error")]
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        pytest.param({"list": "x.layers", "deny": {}}, id="in-the-list"),
+        pytest.param({"list": "`[1, null]`"} | denying("{{x}}"), id="in-an-early-element"),
+    ],
+)
+def test_no_loop_hides_an_unsupported_look_up(loop):
+    assert outcome({"context": [parsed(REGISTRY)], "validate": {"foreach": [loop]}}) == "error"
+
+
+@pytest.fixture
+def echo():
+    """A service that answers with the body and the `Tier` header of each request."""
+
+    class Echo(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps(body | {"tier": self.headers["Tier"]}).encode())
+
+    with HTTPServer(("127.0.0.1", 0), Echo) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield f"127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize(("is_allowed", "expected"), [(True, "pass"), (False, "error")])
+def test_a_service_answers_only_if_allowed_and_no_default_hides_that(echo, is_allowed, expected):
+    call = {
+        "service": {"url": f"http://{echo}/", "headers": [{"key": "Tier", "value": "gold"}]},
+        "method": "POST",
+        "data": [{"key": "home", "value": "{{request.namespace}}"}],
+        "jmesPath": "join(' ', [home, tier])",
+        "default": None if is_allowed else "shop gold",
+    }
+    document = policy(rule(json.dumps({"name": "x", "apiCall": call}), value="shop gold"))
+    lookups = Lookups(FileCluster.of([]), allowed_hosts=[echo] if is_allowed else [])
+    pods, pod = lookups.catalog().for_kind("v1", "Pod"), resource()
+    (verdict,) = validation(document).judge_for(pods)(Subject(pod, ref_of(pod), pods, lookups))
+    assert verdict.outcome == expected

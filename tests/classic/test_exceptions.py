@@ -1,0 +1,70 @@
+import pytest
+
+from backscan.errors import PolicyError
+from tests.support.classic_policies import compiled, parsed, policy, resource, scan
+
+GUARD = policy("validate: {pattern: {spec: {=(hostPID): false}}}")
+BASELINE = policy("validate: {podSecurity: {level: baseline, version: latest}}")
+POD = "{hostPID: true, containers: [{name: app, image: nginx}]}"
+
+
+def exception(spec="{}", name="legacy", rules=("check",)):
+    defaults = {
+        "exceptions": [{"policyName": "guard", "ruleNames": list(rules)}],
+        "match": {"any": [{"resources": {"namespaces": ["shop"]}}]},
+    }
+    return {
+        "apiVersion": "kyverno.io/v2",
+        "kind": "PolicyException",
+        "metadata": {"name": name, "namespace": "ops"},
+        "spec": defaults | parsed(spec),
+    }
+
+
+def condition(key):
+    return {"conditions": {"all": [{"key": key, "operator": "Equals", "value": "web"}]}}
+
+
+@pytest.mark.parametrize(
+    ("waiver", "expected"),
+    [
+        pytest.param(exception(rules=["ch*"]), "skip", id="wildcard-rule"),
+        pytest.param(exception(rules=["other"]), "fail", id="other-rule"),
+        pytest.param(exception("match: {any: [resources: {names: [db]}]}"), "fail", id="no-match"),
+        pytest.param(exception("exclude: {any: [resources: {name: w*}]}"), "fail", id="excluded"),
+        pytest.param(exception("match: {any: [roles: [admin]]}"), "fail", id="by-user"),
+        pytest.param(exception("background: false"), "fail", id="admission-only"),
+        pytest.param(exception(condition("{{request.object.metadata.name}}")), "skip", id="met"),
+        pytest.param(exception(condition("{{request.namespace}}")), "fail", id="unmet"),
+        pytest.param(exception(condition("{{request.nothing}}")), "fail", id="undecidable"),
+    ],
+)
+def test_which_exceptions_apply(waiver, expected):
+    assert [each["result"] for each in scan([GUARD, waiver], resource(spec=POD))] == [expected]
+
+
+@pytest.mark.parametrize(("spec", "would_fail"), [(POD, "true"), ("{}", "false")])
+def test_a_skip_names_its_exceptions_and_says_whether_they_are_needed(spec, would_fail):
+    (result,) = scan([GUARD, exception(), exception(name="more")], resource(spec=spec))
+    assert result["message"] == "rule is skipped due to policy exceptions ops/legacy, ops/more"
+    assert result["properties"] == {"exceptions": "legacy,more", "wouldFail": would_fail}
+
+
+@pytest.mark.parametrize(("rule", "expected"), [("check", "fail"), ("autogen-check", "skip")])
+def test_a_controllers_rule_must_be_named(rule, expected):
+    deployment = resource("Deployment", {"template": {"spec": parsed(POD)}}, "apps/v1")
+    assert scan([GUARD, exception(rules=[rule])], deployment)[0]["result"] == expected
+
+
+@pytest.mark.parametrize(
+    ("control", "expected"), [("Host Namespaces", "skip"), ("Sysctls", "fail")]
+)
+def test_pod_security_waivers_cover_only_their_controls(control, expected):
+    waiver = exception({"podSecurity": [{"controlName": control}]})
+    assert scan([BASELINE, waiver], resource(spec=POD))[0]["result"] == expected
+
+
+def test_a_misspelt_field_that_would_widen_an_exception_is_refused():
+    with pytest.raises(PolicyError) as refusal:
+        compiled(GUARD, exception("condition: {}"))
+    assert refusal.value.field == "spec.condition"

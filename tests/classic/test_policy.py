@@ -1,0 +1,119 @@
+import pytest
+
+from backscan.errors import PolicyError
+from tests.support.classic_policies import (
+    denying,
+    judge,
+    parsed,
+    policy,
+    resource,
+    saying,
+    scan,
+    validation,
+)
+
+DENY = saying("No")
+
+
+def test_apply_rules_one_stops_at_the_first_rule_that_decides():
+    skipped = "{name: first, validate: {pattern: {spec: {(a): 1}}}}"
+    document = policy(skipped, DENY, DENY | {"name": "last"}, applyRules="One")
+    assert [each["rule"] for each in scan(document, resource())] == ["first", "check"]
+
+
+def test_webhook_match_conditions_silence_the_policy():
+    conditions = [{"name": "web", "expression": "object.metadata.name == 'web'"}]
+    document = policy(DENY, webhookConfiguration={"matchConditions": conditions})
+    results = scan(document, resource(), resource(name="db"))
+    assert [each["resource"]["name"] for each in results] == ["web"]
+
+
+@pytest.mark.parametrize("form", ["manifests", "assert"])
+def test_an_unsupported_form_is_an_error_that_names_it(form):
+    result = judge({"validate": {form: {"any": "thing"}}})
+    assert (result["result"], result["message"]) == ("error", f"validate.{form} is not supported")
+
+
+@pytest.mark.parametrize(
+    ("document", "rule", "reason"),
+    [
+        (policy(DENY, background=False), "", "spec.background"),
+        (policy(DENY | {"exclude": {"clusterRoles": ["admin"]}}), "", "subjects or roles"),
+        (policy(saying("{{request.userInfo.username}}")), "", "request.userInfo"),
+        (policy(saying("{{ serviceAccountName }}")), "", "serviceAccountName"),
+        (policy("mutate: {patchStrategicMerge: {spec: {a: 1}}}"), "check", "backscan plan"),
+        (policy("generate: {kind: ConfigMap}"), "check", "generate"),
+        (policy("verifyImages: [{imageReferences: ['*']}]"), "check", "image verification"),
+        (policy(DENY, kinds=["Pod/exec"]), "check", "subresources"),
+    ],
+)
+def test_what_is_left_out_is_said_and_gives_no_result(document, rule, reason):
+    ((left_out, why),) = validation(document).left_out
+    assert left_out == rule
+    assert reason in why
+    assert scan(document, resource()) == []
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        saying("{{request.object.spec.serviceAccountName}}"),
+        DENY
+        | parsed("{mutate: {}, generate: {clone: {}, cloneList: {}}, exclude: {resources: {}}}"),
+    ],
+)
+def test_look_alikes_are_not_left_out(rule):
+    compiled = validation(policy(rule))
+    assert compiled.left_out == ()
+    assert compiled.autogen["rules"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "field"),
+    [
+        (DENY | {"precondition": {}}, "precondition"),
+        (DENY | parsed("match: {resources: {kind: Pod}}"), "match.resources.kind"),
+        (DENY | parsed("match: {resources: {names: [web]}}"), "match"),
+        (DENY | parsed("match: {resources: {kinds: Pod}}"), "match.resources.kinds"),
+        (DENY | parsed("context: [{name: x}]"), "context[0]"),
+        ("validate: {patterns: {}}", "validate.patterns"),
+        ("validate: {message: Only words}", "validate"),
+        ("validate: {anyPattern: {spec: {}}}", "validate.anyPattern"),
+        ("validate: {foreach: [{deny: {}}]}", "validate.foreach[0].list"),
+        ("validate: {deny: {conditions: {anyOf: []}}}", "validate.deny.conditions.anyOf"),
+        ({"validate": denying(1, "Contains")}, "validate.deny.conditions.all[0].operator"),
+        ({"validate": denying("{{ a..b }}")}, "validate.deny.conditions.all[0].key"),
+    ],
+)
+def test_bad_structure_is_refused_with_its_path(rule, field):
+    with pytest.raises(PolicyError) as refusal:
+        validation(policy(rule))
+    assert refusal.value.field == f"spec.rules[0].{field}"
+
+
+def test_two_rules_cannot_share_a_name():
+    with pytest.raises(PolicyError, match="earlier rule"):
+        validation(policy(DENY, DENY))
+
+
+@pytest.mark.parametrize(
+    ("rule", "warning"),
+    [
+        (saying("{{ requets.object }}"), "'requets' is neither"),
+        (saying("{{ lenght(request) }}"), "lenght"),
+        (DENY | parsed("context: [{name: x, imageRegistry: {reference: a}}]"), "imageRegistry"),
+        (DENY | parsed("match: {resources: {kinds: [apps/Deployment]}}"), "subresource"),
+        ("validate: {foreach: [{list: '{{request.object.l}}', deny: {}}]}", "remove the braces"),
+        ("validate: {pattern: {metadata: {=(labels): {X(a): null}}}}", "quote it"),
+    ],
+)
+def test_foreseeable_trouble_is_one_caution(rule, warning):
+    (caution,) = validation(policy(rule)).cautions
+    assert warning in caution.message
+
+
+def test_messages_are_kept_as_written_for_results_about_secrets():
+    document = policy(saying("Has {{request.object.data.key}}"), kinds=["Secret"])
+    assert validation(document).plain_messages == {"check": "Has {{request.object.data.key}}"}
+    (result,) = scan(document, resource("Secret") | {"data": {"key": "c2VjcmV0"}})
+    assert result["message"] == "Has ***"
