@@ -1,5 +1,6 @@
 """A cluster made of the objects in files."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -38,6 +39,7 @@ class FileCluster:
             ),
             {key: any(each.namespace for each in kept) for key, kept in self._by_version.items()},
         )
+        self._sorted_keys: dict[tuple[str, str], list[tuple[str, str]]] = {}
         self._by_kind: dict[tuple[str, str], dict[tuple[str, str], Manifest]] = defaultdict(dict)
         for (api_version, kind), kept in self._by_version.items():
             self._index(api_version.rpartition("/")[0], kind, kept)
@@ -80,9 +82,12 @@ class FileCluster:
 
     def objects(self, resource_type: ResourceType, namespace: str = "") -> list[Json]:
         named = self._named(resource_type.group, resource_type.kind)
-        is_narrowed = namespace and resource_type.namespaced
-        keys = [key for key in named if key[0] == namespace] if is_narrowed else named
-        return [_decoded(named[key]) for key in sorted(keys)]
+        keys = self._sorted_keys.get((resource_type.group, resource_type.kind), [])
+        if len(keys) != len(named):
+            keys = self._sorted_keys[resource_type.group, resource_type.kind] = sorted(named)
+        if namespace and resource_type.namespaced:
+            keys = keys[bisect_left(keys, (namespace,)) : bisect_left(keys, (namespace + "\0",))]
+        return [_decoded(named[key]) for key in keys]
 
     def get(
         self, resource_type: ResourceType, namespace: str, name: str, subresource: str = ""
