@@ -52,6 +52,11 @@ class Planner:
         ]
         self._runners_by_type: dict[ResourceType, list[Runner]] = {}
 
+    @property
+    def gaps(self) -> tuple[str, ...]:
+        """What could not be read so far. After `replan`, any gap makes its answer doubtful."""
+        return tuple(sorted(self._inventory.gaps | self._lookups.gaps))
+
     def plan(self) -> Plan:
         targets = self._targets()
         changes: list[Change] = []
@@ -65,8 +70,7 @@ class Planner:
         for targeting in self._targetings.values():
             on_triggers = targeting.trigger_results(found, self._namespace)
             results += (each for each in on_triggers if self._is_in_reach(each.resource.namespace))
-        gaps = self._inventory.gaps | self._lookups.gaps
-        return Plan(tuple(changes), _one_per_rule_and_object(results), tuple(sorted(gaps)))
+        return Plan(tuple(changes), _one_per_rule_and_object(results), self.gaps)
 
     def replan(self, target: Ref, current: Json) -> Change | None:
         """The change to one object as it is now, or None if the rules leave it alone."""

@@ -9,6 +9,8 @@ from backscan.objects import Json
 from backscan.policies.compiled import Caution, KindSelector, Subject
 from backscan.results import Verdict
 
+NO_TRIGGERS = "selects no stored object as a CREATE, so a plan never runs it"
+
 # A label's key and value. The value None stands for any.
 Label = tuple[str, str | None]
 

@@ -13,9 +13,9 @@ from backscan.celpolicy.exceptions import Exceptions
 from backscan.mutation.cel.mutations import SKIPPED, Mutations
 from backscan.mutation.cel.targets import Targets
 from backscan.mutation.fingerprints import compile_fingerprint, text_of
-from backscan.mutation.rule import Aims, Attempt, Cue, Firing, MutationRule
+from backscan.mutation.rule import NO_TRIGGERS, Aims, Attempt, Cue, Firing, MutationRule
 from backscan.objects import Json
-from backscan.policies.compiled import Companions, Subject
+from backscan.policies.compiled import Caution, Companions, Subject
 from backscan.policies.fields import Field
 from backscan.results import Verdict
 
@@ -36,10 +36,6 @@ def compile_mutating_policy(document: Json, companions: Companions) -> tuple[Mut
     parts = _Parts(spec, home, exceptions)
     constraints = Constraints(spec["matchConstraints"], home=home)
     targets = parts.targets
-    is_for_objects = spec["evaluation"]["mode"].text() in ("", "Kubernetes")
-    # Without mutateExisting, a patch that was written for targets must not land on the trigger.
-    if not is_for_objects or not spec["matchConstraints"].present or (targets and not existing):
-        return ()
     rule = MutationRule(
         name="",
         triggers=constraints.kinds(),
@@ -53,10 +49,23 @@ def compile_mutating_policy(document: Json, companions: Companions) -> tuple[Mut
         once=targets is not None and targets.expression is None,
         reinvoked=is_reinvoked(spec) and not existing,
     )
+    if idle := _why_idle(spec, rule):
+        return (replace(rule, triggers=(), targets=(), cautions=(*rule.cautions, idle)),)
     # As in a classic policy, a JSON patch has paths that fit a Pod and nothing else.
     has_paths = any(each["patchType"].value == "JSONPatch" for each in spec["mutations"].elements())
     generated = [] if targets or has_paths else autogen.generate(spec)
     return rule, *(_for_controllers(rule, each, home, exceptions) for each in generated)
+
+
+def _why_idle(spec: Field, rule: MutationRule) -> Caution | None:
+    if spec["evaluation"]["mode"].text() not in ("", "Kubernetes"):
+        return Caution("spec.evaluation.mode", "is not for Kubernetes objects")
+    if not (spec["matchConstraints"].present and rule.triggers):
+        return Caution("spec.matchConstraints", NO_TRIGGERS)
+    # A patch that was written for targets must not land on the trigger.
+    if rule.admission and not rule.in_place:
+        return Caution("spec.targetMatchConstraints", "needs evaluation.mutateExisting.enabled")
+    return None
 
 
 def is_reinvoked(spec: Field) -> bool:
@@ -97,7 +106,8 @@ class _Parts:
         self.mutations = Mutations(spec["mutations"], environment, template_path)
         aimed = spec["targetMatchConstraints"].mapping()
         has_targets = any(value for key, value in aimed.items() if key != "matchPolicy")
-        self.targets = Targets(spec, environment, home) if has_targets else None
+        targets = Targets(spec, environment, home)
+        self.targets = targets if has_targets else None
         per_target = text_of([spec[name].value for name in _PER_TARGET])
         self.fingerprint = compile_fingerprint(per_target, "request")
 

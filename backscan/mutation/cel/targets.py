@@ -1,6 +1,7 @@
 """A MutatingPolicy's `targetMatchConstraints`."""
 
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, partial
 from typing import Any
 
 from backscan.celpolicy.constraints import Constraints
@@ -9,12 +10,12 @@ from backscan.errors import EvaluationError
 from backscan.mutation.fingerprints import compile_fingerprint, mentions, text_of
 from backscan.mutation.rule import Aim, Aims, Cue
 from backscan.objects import Json, Ref, dig, ref_of
-from backscan.policies.compiled import KindSelector
+from backscan.policies.compiled import KindSelector, Subject
 from backscan.policies.fields import Field
 
 
 class Targets:
-    """What the expression gives, else the listed kinds, else the kinds of the triggers."""
+    """What the expression gives, else the listed kinds, else what `matchConstraints` selects."""
 
     def __init__(self, spec: Field, environment: Environment, home: str) -> None:
         field = spec["targetMatchConstraints"]
@@ -22,18 +23,12 @@ class Targets:
         self.expression = (
             environment.compile(field["expression"]) if field["expression"].text() else None
         )
-        written = {key: value for key, value in field.mapping().items() if key != "expression"}
-        self._constraints = self._compile(written, field.path)
+        self._constraints = self._compile(field)
+        self._narrowing = self._compile(field, resourceRules=None)
         self._listed: list[Aim] = []
         if self.expression is None:
-            rules = field["resourceRules"].elements()
-            rules = rules or spec["matchConstraints"]["resourceRules"].elements()
-            for subresource, chosen in _by_subresource(rules).items():
-                constraints = self._compile(written | {"resourceRules": chosen}, field.path)
-                self._listed += (
-                    Aim(kinds, home, subresource=subresource, admits=constraints.selects)
-                    for kinds in constraints.kinds()
-                )
+            source = field if field["resourceRules"].elements() else spec["matchConstraints"]
+            self._listed = list(self._aims_at_kinds(source))
         self.kinds = tuple(aim.kinds for aim in self._listed)
         text = field["expression"].text()
         text += text_of(spec["variables"].value) if mentions(text, "variables") else ""
@@ -53,8 +48,16 @@ class Targets:
         aims: Aims = cue.memo[key]
         return aims
 
-    def _compile(self, constraints: Json, path: str) -> Constraints:
-        return Constraints(Field(constraints, path), home=self._home, operation=None)
+    def _compile(self, field: Field, **replaced: Any) -> Constraints:
+        written = {key: value for key, value in field.mapping().items() if key != "expression"}
+        return Constraints(Field(written | replaced, field.path), home=self._home, operation=None)
+
+    def _aims_at_kinds(self, source: Field) -> Iterator[Aim]:
+        for subresource, rules in _by_subresource(source["resourceRules"].elements()).items():
+            listed = self._compile(source, resourceRules=rules)
+            admits = partial(_selected_by_all, (listed, self._narrowing))
+            for kinds in listed.kinds():
+                yield Aim(kinds, self._home, subresource=subresource, admits=admits)
 
     def _aims_at(self, refs: list[Ref]) -> Aims:
         near = [ref for ref in refs if self._home in ("", ref.namespace)]
@@ -69,6 +72,10 @@ class Targets:
             ref.name,
             admits=lambda target: target.ref == ref and self._constraints.selects(target),
         )
+
+
+def _selected_by_all(constraints: tuple[Constraints, ...], target: Subject) -> bool:
+    return all(each.selects(target) for each in constraints)
 
 
 def _by_subresource(rules: list[Field]) -> dict[str, list[Json]]:

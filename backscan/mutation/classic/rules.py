@@ -21,9 +21,9 @@ from backscan.mutation.classic.targets import TargetEntry
 from backscan.mutation.diffs import differs
 from backscan.mutation.edits import canonical
 from backscan.mutation.fingerprints import text_of
-from backscan.mutation.rule import Aims, Attempt, Cue, Firing, MutationRule
+from backscan.mutation.rule import NO_TRIGGERS, Aims, Attempt, Cue, Firing, MutationRule
 from backscan.objects import Json, Ref
-from backscan.policies.compiled import Companions, Subject
+from backscan.policies.compiled import Caution, Companions, Subject
 from backscan.policies.fields import Field
 from backscan.policies.roles import key_of
 from backscan.results import Outcome, Verdict
@@ -43,13 +43,14 @@ def _compile_rule(rule: Rule, policy: Json, exceptions: list[PolicyException]) -
     match = compile_match(rule.field, parts.home)
     kinds = match.kinds(generated=rule.generated)
     test_for, admitted = cache(match.for_type), _webhook_conditions(spec)
+    idle = () if kinds else (Caution(rule.field["match"].path, NO_TRIGGERS),)
     return MutationRule(
         name=rule.name,
         triggers=kinds,
         targets=tuple(entry.kinds for entry in parts.targets) or kinds,
         admission=not parts.targets,
         scheduled=bool(parts.targets) and mutate[_ON_UPDATE].flag(spec[_ON_UPDATE].flag()),
-        cautions=() if rule.generated else parts.cautions,
+        cautions=() if rule.generated else (*parts.cautions, *idle),
         selects=lambda each: bool((test := test_for(each.type)) and test(each) and admitted(each)),
         fire=partial(_ClassicFiring, parts),
         in_place=not parts.targets,
