@@ -7,6 +7,7 @@ import platformdirs
 import pytest
 
 from tests.support.binaries import OVERRIDE, NoBuildsError, find_binaries
+from tests.support.installation import Installation
 from tests.support.proxy import FaultProxy
 from tests.support.servers import ControlPlane, PostgresServer, RedisServer
 
@@ -93,3 +94,24 @@ def database_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path / 'backscan.db'}"
     return request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture
+def local(tmp_path):
+    """An Installation on SQLite, with no broker."""
+    with Installation(tmp_path, f"sqlite:///{tmp_path / 'backscan.db'}") as installation:
+        yield installation
+
+
+@pytest.fixture
+def on_each_database(tmp_path, database_url):
+    with Installation(tmp_path, database_url) as installation:
+        yield installation
+
+
+@pytest.fixture
+def fleet(tmp_path, postgres_url, broker_url, control_plane):
+    """An Installation on PostgreSQL and Redis, with the test cluster as prod. Nothing runs yet."""
+    with Installation(tmp_path, postgres_url, broker_url) as installation:
+        installation.configure(control_plane.start().kubeconfig)
+        yield installation

@@ -46,8 +46,13 @@ def main() -> None:
     # Decoded objects hold no cycles, and the default threshold would rescan them constantly.
     gc.set_threshold(100_000, 50, 100)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    run(sys.argv[1:])
+
+
+def run(arguments: list[str]) -> None:
+    """Always raises SystemExit."""
     try:
-        app()
+        app(arguments, prog_name="backscan")
     except BackscanError as error:
         complain(str(error))
         sys.exit(Exit.BAD_INPUT)

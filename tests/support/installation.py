@@ -1,0 +1,145 @@
+"""backscan as a user has it: a folder, settings, a database, commands and processes."""
+
+import contextlib
+import gc
+import io
+import json
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+from unittest import mock
+
+import sqlalchemy
+import yaml
+
+from backscan_worker import cli
+from tests.support.processes import Process, wait_until
+
+COMMAND = (sys.executable, "-m", "backscan_worker")
+
+
+class Done(NamedTuple):
+    status: int
+    stdout: str
+    stderr: str
+
+    @property
+    def json(self):
+        assert self.stdout, self.stderr
+        return json.loads(self.stdout)
+
+
+class Installation:
+    """The folder `policies` is the configured one. Close it, or use it in `with`."""
+
+    def __init__(self, folder, database_url, broker_url=""):
+        self.folder = Path(folder)
+        self.environment = {
+            "BACKSCAN_DATABASE_URL": database_url,
+            "BACKSCAN_BROKER_URL": broker_url,
+        }
+        self.processes = []
+        self._settings = {}
+        self._engine = sqlalchemy.create_engine(database_url, poolclass=sqlalchemy.NullPool)
+        self._client = None
+
+    def write(self, name, *documents):
+        """Saves mappings, or YAML texts, as one file. Nobody can read it half-written."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        texts = [e if isinstance(e, str) else yaml.safe_dump(e, sort_keys=False) for e in documents]
+        draft = self.folder / ".draft"
+        draft.write_text("\n---\n".join(texts))
+        return draft.replace(path)
+
+    def configure(self, kubeconfig=None, **settings):
+        """Adds to the settings file. A `kubeconfig` becomes the only cluster, named prod."""
+        if kubeconfig:
+            settings["clusters"] = [{"name": "prod", "kubeconfig": str(kubeconfig)}]
+        (self.folder / "policies").mkdir(exist_ok=True)
+        self._settings = {"policies": ["policies"]} | self._settings | settings
+        self.environment["BACKSCAN_CONFIG"] = str(self.write("backscan.yaml", self._settings))
+
+    def run(self, *arguments, stdin=""):
+        """Runs a command in this process, which saves a second of start-up."""
+        streams = [io.TextIOWrapper(io.BytesIO(each)) for each in (stdin.encode(), b"", b"")]
+        with (
+            mock.patch.dict(os.environ, self.environment),
+            mock.patch.multiple(sys, stdin=streams[0], stdout=streams[1], stderr=streams[2]),
+            contextlib.chdir(self.folder),
+        ):
+            try:
+                cli.run([str(each) for each in arguments])
+            except SystemExit as ending:
+                status = int(ending.code or 0)
+        # Closes the command's database connections, as its exit would.
+        gc.collect(1)
+        for stream in streams[1:]:
+            stream.flush()
+        return Done(status, *(stream.buffer.getvalue().decode() for stream in streams[1:]))
+
+    def spawn(self, *arguments, ready=""):
+        """Starts a command as a process, and waits for `ready` to appear in its log."""
+        log = self.folder / f"{arguments[0]}-{len(self.processes)}.log"
+        options = {"env": os.environ | self.environment, "cwd": self.folder}
+        process = Process([*COMMAND, *arguments], log, **options)
+        self.processes.append(process)
+        if ready:
+            process.wait_until(lambda: ready in log.read_text())
+        return process
+
+    def start_worker(self, concurrency=1):
+        return self.spawn("worker", "--concurrency", concurrency, ready="worker ready")
+
+    def start_scheduler(self):
+        return self.spawn("scheduler", ready="scheduler ready")
+
+    def send(self, task, task_id=None, **arguments):
+        """From a plain Celery client that knows nothing of backscan."""
+        from celery import Celery
+
+        url = self.environment["BACKSCAN_BROKER_URL"]
+        self._client = self._client or Celery(broker=url, backend=url, set_as_current=False)
+        return self._client.send_task(task, kwargs=arguments, task_id=task_id)
+
+    def call(self, task, **arguments):
+        """Sends a task and returns its run, once that has ended."""
+        return self.await_run(self.send(task, **arguments).get(timeout=120))
+
+    def await_run(self, run_id):
+        query = "SELECT * FROM v_runs WHERE id = :id AND status <> 'running'"
+        return self.await_rows(query, id=run_id)[0]
+
+    def await_rows(self, query, **values):
+        try:
+            return wait_until(lambda: self.rows(query, **values), query)
+        except TimeoutError as error:
+            error.add_note(self.logs()[-4000:])
+            raise
+
+    def rows(self, query, **values):
+        with self._engine.begin() as connection:
+            result = connection.execute(sqlalchemy.text(query), values)
+            return result.all() if result.returns_rows else []
+
+    def column(self, query, **values):
+        return [row[0] for row in self.rows(query, **values)]
+
+    def gaps(self, run_id):
+        return self.column("SELECT message FROM v_gaps WHERE run = :id", id=run_id)
+
+    def logs(self):
+        return "".join(process.log.read_text() for process in self.processes)
+
+    def close(self):
+        for process in self.processes:
+            process.stop()
+        if self._client:
+            self._client.close()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
