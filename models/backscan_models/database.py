@@ -58,6 +58,11 @@ class Database:
         """Commits at the end. On SQLite it shuts out other writers: never call a cluster in it."""
         return self._transaction({"writes": True})
 
+    def ping(self) -> None:
+        """Raises a BackscanError unless the database answers."""
+        with self.reading() as session:
+            session.connection().execute(select(1))
+
     def close(self) -> None:
         if engine := self._engines.pop(os.getpid(), None):
             engine.dispose()

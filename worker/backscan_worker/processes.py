@@ -7,10 +7,12 @@ import socket
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import structlog
 from celery import beat, signals
+from celery.worker.consumer import Consumer
 
 from backscan.mishaps import describe
 from backscan_models.tables import now
@@ -18,47 +20,76 @@ from backscan_tasks.scheduling import Scheduler
 from backscan_tasks.working import SWEEP_SECONDS, sweep
 from backscan_worker.celery_app import celery_app, runtime
 from backscan_worker.logs import configure_logs
+from backscan_worker.probes import Pulse, serving
 
 _TICK_SECONDS = 5
+_WORKER_PATIENCE_SECONDS = 60
+# Above the database's own time-outs, so that a turn which only waits for it is no stall.
+_SCHEDULER_PATIENCE_SECONDS = 300
 
 log = structlog.get_logger()
 
 
-def run_worker(concurrency: int | None, log_level: str) -> int:
+def run_worker(concurrency: int | None, listen: str, log_level: str) -> int:
     _prepare(log_level)
     signals.worker_process_init.connect(_start_sweeping)
     signals.worker_ready.connect(_announce_ready)
-    worker = celery_app().Worker(
-        hostname=f"backscan-{os.getpid()}@{socket.gethostname()}",
-        concurrency=concurrency,
-        quiet=True,
-        without_gossip=True,
-        without_mingle=True,
-        without_heartbeat=True,
-    )
+    pulse = Pulse(_WORKER_PATIENCE_SECONDS)
+    signals.worker_shutting_down.connect(lambda **_: pulse.rest(), weak=False)
     # Children share these pages with their parent for as long as no collection touches them.
     gc.freeze()
-    worker.start()
+    with serving(listen, runtime(), pulse):
+        worker = celery_app().Worker(
+            hostname=f"backscan-{os.getpid()}@{socket.gethostname()}",
+            concurrency=concurrency,
+            consumer_cls=_pulsing_consumer(pulse),
+            quiet=True,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        )
+        worker.start()
     return int(worker.exitcode or 0)
 
 
-def run_scheduler(log_level: str) -> None:
+def run_scheduler(listen: str, log_level: str) -> None:
     _prepare(log_level)
-    service = beat.Service(celery_app(), scheduler_cls=_Beat)
-    for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, lambda *_: service.stop())
-    log.info("scheduler ready")
-    service.start()
+    pulse = Pulse(_SCHEDULER_PATIENCE_SECONDS)
+    with serving(listen, runtime(), pulse):
+        service = beat.Service(celery_app(), scheduler_cls=partial(_Beat, pulse))
+        for each in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(each, lambda *_: service.stop())
+        log.info("scheduler ready")
+        service.start()
+
+
+def _pulsing_consumer(pulse: Pulse) -> type:
+    class PulsingConsumer(Consumer):  # type: ignore[misc]
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options)
+            self.timer.call_repeatedly(_TICK_SECONDS, pulse.beat)
+
+        def ensure_connected(self, connection: Any) -> Any:
+            # Celery's timers stand still for as long as it waits for the broker.
+            pulse.rest()
+            return super().ensure_connected(connection)
+
+    return PulsingConsumer
 
 
 class _Beat(beat.Scheduler):  # type: ignore[misc]
     """Beat with no entries of its own: the schedule is in the policies."""
+
+    def __init__(self, pulse: Pulse, **options: Any) -> None:
+        self._pulse = pulse
+        super().__init__(**options)
 
     def setup_schedule(self) -> None:
         self._scheduler = Scheduler(runtime())
         self._next_tick = 0.0
 
     def tick(self, *_args: Any, **_options: Any) -> float:
+        self._pulse.beat()
         if time.monotonic() >= self._next_tick:
             _surviving(lambda: self._scheduler.tick(now()))
             _surviving(lambda: sweep(runtime()))
@@ -72,8 +103,7 @@ def _prepare(log_level: str) -> None:
     configure_logs(log_level)
     signals.setup_logging.connect(_leave_logging_alone)
     runtime().broker.depth()
-    with runtime().database.reading():
-        pass
+    runtime().database.ping()
     runtime().database.close()
 
 

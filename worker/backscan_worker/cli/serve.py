@@ -16,6 +16,15 @@ class Level(StrEnum):
 
 
 LogLevel = Annotated[Level, typer.Option(case_sensitive=False, help="The least that is logged.")]
+Listen = Annotated[
+    str,
+    typer.Option(
+        metavar="HOST:PORT",
+        envvar="BACKSCAN_LISTEN",
+        show_default=False,
+        help="Serve /healthz, /readyz and /metrics there, to anyone. Default: off.",
+    ),
+]
 
 
 @commands.command(epilog="Example: BACKSCAN_BROKER_URL=redis://localhost backscan worker -c 4")
@@ -24,17 +33,18 @@ def worker(
         int | None,
         typer.Option("--concurrency", "-c", min=1, help="Processes. Default: one a CPU."),
     ] = None,
+    listen: Listen = "",
     log_level: LogLevel = Level.INFO,
 ) -> None:
     """Take tasks from Redis and perform them."""
     from backscan_worker.processes import run_worker
 
-    raise typer.Exit(run_worker(concurrency, log_level.upper()))
+    raise typer.Exit(run_worker(concurrency, listen, log_level.upper()))
 
 
 @commands.command(epilog="Example: BACKSCAN_CONFIG=backscan.yaml backscan scheduler")
-def scheduler(log_level: LogLevel = Level.INFO) -> None:
+def scheduler(listen: Listen = "", log_level: LogLevel = Level.INFO) -> None:
     """Enqueue a task for each policy and cluster whenever it is due."""
     from backscan_worker.processes import run_scheduler
 
-    run_scheduler(log_level.upper())
+    run_scheduler(listen, log_level.upper())

@@ -1,0 +1,86 @@
+"""Counts for monitoring. None reads objects or findings, so a large cluster costs no more."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy import distinct, exists, func, or_
+from sqlmodel import Session, col, select
+from sqlmodel.sql.expression import SelectOfScalar
+
+from backscan.policies.roles import Role
+from backscan_models.tables import (
+    ChangeRow,
+    Cluster,
+    Run,
+    RunStatus,
+    StoredDocument,
+    Tally,
+    Work,
+    now,
+)
+
+_OF_RUN = col(Cluster.id) == Run.cluster_id
+_IS_RUNNING = col(Run.status) == RunStatus.RUNNING
+
+
+def last_tallied_run(cluster_id: int) -> SelectOfScalar[int]:
+    """By its end rather than its id: runs overlap, and a tally counts the whole cluster."""
+    is_tallied = exists().where(col(Tally.run_id) == Run.id)
+    query = select(Run.id).where(Run.cluster_id == cluster_id, is_tallied)
+    return query.order_by(col(Run.finished_at).desc()).limit(1)
+
+
+def latest_tallies(session: Session) -> list[tuple[str, Tally]]:
+    """Of every real cluster, with its name."""
+    return [
+        (cluster.name, tally)
+        for cluster in session.exec(select(Cluster).where(Cluster.live)).all()
+        for tally in session.exec(
+            select(Tally).where(Tally.run_id == last_tallied_run(cluster.id).scalar_subquery())
+        )
+    ]
+
+
+def run_counts(session: Session, since: datetime) -> Sequence[tuple[str, str, str, int]]:
+    """By cluster, action and status."""
+    query = select(Cluster.name, Run.action, Run.status, func.count()).join(Cluster, _OF_RUN)
+    query = query.where(Cluster.live, or_(_IS_RUNNING, col(Run.finished_at) >= since))
+    return session.exec(query.group_by(Cluster.name, Run.action, Run.status)).all()
+
+
+def last_ended_runs(session: Session) -> Sequence[tuple[str, Run]]:
+    """One for each cluster and action."""
+    latest = select(func.max(Run.id)).where(~_IS_RUNNING).group_by(col(Run.cluster_id), Run.action)
+    query = select(Cluster.name, Run).join(Cluster, _OF_RUN)
+    return session.exec(query.where(Cluster.live, col(Run.id).in_(latest))).all()
+
+
+def running_since(session: Session) -> dict[str, datetime]:
+    """When each busy cluster's oldest running run began."""
+    query = select(Cluster.name, func.min(Run.started_at)).join(Cluster, _OF_RUN)
+    return dict(session.exec(query.where(_IS_RUNNING).group_by(Cluster.name)).all())
+
+
+def change_counts(session: Session, since: datetime) -> Sequence[tuple[str, str, int]]:
+    """By cluster and status. Objects, since each scheduled plan repeats what is not applied."""
+    query = (
+        select(Cluster.name, ChangeRow.status, func.count(distinct(col(ChangeRow.uid))))
+        .select_from(ChangeRow)
+        .join(Run, col(Run.id) == ChangeRow.plan_id)
+        .join(Cluster, _OF_RUN)
+    )
+    recent = select(Run.id).where(Run.started_at >= since).correlate(None)
+    query = query.where(Cluster.live, col(ChangeRow.plan_id).in_(recent))
+    return session.exec(query.group_by(Cluster.name, ChangeRow.status)).all()
+
+
+def owed_steps(session: Session) -> dict[str, int]:
+    is_leased = col(Work.leased_until) >= now()
+    query = select(func.count(), func.count().filter(is_leased)).select_from(Work)
+    total, leased = session.exec(query).one()
+    return {"waiting": total - leased, "leased": leased}
+
+
+def policy_readiness(session: Session) -> Sequence[bool]:
+    query = select(StoredDocument.ready).where(StoredDocument.role == Role.POLICY)
+    return session.exec(query).all()

@@ -1,0 +1,137 @@
+"""The whole fleet's Prometheus metrics, read from the database and Redis at each scrape."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import timedelta
+
+import structlog
+from prometheus_client.core import GaugeMetricFamily, Metric
+from sqlmodel import Session
+
+from backscan.mishaps import describe
+from backscan_models import activity
+from backscan_models.fleet import ClusterState, cluster_states
+from backscan_models.tables import RunStatus, now
+from backscan_tasks.runtime import Runtime
+
+_RECENT = timedelta(hours=24)
+
+# The labels' values, and then the number.
+_Sample = Sequence[str | float]
+
+log = structlog.get_logger()
+
+
+class FleetMetrics:
+    """A number that cannot be read is left out, and a cluster of which nothing is known counts
+    as stale and incomplete."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    def collect(self) -> Iterator[Metric]:
+        configured = [each.name for each in self._runtime.deployment().clusters]
+        stored = _attempt("database", lambda: self._from_database(configured))
+        queued = _attempt("broker", self._from_broker)
+        sources = [("database", bool(stored)), ("broker", bool(queued))]
+        yield _gauge("source_up", "Whether this scrape could read it.", ["source"], sources)
+        yield from stored or _warnings(dict.fromkeys(configured))
+        yield from queued
+
+    def _from_database(self, configured: list[str]) -> Iterator[Metric]:
+        with self._runtime.database.reading() as session:
+            states: dict[str, ClusterState | None] = dict.fromkeys(configured)
+            states |= {each.cluster: each for each in cluster_states(session) if each.live}
+            yield from _warnings(states)
+            yield _last_complete_scans(states)
+            yield from _runs(session, states)
+            yield from _findings(session)
+
+    def _from_broker(self) -> Iterator[Metric]:
+        depth = self._runtime.broker.depth()
+        yield _gauge("queue_depth", "Messages that wait in Redis.", [], [(depth,)])
+
+
+def _attempt(source: str, read: Callable[[], Iterable[Metric]]) -> list[Metric]:
+    try:
+        return list(read())
+    except Exception as error:
+        log.error("metrics not read", source=source, reason=describe(error))
+        return []
+
+
+def _warnings(states: dict[str, ClusterState | None]) -> Iterator[Metric]:
+    yield _gauge(
+        "cluster_stale",
+        "1 if a scan is overdue, or there has been none.",
+        ["cluster"],
+        [(name, not (s and s.last_run) or s.is_stale) for name, s in states.items()],
+    )
+    yield _gauge(
+        "cluster_incomplete",
+        "1 unless the last scan of every policy was complete.",
+        ["cluster"],
+        [(name, not s or s.status != RunStatus.COMPLETE) for name, s in states.items()],
+    )
+
+
+def _last_complete_scans(states: dict[str, ClusterState | None]) -> Metric:
+    moments = {name: state and state.complete_at for name, state in states.items()}
+    return _gauge(
+        "cluster_last_complete_scan_timestamp_seconds",
+        "The oldest of the policies' last complete scans; 0 if one has had none.",
+        ["cluster"],
+        [(name, moment.timestamp() if moment else 0) for name, moment in moments.items()],
+    )
+
+
+def _runs(session: Session, clusters: Iterable[str]) -> Iterator[Metric]:
+    moment, running_since = now(), activity.running_since(session)
+    yield _gauge(
+        "runs",
+        "Runs that are running, or ended in the last 24 hours.",
+        ["cluster", "action", "status"],
+        activity.run_counts(session, moment - _RECENT),
+    )
+    yield _gauge(
+        "last_run_duration_seconds",
+        "How long the latest ended run took.",
+        ["cluster", "action"],
+        [
+            (name, run.action, ((run.finished_at or moment) - run.started_at).total_seconds())
+            for name, run in activity.last_ended_runs(session)
+        ],
+    )
+    yield _gauge(
+        "oldest_running_run_seconds",
+        "The age of the oldest running run; 0 if none is running.",
+        ["cluster"],
+        [(name, (moment - running_since.get(name, moment)).total_seconds()) for name in clusters],
+    )
+    steps = activity.owed_steps(session).items()
+    yield _gauge("owed_steps", "Steps that workers have yet to finish.", ["state"], steps)
+
+
+def _findings(session: Session) -> Iterator[Metric]:
+    yield _gauge(
+        "results",
+        "Current results, as counted at the end of the last run.",
+        ["cluster", "result", "severity"],
+        [(name, t.result, t.severity, t.count) for name, t in activity.latest_tallies(session)],
+    )
+    yield _gauge(
+        "changes",
+        "Objects with a change in this status, in plans of the last 24 hours.",
+        ["cluster", "status"],
+        activity.change_counts(session, now() - _RECENT),
+    )
+    readiness = activity.policy_readiness(session)
+    yield _gauge("policies", "Stored policies.", [], [(len(readiness),)])
+    not_ready = [(readiness.count(False),)]
+    yield _gauge("policies_not_ready", "Stored policies that are not ready.", [], not_ready)
+
+
+def _gauge(name: str, meaning: str, labels: list[str], samples: Iterable[_Sample]) -> Metric:
+    family = GaugeMetricFamily(f"backscan_{name}", meaning, labels=labels)
+    for *values, number in samples:
+        family.add_metric([str(each) for each in values], float(number))
+    return family
