@@ -78,7 +78,11 @@ class ObjectRow(SQLModel, table=True):
     """An object that has results. It stays, without a set, while findings remember it."""
 
     __tablename__ = "objects"
-    __table_args__ = CLUSTERED
+    # A name from a file can be too long for one of PostgreSQL's B-trees.
+    __table_args__ = (
+        Index("objects_by_workload", "workload_name", postgresql_using="hash"),
+        CLUSTERED,
+    )
 
     key: bytes = Field(primary_key=True)
     cluster_id: int = wide()
@@ -109,7 +113,9 @@ class Finding(SQLModel, table=True):
     __tablename__ = "findings"
     __table_args__ = (
         Index("findings_by_object", "object_key"),
-        Index("findings_open", "cluster_id", sqlite_where=_OPEN, postgresql_where=_OPEN),
+        Index(
+            "findings_open", "cluster_id", "object_key", sqlite_where=_OPEN, postgresql_where=_OPEN
+        ),
         Index("findings_ended", "resolved_at", sqlite_where=_ENDED, postgresql_where=_ENDED),
     )
 

@@ -57,7 +57,11 @@ class Bundle(SQLModel, table=True):
 
 class Run(SQLModel, table=True):
     __tablename__ = "runs"
-    __table_args__ = (Index("runs_by_cluster", "cluster_id", "id"), NEVER_REUSE_IDS)
+    __table_args__ = (
+        Index("runs_by_cluster", "cluster_id", "id"),
+        Index("runs_by_end", "cluster_id", "finished_at"),
+        NEVER_REUSE_IDS,
+    )
 
     id: int = serial()
     cluster_id: int = owned_by("clusters.id")

@@ -73,7 +73,7 @@ def upgrade() -> None:
     op.create_index(
         "findings_open",
         "findings",
-        ["cluster_id"],
+        ["cluster_id", "object_key"],
         sqlite_where=sa.text("resolved_at IS NULL"),
         postgresql_where=sa.text("resolved_at IS NULL"),
     )
@@ -117,6 +117,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key"),
         sqlite_with_rowid=False,
     )
+    op.create_index("objects_by_workload", "objects", ["workload_name"], postgresql_using="hash")
     op.create_table(
         "revisions",
         sa.Column("id", WIDE, autoincrement=False, nullable=False),
@@ -199,6 +200,7 @@ def upgrade() -> None:
     op.create_index("ix_runs_request", "runs", ["request"])
     op.create_index("ix_runs_status", "runs", ["status"])
     op.create_index("runs_by_cluster", "runs", ["cluster_id", "id"])
+    op.create_index("runs_by_end", "runs", ["cluster_id", "finished_at"])
     op.create_table(
         "slots",
         sa.Column("cluster_id", WIDE, nullable=False),
