@@ -1,0 +1,1 @@
+"""Measures backscan beside the Kyverno CLI. See docs/performance.md."""
