@@ -12,14 +12,28 @@ import platformdirs
 
 OVERRIDE = "BACKSCAN_TEST_BINARIES"
 PACKAGES = (
+    "docker-compose=5.5.1",
     "etcd=3.4.16",
     "kubernetes-client=1.34.3",
+    "kubernetes-helm=4.2.0",
     "kubernetes-server=1.34.3",
     "kyverno-cli=1.17.1",
     "postgresql=18.6",
+    "prometheus=2.34.0",
     "redis-server=8.8.0",
 )
-PROGRAMS = ("etcd", "initdb", "kube-apiserver", "kubectl", "kyverno", "postgres", "redis-server")
+PROGRAMS = (
+    "docker-compose",
+    "etcd",
+    "helm",
+    "initdb",
+    "kube-apiserver",
+    "kubectl",
+    "kyverno",
+    "postgres",
+    "prometheus",
+    "redis-server",
+)
 
 # PostgreSQL refuses to run as root, and the user that runs it instead cannot enter root's home.
 _cache_path = platformdirs.site_cache_path if os.geteuid() == 0 else platformdirs.user_cache_path
@@ -46,7 +60,7 @@ def _installed() -> Path:
     with (CACHE / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not marker.exists():
-            print(f"Installing test servers (1.2 GB) into {prefix}", file=sys.stderr)
+            print(f"Installing test servers (1.4 GB) into {prefix}", file=sys.stderr)
             asyncio.run(_install(prefix))
             marker.touch()
     return prefix / "bin"
