@@ -15,6 +15,7 @@ from celery import beat, signals
 from celery.worker.consumer import Consumer
 
 from backscan.mishaps import describe
+from backscan_models.retention import prune
 from backscan_models.tables import now
 from backscan_tasks.scheduling import Scheduler
 from backscan_tasks.working import SWEEP_SECONDS, sweep
@@ -23,6 +24,7 @@ from backscan_worker.logs import configure_logs
 from backscan_worker.probes import Pulse, serving
 
 _TICK_SECONDS = 5
+_PRUNE_SECONDS = 3600
 _WORKER_PATIENCE_SECONDS = 60
 # Above the database's own time-outs, so that a turn which only waits for it is no stall.
 _SCHEDULER_PATIENCE_SECONDS = 300
@@ -59,6 +61,7 @@ def run_scheduler(listen: str, log_level: str) -> None:
         service = beat.Service(celery_app(), scheduler_cls=partial(_Beat, pulse))
         for each in (signal.SIGINT, signal.SIGTERM):
             signal.signal(each, lambda *_: service.stop())
+        _repeat("retention", _prune, _PRUNE_SECONDS)
         log.info("scheduler ready")
         service.start()
 
@@ -91,8 +94,8 @@ class _Beat(beat.Scheduler):  # type: ignore[misc]
     def tick(self, *_args: Any, **_options: Any) -> float:
         self._pulse.beat()
         if time.monotonic() >= self._next_tick:
-            _surviving(lambda: self._scheduler.tick(now()))
-            _surviving(lambda: sweep(runtime()))
+            _surviving("schedule", lambda: self._scheduler.tick(now()))
+            _surviving("sweep", lambda: sweep(runtime()))
             self._next_tick = time.monotonic() + _TICK_SECONDS
         # Short naps, because beat looks for a stop signal only between them.
         return 0.5
@@ -109,20 +112,30 @@ def _prepare(log_level: str) -> None:
 
 def _start_sweeping(**_: Any) -> None:
     """In each pool child rather than their parent, which must stay free of threads to fork."""
+    _repeat("sweep", lambda: sweep(runtime()), SWEEP_SECONDS, delay=SWEEP_SECONDS)
 
+
+def _prune() -> None:
+    deployment = runtime().deployment()
+    removed = prune(runtime().database, deployment.keep_runs_days, deployment.keep_findings_days)
+    log.info("pruned", **removed)
+
+
+def _repeat(duty: str, action: Callable[[], object], seconds: float, delay: float = 0) -> None:
     def loop() -> None:
+        time.sleep(delay)
         while True:
-            time.sleep(SWEEP_SECONDS)
-            _surviving(lambda: sweep(runtime()))
+            _surviving(duty, action)
+            time.sleep(seconds)
 
-    threading.Thread(target=loop, name="sweep", daemon=True).start()
+    threading.Thread(target=loop, name=duty, daemon=True).start()
 
 
-def _surviving(action: Callable[[], object]) -> None:
+def _surviving(duty: str, action: Callable[[], object]) -> None:
     try:
         action()
     except Exception as error:
-        log.error("will try again", reason=describe(error))
+        log.error("will try again", duty=duty, reason=describe(error))
 
 
 def _announce_ready(**_: Any) -> None:

@@ -29,6 +29,13 @@ class AccessReviewer:
         self._allows = cache(cluster.allows)
         self._target_verbs = ("get", "list", "patch") if deployment.applies else ("get", "list")
         self._namespace = namespace
+        # The verb, type and namespace of every permission that has been found missing.
+        self.denied: set[tuple[str, ResourceType, str]] = set()
+
+    def lacks(self, verb: str, resource_type: ResourceType, namespace: str = "") -> bool:
+        if is_denied := not self._allows(verb, resource_type, namespace):
+            self.denied.add((verb, resource_type, namespace))
+        return is_denied
 
     def review(self, policy: Policy) -> Access:
         namespace = policy.info.namespace or self._namespace
@@ -36,7 +43,7 @@ class AccessReviewer:
         for action, verb, resource_type in dict.fromkeys(self._needs(policy)):
             if namespace and not resource_type.namespaced:
                 continue
-            if not self._allows(verb, resource_type, namespace):
+            if self.lacks(verb, resource_type, namespace):
                 place = f" in namespace {namespace}" if namespace else ""
                 missing[action].append(f"{verb} {resource_type}{place}")
         return Access(missing, unserved(_selectors(policy), self._catalog))

@@ -32,7 +32,7 @@ def sync_folders(database: Database, deployment: Deployment) -> list[str]:
     """Returns the reasons why the store may now differ from the folders."""
     if not deployment.policies:
         return []
-    documents, unread = _read_what_can_be_read(deployment.policies)
+    documents, unread = read_what_can_be_read(deployment.policies)
     with database.writing() as session:
         lock_documents(session)
         changed, problems = mirror(session, documents, Origin.FOLDER, is_whole=not unread)
@@ -121,7 +121,7 @@ def review_clusters(
         return list(filter(None, pool.map(review, deployment.clusters)))
 
 
-def _read_what_can_be_read(paths: Iterable[str]) -> tuple[list[Document], list[InputError]]:
+def read_what_can_be_read(paths: Iterable[str]) -> tuple[list[Document], list[InputError]]:
     documents, unread, sources = [], [], []
     for path in paths:
         try:

@@ -11,6 +11,7 @@ from backscan.secrets import is_secret, masked
 from backscan.text import bounded
 from backscan_models.plans import target_of
 from backscan_models.tables import ChangeRow, ChangeStatus, now
+from backscan_tasks import events
 from backscan_tasks.remediation.patching import send
 from backscan_tasks.remediation.results import mark_results
 from backscan_tasks.scope import Scope
@@ -67,4 +68,6 @@ class Target:
                 elif row.undone_at:
                     mark_results(session, self._scope, row, applied=False)
         self.change.sqlmodel_update(row)
+        if (is_mine or forced) and self.change.status != mine[0]:
+            events.change_moved(self.change, self._scope.cluster_row.name)
         return is_mine

@@ -11,7 +11,7 @@ import typer
 from backscan.errors import BackscanError
 from backscan.mishaps import describe
 from backscan.version import VERSION
-from backscan_worker.cli import checks, history, policy, remediate, scan, serve
+from backscan_worker.cli import checks, dashboard, history, policy, remediate, scan, serve, upkeep
 from backscan_worker.cli.output import Exit, complain
 
 app = typer.Typer(
@@ -22,7 +22,7 @@ app = typer.Typer(
     epilog="Exit status: 0 clean; 1 something failed, erred or is unhealthy; "
     "2 bad usage or input; 3 incomplete.\n\nExample: backscan scan policies/ -r manifests/",
 )
-for module in (scan, remediate, checks, history, serve):
+for module in (scan, remediate, checks, history, upkeep, serve):
     app.add_typer(module.commands)
 app.add_typer(policy.commands, name="policy")
 

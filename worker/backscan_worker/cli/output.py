@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import msgspec
 import typer
 
+from backscan.errors import InputError
 from backscan.reports.terminal import Style, Terminal, one_line
 from backscan.results import SEVERITIES, Outcome, Report
 
@@ -38,6 +39,13 @@ def complain(*messages: str) -> None:
     for message in messages:
         Terminal(sys.stderr.buffer).line(f"backscan: {' '.join(message.splitlines())}")
     sys.stderr.buffer.flush()
+
+
+def confirm(question: str) -> None:
+    sys.stdout.flush()
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise InputError("nothing was written", remedy="answer y, or pass --yes")
 
 
 def print_json(document: Any) -> None:

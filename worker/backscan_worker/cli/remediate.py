@@ -1,19 +1,19 @@
 """`backscan plan`, `apply` and `undo`."""
 
-import sys
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from backscan.errors import ClusterUnavailableError, InputError
+from backscan.errors import ClusterUnavailableError
 from backscan.reports.terminal import Style
 from backscan.results import Outcome
 from backscan.text import counted
 from backscan_worker.cli import options
 from backscan_worker.cli.output import (
     complain,
+    confirm,
     leave,
     print_json,
     print_remarks,
@@ -187,11 +187,7 @@ def _confirm(
         return
     if output is options.Plain.TABLE:
         print_changes(changes)
-    sys.stdout.flush()
-    question = f"{verb} {counted(len(changes), 'change')} on {scope.cluster_row.name!r}? [y/N] "
-    print(question, end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise InputError("nothing was written", remedy="answer y, or pass --yes")
+    confirm(f"{verb} {counted(len(changes), 'change')} on {scope.cluster_row.name!r}?")
 
 
 def _carry_out(
