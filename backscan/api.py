@@ -5,6 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from backscan.errors import InputError
+
 if TYPE_CHECKING:
     from backscan.cluster.lookups import Lookups
     from backscan.policies.policy_set import PolicySet
@@ -49,7 +51,11 @@ def load_policies(paths: _Path | Iterable[_Path]) -> Policies:
     from backscan.policies.policy_set import PolicySet
 
     listed = [paths] if isinstance(paths, str | PathLike) else paths
-    return Policies(PolicySet.compile(read_documents([Path(each) for each in listed]).documents))
+    files = [Path(each) for each in listed]
+    compiled = PolicySet.compile(read_documents(files).documents)
+    if not compiled.policies:
+        raise InputError(f"no policy was found in {', '.join(map(str, files))}")
+    return Policies(compiled)
 
 
 def scan(policies: Policies, objects: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -1,0 +1,88 @@
+import subprocess
+import sys
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlmodel import SQLModel
+
+import backscan_models.tables  # noqa: F401
+from backscan_models.database import Database
+from backscan_models.schema import VERSION_TABLE
+
+RESULT_COLUMNS = "cluster policy rule result message severity category kind namespace name"
+PROMISED_VIEWS = {
+    "v_runs": "id cluster status started_at finished_at",
+    "v_results": RESULT_COLUMNS,
+    "v_findings": f"{RESULT_COLUMNS} first_seen resolved_at resolution",
+    "v_policy_reports": "cluster kind namespace name pass fail warn error skip",
+    "v_changes": "plan cluster kind namespace name status applied_at",
+    "v_policies": "name kind generation ready",
+    "v_health": "cluster kind namespace name status message",
+    "v_clusters": "cluster live status last_run scanned_at complete_at stale_at",
+    "v_tallies": "run cluster finished_at status result severity count",
+    "v_gaps": "run message",
+}
+FIRST_USE = """
+import sys
+from backscan_models.database import Database
+import alembic.command
+print(flush=True)
+sys.stdin.read()
+with Database(sys.argv[1]).reading():
+    pass
+"""
+
+
+def test_the_migration_builds_exactly_the_tables(database_url):
+    with Database(database_url).reading() as session:
+        options = {"version_table": VERSION_TABLE, "compare_type": False}
+        context = MigrationContext.configure(session.connection(), opts=options)
+        assert compare_metadata(context, SQLModel.metadata) == []
+
+
+def test_every_view_has_its_promised_columns(on_each_database):
+    on_each_database.run("runs")
+    for view, columns in PROMISED_VIEWS.items():
+        assert on_each_database.rows(f"SELECT {', '.join(columns.split())} FROM {view}") == []
+
+
+def test_processes_that_start_together_migrate_once(on_each_database, database_url):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    racers = [
+        subprocess.Popen([sys.executable, "-c", FIRST_USE, database_url], **pipes) for _ in range(4)
+    ]
+    for racer in racers:
+        racer.stdout.readline()
+    for racer in racers:
+        racer.stdin.close()
+
+    assert [(racer.stderr.read(), racer.wait()) for racer in racers] == [(b"", 0)] * 4
+    assert on_each_database.column(f"SELECT version_num FROM {VERSION_TABLE}") == ["0001"]
+
+
+def test_a_database_from_a_later_release_is_refused(on_each_database):
+    on_each_database.run("runs")
+    on_each_database.rows(f"UPDATE {VERSION_TABLE} SET version_num = '9999'")
+    done = on_each_database.run("runs")
+    assert done.status == 2
+    assert "upgrade backscan" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("url", "complaint"),
+    [
+        pytest.param("nonsense", "is not a database URL", id="no-url"),
+        pytest.param("mysql://me:hunter2@localhost/db", "names no SQLite file", id="other-server"),
+        pytest.param("sqlite://", "names no SQLite file", id="in-memory"),
+        pytest.param("sqlite:///notes.txt", "not a database", id="other-file"),
+        pytest.param("sqlite:///notes.txt/inside.db", "cannot use the database", id="no-folder"),
+    ],
+)
+def test_an_unusable_database_gets_one_message(local, url, complaint):
+    local.write("notes.txt", "These are somebody's notes. " * 20)
+    local.environment["BACKSCAN_DATABASE_URL"] = url
+    done = local.run("runs")
+    assert (done.status, done.stderr.count("\n")) == (2, 1)
+    assert complaint in done.stderr
+    assert "hunter2" not in done.stderr
