@@ -13,6 +13,6 @@ data:
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- include "backscan.metadata" (list . "policies") | nindent 2 }}
+  {{- include "backscan.metadata" (list . "policy-files") | nindent 2 }}
 data:
   {{- toYaml .Values.policies.files | nindent 2 }}

@@ -1,5 +1,5 @@
 {{- $name := include "backscan.name" . }}
-{{- $policyMaps := prepend .Values.policies.configMaps (printf "%s-policies" $name) }}
+{{- $policyMaps := prepend .Values.policies.configMaps (printf "%s-policy-files" $name) }}
 {{- range $component := list "worker" "scheduler" "dashboard" }}
 {{- $own := index $.Values $component }}
 {{- $isWorker := eq $component "worker" }}
