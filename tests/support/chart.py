@@ -11,7 +11,7 @@ from tests.support.processes import LOOPBACK, wait_until
 
 CHART = REPOSITORY / "deploy/helm/backscan"
 RELEASE = "audit"
-_SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
+SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 
 def helm(binaries, *arguments, values=None):
@@ -89,7 +89,7 @@ class Pod(Container):
                 "POST", f"/api/v1/namespaces/{account}/token", {"spec": {}}
             )
             authority = self._plane.authority.read_text()
-            self.mount(_SERVICE_ACCOUNT, {"token": issued["status"]["token"], "ca.crt": authority})
+            self.mount(SERVICE_ACCOUNT, {"token": issued["status"]["token"], "ca.crt": authority})
         environment = {each["name"]: self._value(each) for each in self._container["env"]}
         environment["KUBERNETES_SERVICE_HOST"] = LOOPBACK
         environment["KUBERNETES_SERVICE_PORT"] = str(self._plane.port)

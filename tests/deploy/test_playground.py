@@ -1,0 +1,54 @@
+"""`make playground`, used as its welcome says."""
+
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import urllib3
+
+from tests.support.containers import REPOSITORY
+from tests.support.processes import PATIENCE_SECONDS, Process, wait_until
+
+
+def shell(command, folder):
+    done = subprocess.run(command, shell=True, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def living_processes():
+    """Each one's parent, by its id."""
+    listing = subprocess.check_output(["ps", "-A", "-o", "pid=,ppid=,stat="], text=True)
+    rows = (line.split() for line in listing.splitlines())
+    return {int(pid): int(parent) for pid, parent, state in rows if not state.startswith("Z")}
+
+
+def descendants(pid, parents):
+    children = {each for each, parent in parents.items() if parent == pid}
+    return children.union(*(descendants(each, parents) for each in children))
+
+
+def test_it_scans_on_request_serves_the_dashboard_and_leaves_nothing(binaries, tmp_path, request):
+    command = [sys.executable, "-m", "scripts.playground"]
+    playground = Process(command, tmp_path / "playground.log", cwd=REPOSITORY)
+    request.addfinalizer(playground.stop)
+    playground.wait_until(lambda: "Ctrl-C" in playground.log.read_text())
+    welcome = playground.log.read_text()
+    call, source = re.findall(r"^  (.+)$", welcome, re.MULTILINE)[-2:]
+
+    shell(call, tmp_path)
+    query = "SELECT status FROM runs WHERE trigger = 'task' AND status <> 'running'"
+    ask = f'{source} && psql -At "$BACKSCAN_DATABASE_URL" -c "{query}"'
+    assert wait_until(lambda: shell(ask, tmp_path), "the requested run") == "complete\n"
+    page = urllib3.request("GET", re.search(r"http://\S+", welcome)[0], timeout=60)
+    assert page.status == 200
+    assert "playground" in page.data.decode()
+
+    started = descendants(playground.pid, living_processes())
+    playground.popen.send_signal(signal.SIGINT)
+    assert playground.popen.wait(PATIENCE_SECONDS) == 0
+    assert len(started) >= 8
+    wait_until(lambda: not started & living_processes().keys(), "every process to end")
+    assert not Path(source.removeprefix(". ")).parent.exists()
