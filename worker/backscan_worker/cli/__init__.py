@@ -22,7 +22,7 @@ app = typer.Typer(
     epilog="Exit status: 0 clean; 1 something failed, erred or is unhealthy; "
     "2 bad usage or input; 3 incomplete.\n\nExample: backscan scan policies/ -r manifests/",
 )
-for module in (scan, remediate, checks, history, upkeep, serve):
+for module in (scan, remediate, checks, history, upkeep, serve, dashboard):
     app.add_typer(module.commands)
 app.add_typer(policy.commands, name="policy")
 

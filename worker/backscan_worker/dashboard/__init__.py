@@ -1,0 +1,1 @@
+"""The dashboard: a read-only site, rendered on the server from the database."""
