@@ -12,8 +12,8 @@ from backscan.objects import qualified_name
 from backscan_models import runs
 from backscan_models.tables import ChangeRow, ChangeStatus, Cluster, Run, RunStatus, now
 
-_UNEVENTFUL = (ChangeStatus.PLANNED, ChangeStatus.APPLYING, ChangeStatus.SKIPPED)
 _SUCCESSFUL = (ChangeStatus.APPLIED, ChangeStatus.UNCHANGED, ChangeStatus.UNDONE)
+_TROUBLED = (ChangeStatus.REFUSED, ChangeStatus.STALE, ChangeStatus.FAILED, ChangeStatus.CONFLICT)
 
 _logger = logging.getLogger(__name__)
 _logger.addHandler(logging.NullHandler())
@@ -30,7 +30,7 @@ def kind_listed(run: Run, cluster: str, kind: str, objects: int, seconds: float)
 
 def change_moved(change: ChangeRow, cluster: str) -> None:
     """Never the patch: it can quote the object."""
-    if change.status not in _UNEVENTFUL:
+    if change.status in (*_SUCCESSFUL, *_TROUBLED):
         _say(
             f"change {change.status}",
             logging.INFO if change.status in _SUCCESSFUL else logging.WARNING,
