@@ -65,7 +65,10 @@ def _extend_coverage(session: Session, run: Run, jobs: list[Job]) -> None:
             continue
         row.policy = qualified_name(job.namespace, job.name)
         row.stored, row.run_id, row.status = run.stored, run.id, job.status
-        row.finished_at, row.stale_at = run.finished_at or now(), job.stale_at
+        row.finished_at = run.finished_at or now()
+        # A failed run has renewed nothing, so the old results go on ageing.
+        if job.status != RunStatus.FAILED:
+            row.stale_at = job.stale_at
         if job.status == RunStatus.COMPLETE:
             row.complete_at = row.finished_at
         session.add(row)

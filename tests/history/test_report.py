@@ -2,6 +2,7 @@ import csv
 
 import pytest
 
+from tests.support.proxy import ALWAYS, answer
 from tests.support.samples import pod, require_label
 
 
@@ -63,3 +64,17 @@ def test_runs_lists_them_and_shows_coverage(site):
     kinds = site.run("runs", 1, "-o", "json").json["kinds"]
     assert [(each["resource"], each["objects"]) for each in kinds] == [("pods", 2)]
     assert "require-tier" in site.run("runs", 1).stdout
+
+
+def test_a_failed_run_does_not_freshen_old_results(local, proxy):
+    scan = "scan", local.write("policy.yaml", require_label()), "--cluster"
+    local.environment["KUBECONFIG"] = str(proxy.kubeconfig)
+    local.run(*scan)
+    (before,) = local.rows("SELECT * FROM v_clusters")
+
+    proxy.on("GET", "", answer(401), times=ALWAYS)
+    assert local.run(*scan).status == 2
+
+    (after,) = local.rows("SELECT * FROM v_clusters")
+    assert after.status == "failed"
+    assert (after.complete_at, after.stale_at) == (before.complete_at, before.stale_at)
