@@ -1,6 +1,8 @@
 """Judges objects of one type by several policies."""
 
 from collections.abc import Sequence
+from functools import lru_cache, partial
+from operator import call
 from typing import NamedTuple
 
 from backscan import clock
@@ -9,10 +11,11 @@ from backscan.cluster.lookups import Lookups
 from backscan.errors import ClusterUnavailableError
 from backscan.objects import Json, Ref
 from backscan.policies.compiled import Judge, Policy, Subject
-from backscan.results import EXCEPTIONS_PROPERTY, Outcome, Verdict, reportable
+from backscan.results import EXCEPTIONS_PROPERTY, Outcome, PolicyInfo, Verdict, reportable
 from backscan.secrets import MASK, WITHHELD, masked
 
-_REMEMBERED_ANSWERS = 4096
+_REMEMBERED_ANSWERS = 1024
+_REMEMBERED_PER_POLICY = 64
 
 Verdicts = tuple[Verdict, ...]
 
@@ -37,25 +40,23 @@ class Scanner:
         self._judges = [policy.validation.judge_for(resource_type) for policy in policies]
         # Watching each policy apart costs time, so it starts with the first that needs it.
         self._watchful = resource_type.is_secret
-        self._reportable: dict[Answer, Answer] = {}
+        self._reportable = [
+            lru_cache(_REMEMBERED_PER_POLICY)(partial(_reportable, policy.info))
+            for policy in policies
+        ]
+        self._reported = lru_cache(_REMEMBERED_ANSWERS)(self._report)
 
     def judge(self, resource: Json, ref: Ref) -> Answer:
         subject = Subject(resource, ref, self._type, self._lookups)
-        answer = None if self._watchful else self._judge_quickly(subject)
-        if answer is None:
-            self._watchful = True
-            answer = self._judge_watchfully(subject)
-        known = self._reportable.get(answer)
-        if known is None:
-            if len(self._reportable) >= _REMEMBERED_ANSWERS:
-                self._reportable.clear()
-            known = self._reportable[answer] = answer._replace(
-                verdicts=tuple(
-                    tuple(reportable(policy.info, verdict) for verdict in verdicts)
-                    for policy, verdicts in zip(self._policies, answer.verdicts, strict=True)
-                )
-            )
-        return known
+        with self._lookups.discretion("a policy", knows_secret=self._type.is_secret):
+            answer = None if self._watchful else self._judge_quickly(subject)
+            if answer is None:
+                self._watchful = True
+                answer = self._judge_watchfully(subject)
+        return self._reported(answer)
+
+    def _report(self, answer: Answer) -> Answer:
+        return Answer(tuple(map(call, self._reportable, answer.verdicts)), answer.volatile)
 
     def _outside_reads(self) -> int:
         return self._lookups.reads + self._lookups.secret_reads + clock.readings
@@ -94,6 +95,10 @@ class Scanner:
             spoken.get((verdict.rule, verdict.outcome)) or _withheld(verdict, policy)
             for verdict in verdicts
         )
+
+
+def _reportable(policy: PolicyInfo, verdicts: Verdicts) -> Verdicts:
+    return tuple([reportable(policy, verdict) for verdict in verdicts])
 
 
 def _guarded(judge: Judge, subject: Subject) -> Verdicts:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import islice
 from typing import BinaryIO
 
 from msgspec.json import encode
@@ -10,6 +11,9 @@ from backscan.reports.heading import Heading
 from backscan.reports.sharing import REMEMBERED, Judgements, Shared, Summary
 from backscan.results import Judgement, Report, verdict_json
 from backscan.text import storable
+
+# A system call for each object would cost more than making its text.
+_OBJECTS_PER_WRITE = 64
 
 
 def write_json(reports: Iterable[Report], out: BinaryIO, heading: Heading) -> None:
@@ -20,13 +24,16 @@ def write_json(reports: Iterable[Report], out: BinaryIO, heading: Heading) -> No
     }
     out.write(encode(opening)[:-1] + b',"results":[')
     summary, pieces_of = Summary(), Shared(_pieces)
+    pending = (report for report in reports if report.judgements)
     is_first = True
-    for resource, _, judgements in reports:
-        if judgements:
+    while batch := list(islice(pending, _OBJECTS_PER_WRITE)):
+        texts = []
+        for resource, _, judgements in batch:
             summary.add(judgements)
-            results = encode(resource.to_json()).join(pieces_of(judgements))
-            out.write(results[1:] if is_first else results)
-            is_first = False
+            texts.append(encode(resource.to_json()).join(pieces_of(judgements)))
+        results = b"".join(texts)
+        out.write(results[1:] if is_first else results)
+        is_first = False
     out.write(b'\n],"summary":' + encode(summary.totals) + b"}\n")
 
 
