@@ -1,5 +1,6 @@
 """The `backscan` command. Each subcommand imports what it needs, to keep start-up short."""
 
+import atexit
 import gc
 import os
 import signal
@@ -45,6 +46,8 @@ def _root(
 def main() -> None:
     # Decoded objects hold no cycles, and the default threshold would rescan them constantly.
     gc.set_threshold(100_000, 50, 100)
+    # The collections of a normal exit would take a fifth of a small scan's time.
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     run(sys.argv[1:])
 
