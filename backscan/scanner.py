@@ -11,6 +11,7 @@ from backscan.cluster.lookups import Lookups
 from backscan.errors import ClusterUnavailableError
 from backscan.objects import Json, Ref
 from backscan.policies.compiled import Judge, Policy, Subject
+from backscan.replicas import Known, Replicas
 from backscan.results import EXCEPTIONS_PROPERTY, Outcome, PolicyInfo, Verdict, reportable
 from backscan.secrets import MASK, WITHHELD, masked
 
@@ -38,6 +39,13 @@ class Scanner:
         self._type = resource_type
         self._lookups = lookups
         self._judges = [policy.validation.judge_for(resource_type) for policy in policies]
+        is_pod = (resource_type.group, resource_type.kind) == ("", "Pod")
+        self._replicas = Replicas(
+            [
+                policy.validation.footprint_for(resource_type) if is_pod else None
+                for policy in policies
+            ]
+        )
         # Watching each policy apart costs time, so it starts with the first that needs it.
         self._watchful = resource_type.is_secret
         self._reportable = [
@@ -48,11 +56,14 @@ class Scanner:
 
     def judge(self, resource: Json, ref: Ref) -> Answer:
         subject = Subject(resource, ref, self._type, self._lookups)
+        likeness = self._replicas.likeness(resource)
+        known = self._replicas.recall(likeness)
         with self._lookups.discretion("a policy", knows_secret=self._type.is_secret):
-            answer = None if self._watchful else self._judge_quickly(subject)
+            answer = None if self._watchful else self._judge_quickly(subject, known)
             if answer is None:
                 self._watchful = True
-                answer = self._judge_watchfully(subject)
+                answer = self._judge_watchfully(subject, known)
+        self._replicas.remember(likeness, *answer)
         return self._reported(answer)
 
     def _report(self, answer: Answer) -> Answer:
@@ -61,21 +72,22 @@ class Scanner:
     def _outside_reads(self) -> int:
         return self._lookups.reads + self._lookups.secret_reads + clock.readings
 
-    def _judge_quickly(self, subject: Subject) -> Answer | None:
+    def _judge_quickly(self, subject: Subject, known: Known) -> Answer | None:
         before = self._outside_reads()
+        pairs = zip(self._judges, known, strict=True)
         try:
-            verdicts = tuple([tuple(judge(subject)) for judge in self._judges])
+            verdicts = tuple([kept or tuple(judge(subject)) for judge, kept in pairs])
         except ClusterUnavailableError:
             raise
         except Exception:
             return None
         return Answer(verdicts) if self._outside_reads() == before else None
 
-    def _judge_watchfully(self, subject: Subject) -> Answer:
+    def _judge_watchfully(self, subject: Subject, known: Known) -> Answer:
         answers, volatile = [], set()
         for position, (policy, judge) in enumerate(zip(self._policies, self._judges, strict=True)):
             reads, secret_reads = self._outside_reads(), self._lookups.secret_reads
-            verdicts = _guarded(judge, subject)
+            verdicts = known[position] or _guarded(judge, subject)
             saw_secret = self._type.is_secret or self._lookups.secret_reads != secret_reads
             if saw_secret or self._outside_reads() != reads:
                 volatile.add(position)

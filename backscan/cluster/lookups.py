@@ -1,7 +1,8 @@
 """What a rule may read besides its own object. Each answer is fetched once and kept."""
 
 import copy
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
@@ -12,8 +13,15 @@ from backscan.cluster.catalog import Catalog, ResourceType
 from backscan.cluster.global_entries import projected, source_of
 from backscan.cluster.protocol import Cluster
 from backscan.cluster.recall import Answer, Answers, answer_of, without_secrets
-from backscan.errors import EvaluationError, PolicyError, RefusedError, UnsupportedError
+from backscan.errors import (
+    ClusterUnavailableError,
+    EvaluationError,
+    PolicyError,
+    RefusedError,
+    UnsupportedError,
+)
 from backscan.objects import Json, dig
+from backscan.secrets import WITHHELD
 
 _NAMESPACES = ResourceType("", "v1", "Namespace", "namespaces", namespaced=False)
 _NAME_LABEL = "kubernetes.io/metadata.name"
@@ -52,6 +60,22 @@ class Lookups:
         view = copy.copy(self)
         view._stand_in = stand_in
         return view
+
+    @contextmanager
+    def discretion(self, asker: str, *, knows_secret: bool) -> Iterator[None]:
+        """A failure names the address that was asked for, which a Secret's value can be part of."""
+        secret_reads, gaps = self.secret_reads, self.gaps.copy()
+        try:
+            yield
+        except ClusterUnavailableError:
+            if not knows_secret and self.secret_reads == secret_reads:
+                raise
+            problem = f"a look-up of {asker} got no answer; {WITHHELD}"
+            raise ClusterUnavailableError(problem) from None
+        finally:
+            if (knows_secret or self.secret_reads != secret_reads) and self.gaps != gaps:
+                self.gaps.intersection_update(gaps)
+                self.gaps.add(f"a look-up of {asker} was forbidden; {WITHHELD}")
 
     def catalog(self) -> Catalog:
         answer = self._answers.recall(("catalog",), lambda: Answer(self.cluster.catalog()))

@@ -54,9 +54,10 @@ class Runner:
 
     def guarded(self, work: Callable[[], T], *, on_secret: bool = False) -> T | Verdict:
         secret_reads, readings = self._lookups.secret_reads, clock.readings
-        gaps = self._lookups.gaps.copy()
+        name = self.policy.info.qualified_name
         try:
-            return work()
+            with self._lookups.discretion(name, knows_secret=self.saw_secret or on_secret):
+                return work()
         except ClusterUnavailableError:
             raise
         except (EvaluationError, ClusterError) as error:
@@ -67,11 +68,6 @@ class Runner:
         finally:
             self.saw_secret |= self._lookups.secret_reads != secret_reads
             self.saw_clock |= clock.readings != readings
-            # A refusal names the address that was asked for, which a Secret's value can be part of.
-            if (self.saw_secret or on_secret) and self._lookups.gaps != gaps:
-                name = self.policy.info.qualified_name
-                self._lookups.gaps.intersection_update(gaps)
-                self._lookups.gaps.add(f"a look-up of {name} was forbidden; {WITHHELD}")
 
     def error(self, message: str) -> Verdict:
         return Verdict(self.rule.name, Outcome.ERROR, message)

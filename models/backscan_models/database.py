@@ -1,8 +1,10 @@
 """Connections, transactions and locks, alike on SQLite and PostgreSQL."""
 
 import os
+import re
 import sqlite3
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -24,6 +26,8 @@ _POSTGRESQL_DEFAULTS = {
     "tcp_user_timeout": "60000",
     "application_name": "backscan",
 }
+# A writer whose machine freezes or vanishes would otherwise keep its locks for hours.
+_END_IF_ABANDONED = "SET LOCAL idle_in_transaction_session_timeout = '60s'"
 
 
 class DatabaseError(BackscanError):
@@ -37,14 +41,14 @@ class Database:
         self._url = _parsed(url)
         self._engines: dict[int, Engine] = {}
         self._opening = threading.Lock()
+        # Only a clean close folds SQLite's log back into the database file.
+        weakref.finalize(self, _dispose, self._engines)
 
     def __str__(self) -> str:
         url = self._url
         if self.is_sqlite:
             return str(url.database)
-        # A password with an unescaped @ spills into the host.
-        host = (url.host or "").rpartition("@")[2]
-        return str(URL.create("postgresql", host=host, port=url.port, database=url.database))
+        return str(URL.create("postgresql", host=url.host, port=url.port, database=url.database))
 
     @property
     def is_sqlite(self) -> bool:
@@ -64,8 +68,7 @@ class Database:
             session.connection().execute(select(1))
 
     def close(self) -> None:
-        if engine := self._engines.pop(os.getpid(), None):
-            engine.dispose()
+        _dispose(self._engines)
 
     @contextmanager
     def _transaction(self, options: dict[str, Any]) -> Iterator[Session]:
@@ -75,11 +78,13 @@ class Database:
                 connection.execution_options(**options).begin(),
                 Session(connection, expire_on_commit=False) as session,
             ):
+                if options.get("writes") and not self.is_sqlite:
+                    connection.exec_driver_sql(_END_IF_ABANDONED)
                 yield session
                 session.flush()
         except exc.DBAPIError as error:
             raise self._failure(error.orig) from None
-        except (sqlite3.Error, exc.TimeoutError) as error:
+        except (sqlite3.Error, exc.TimeoutError, exc.ArgumentError) as error:
             raise self._failure(error) from None
 
     def _failure(self, cause: BaseException | None) -> DatabaseError:
@@ -134,16 +139,23 @@ def lock_shared_rows(session: Session, *, shared: bool = False) -> None:
     lock(session, "shared rows", shared=shared)
 
 
+def _dispose(engines: dict[int, Engine]) -> None:
+    if engine := engines.pop(os.getpid(), None):
+        engine.dispose()
+
+
 def _parsed(text: str) -> URL:
     try:
         url = make_url(text)
     except (exc.ArgumentError, ValueError):
         raise InputError("is not a database URL", field=_SETTING, remedy=_URL_FORMS) from None
     if url.get_backend_name() in ("postgresql", "postgres"):
-        if "@" in f"{url.host}{url.database}":
+        # Part of the password would be taken for the host, and so be shown.
+        if "@" in f"{url.host}{url.database}" or re.search(r"@.*\?[^=]*@", text):
             raise InputError("has a stray @", field=_SETTING, remedy="write @ as %40")
         return url.set(drivername="postgresql+psycopg")
-    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+    is_file = url.database not in (None, "", ":memory:") and not url.host
+    if url.get_backend_name() != "sqlite" or not is_file:
         raise InputError("names no SQLite file or PostgreSQL", field=_SETTING, remedy=_URL_FORMS)
     return url.set(drivername="sqlite")
 

@@ -1,6 +1,7 @@
 """Keeps an older run from overwriting what a newer one has found."""
 
 from collections import defaultdict
+from collections.abc import Collection, Sequence
 from functools import cache
 
 from sqlmodel import Session, col, select
@@ -33,6 +34,19 @@ class Precedence:
 
     def lost_lanes(self, ref: Ref) -> frozenset[str]:
         return self._lost(ref.group, ref.kind, ref.namespace) if self._runs else frozenset()
+
+    def broken_off(self, lanes: Collection[str], listings: Sequence[Listing]) -> list[int]:
+        """The runs that took over some of that work, and failed before they were through."""
+        return [
+            run.id
+            for run in self._runs
+            if run.status == RunStatus.FAILED
+            and any(
+                job.lane in lanes and self._has_read(job, each.api_group, each.kind)
+                for job in self._jobs[run.id]
+                for each in listings
+            )
+        ]
 
     def _find_lost(self, group: str, kind: str, namespace: str) -> frozenset[str]:
         return frozenset(

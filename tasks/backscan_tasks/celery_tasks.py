@@ -1,23 +1,26 @@
 """The Celery tasks: each checks its arguments and calls one plain function."""
 
+import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import wraps
 from typing import Any, TypeVar
 
 import msgspec
 import structlog
 from celery import Celery, current_task
+from celery.exceptions import Retry
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from backscan.errors import BackscanError, InputError
 from backscan.mishaps import describe
 from backscan.objects import qualified_name
+from backscan_models.database import DatabaseError
 from backscan_models.tables import Action, Job
-from backscan_tasks.policies.sources import import_installed
-from backscan_tasks.requests import join_run, request_runs, request_writes
+from backscan_tasks.requests import join_run, request_runs, request_writes, start_import
 from backscan_tasks.runtime import Runtime
-from backscan_tasks.working import perform
+from backscan_tasks.working import ATTEMPTS, perform
 
 T = TypeVar("T")
 
@@ -28,6 +31,9 @@ _JOB_TASKS: dict[str, str] = {
 _PERFORM = "backscan.internal.perform"
 _IMPORT = "backscan.internal.import_policies"
 _IMPORT_EXPIRES_SECONDS = 60
+_RETRY_SECONDS = 5
+_RETRIES = 120
+_COUNT_KEPT_SECONDS = 3600
 
 log = structlog.get_logger()
 
@@ -36,6 +42,10 @@ def register_tasks(app: Celery, runtime: Callable[[], Runtime]) -> None:
     def task(name: str, **options: Any) -> Callable[[Callable[..., Any]], Any]:
         register = app.task(name=name, shared=False, throws=(BackscanError,), **options)
         return lambda function: register(_discreet(function))
+
+    def request(name: str) -> Callable[[Callable[..., Any]], Any]:
+        register = task(name, reject_on_worker_lost=True, max_retries=_RETRIES)
+        return lambda function: register(_persistent(function))
 
     def runs(action: Action, cluster: Any, policies: list[str], namespace: Any = None) -> Any:
         cluster, namespace = _text("cluster", cluster), _text("namespace", namespace)
@@ -50,24 +60,24 @@ def register_tasks(app: Celery, runtime: Callable[[], Runtime]) -> None:
             join_run(runtime(), _typed("run", run, int))
         return run
 
-    @task("backscan.scan")
+    @request("backscan.scan")
     def scan(cluster: Any = None, policies: Any = None, namespace: Any = None) -> Any:
         listed = [policies] if isinstance(policies, str) else policies or []
         return runs(Action.SCAN, cluster, _typed("policies", listed, list[str]), namespace)
 
-    @task(_JOB_TASKS[Action.SCAN])
+    @request(_JOB_TASKS[Action.SCAN])
     def scan_policy(policy: Any, cluster: Any = None, run: Any = None) -> Any:
         return job(Action.SCAN, policy, cluster, run)
 
-    @task(_JOB_TASKS[Action.PLAN])
+    @request(_JOB_TASKS[Action.PLAN])
     def mutate_existing(policy: Any, cluster: Any = None, run: Any = None) -> Any:
         return job(Action.PLAN, policy, cluster, run)
 
-    @task("backscan.apply")
+    @request("backscan.apply")
     def apply(plan: Any) -> int:
         return request_writes(runtime(), _request(), Action.APPLY, _typed("plan", plan, int))
 
-    @task("backscan.undo")
+    @request("backscan.undo")
     def undo(plan: Any) -> int:
         return request_writes(runtime(), _request(), Action.UNDO, _typed("plan", plan, int))
 
@@ -77,19 +87,18 @@ def register_tasks(app: Celery, runtime: Callable[[], Runtime]) -> None:
 
     @task(_IMPORT, ignore_result=True)
     def import_policies(cluster: str) -> None:
-        deployment = runtime().deployment()
-        import_installed(runtime().database, deployment, deployment.cluster(cluster))
+        start_import(runtime(), cluster)
 
 
 class CeleryBroker:
     def __init__(self, app: Celery, depth: Callable[[], int]) -> None:
         self._app = app
+        self._silent_until = 0.0
         self.depth = depth
 
     def announce(self, work_ids: Iterable[int]) -> None:
         for work_id in work_ids:
-            if not self._send(_PERFORM, {"work": work_id}):
-                return
+            self._send(_PERFORM, {"work": work_id})
 
     def start(self, job: Job, cluster: str) -> None:
         policy = qualified_name(job.namespace, job.name)
@@ -100,13 +109,38 @@ class CeleryBroker:
     def request_import(self, cluster: str) -> None:
         self._send(_IMPORT, {"cluster": cluster}, expires=_IMPORT_EXPIRES_SECONDS)
 
-    def _send(self, name: str, arguments: dict[str, Any], **options: Any) -> bool:
+    def _send(self, name: str, arguments: dict[str, Any], **options: Any) -> None:
+        """After a failure it drops messages for a while, rather than wait for each in turn."""
+        if time.monotonic() < self._silent_until:
+            return
         try:
             self._app.send_task(name, kwargs=arguments, ignore_result=True, **options)
         except (OperationalError, RedisError) as error:
             log.warning("the broker did not take a message", task=name, error=type(error).__name__)
-            return False
-        return True
+            self._silent_until = time.monotonic() + _RETRY_SECONDS
+
+
+def _persistent(function: Callable[..., T]) -> Callable[..., T]:
+    """Until its run is opened, a request is nowhere but in its message."""
+
+    @wraps(function)
+    def call(*args: Any, **kwargs: Any) -> T:
+        # Celery repeats for ever a task that kills its process, and counts none of the repeats.
+        redis, key = current_task.backend.client, f"backscan-deliveries-{_request()}"
+        try:
+            with suppress(RedisError):
+                count, _ = redis.pipeline().incr(key).expire(key, _COUNT_KEPT_SECONDS).execute()
+                if count > ATTEMPTS:
+                    raise BackscanError(f"given up after {ATTEMPTS} attempts: its worker died")
+            return function(*args, **kwargs)
+        except DatabaseError as error:
+            log.warning("request will be tried again", reason=str(error))
+            raise current_task.retry(exc=error, countdown=_RETRY_SECONDS) from None
+        finally:
+            with suppress(RedisError):
+                redis.delete(key)
+
+    return call
 
 
 def _discreet(function: Callable[..., T]) -> Callable[..., T]:
@@ -116,6 +150,8 @@ def _discreet(function: Callable[..., T]) -> Callable[..., T]:
     def call(*args: Any, **kwargs: Any) -> T:
         try:
             return function(*args, **kwargs)
+        except Retry:
+            raise
         except Exception as error:
             message = describe(error)
         log.error("task failed", task=current_task.name, reason=message)

@@ -15,10 +15,10 @@ from backscan_models.database import Database, DatabaseError, lock_cluster
 from backscan_models.health_rows import Assessment
 from backscan_models.tables import Job, Listing, Run, Trigger, now
 from backscan_tasks.deployment import Deployment
-from backscan_tasks.finishing import fail_abandoned_commands, finish, this_process
+from backscan_tasks.finishing import fail_abandoned_commands, fail_run, finish, this_process
 from backscan_tasks.opening import open_run
 from backscan_tasks.policies.selection import Selection
-from backscan_tasks.scanning.listing import fetch, forget_missing
+from backscan_tasks.scanning.listing import abandon_if_gone, fetch, forget_missing
 from backscan_tasks.scanning.pages import Judged, PageJudge, store
 from backscan_tasks.scanning.parts import Page, pack, parts_of, unpack
 from backscan_tasks.scanning.spreading import spread
@@ -62,16 +62,17 @@ def command_run(
         selection.stored &= source.is_live == cluster.live
         run.cluster_id, run.trigger, run.process = cluster.id, Trigger.COMMAND, this_process()
         open_run(session, deployment, run, selection, jobs)
-    scope = Scope(database, deployment, run.id, source.connect, selection)
     try:
-        yield scope
-        scope.run = finish(scope)
+        scope = Scope(database, deployment, run.id, source.connect, selection)
+        try:
+            yield scope
+            scope.run = finish(scope)
+        finally:
+            scope.disconnect()
     except BaseException as error:
         with suppress(DatabaseError):
-            finish(scope, describe(error))
+            fail_run(database, run.id, describe(error))
         raise
-    finally:
-        scope.disconnect()
 
 
 def show_life(scope: Scope) -> None:
@@ -91,6 +92,7 @@ def scan_here(scope: Scope, progress: Progress, *, is_live: bool) -> Scanned:
                 _judge_listing(scope, listing, sink, scanned, progress)
             except ClusterUnavailableError as error:
                 scope.remark(gaps=[f"some {sink.label} were not judged: {error}"])
+                abandon_if_gone(scope)
     return scanned
 
 

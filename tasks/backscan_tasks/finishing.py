@@ -9,7 +9,9 @@ from sqlmodel import select
 from backscan_models import runs
 from backscan_models.closing import close_run
 from backscan_models.database import Database, lock_cluster
+from backscan_models.precedence import Precedence
 from backscan_models.tables import Action, Run, RunStatus, Trigger, now
+from backscan_tasks import events
 from backscan_tasks.policies.removal import forget_removed
 from backscan_tasks.scope import Scope
 
@@ -23,10 +25,24 @@ def finish(scope: Scope, failure: str = "") -> Run:
         if is_empty and not failure and scope.run.action == Action.SCAN:
             note = "nothing was scanned: there is no object of a kind that the policies select"
             runs.remark(session, scope.run.id, notes=[note])
+        if not failure:
+            broken = Precedence(session, scope.run).broken_off(scope.jobs.keys(), listings)
+            gaps = [f"run {id} overtook this one and then failed" for id in broken]
+            runs.remark(session, scope.run.id, gaps=gaps)
         # A policy that was removed during the run has just had its results written again.
         if scope.run.stored and not failure:
             forget_removed(session, scope.deployment, scope.cluster_row)
-        return close_run(session, scope.run.id, failure)
+        run = close_run(session, scope.run.id, failure)
+        events.run_ended(session, run)
+        return run
+
+
+def fail_run(database: Database, run_id: int, reason: str) -> None:
+    """Leaves a run that has already ended as it is."""
+    with database.writing() as session:
+        lock_cluster(session, session.exec(select(Run.cluster_id).where(Run.id == run_id)).one())
+        if session.get_one(Run, run_id).status == RunStatus.RUNNING:
+            events.run_ended(session, close_run(session, run_id, reason))
 
 
 def this_process() -> str:
@@ -38,10 +54,7 @@ def fail_abandoned_commands(database: Database) -> None:
     with database.reading() as session:
         abandoned = list(filter(_is_abandoned, session.exec(query)))
     for run in abandoned:
-        with database.writing() as session:
-            lock_cluster(session, run.cluster_id)
-            if session.get_one(Run, run.id).status == RunStatus.RUNNING:
-                close_run(session, run.id, "the command was killed before it finished")
+        fail_run(database, run.id, "the command was killed before it finished")
 
 
 def _is_abandoned(run: Run) -> bool:

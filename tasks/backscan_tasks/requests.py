@@ -1,8 +1,10 @@
 """Opens the runs that tasks ask for."""
 
+import time
 from collections.abc import Iterable, Sequence
+from functools import partial
+from threading import Thread
 
-import structlog
 from sqlmodel import Session, col, select
 
 from backscan.errors import InputError
@@ -10,6 +12,7 @@ from backscan_models import leases, runs
 from backscan_models.database import lock_cluster
 from backscan_models.plans import get_plan
 from backscan_models.tables import Action, Cluster, Job, Run, Trigger
+from backscan_tasks import aside, events
 from backscan_tasks.deployment import ClusterSettings, Deployment
 from backscan_tasks.opening import health_job, open_run, policy_jobs
 from backscan_tasks.policies.selection import Selection, pinned_selection, unknown_policy
@@ -19,7 +22,8 @@ from backscan_tasks.runtime import Runtime
 from backscan_tasks.steps import Step
 from backscan_tasks.working import perform
 
-log = structlog.get_logger()
+_IMPORT_SECONDS = 15
+_LATE_IMPORT = f"the installed policies could not be read within {_IMPORT_SECONDS} s"
 
 
 def request_runs(
@@ -35,11 +39,18 @@ def request_runs(
     clusters = _chosen_clusters(deployment, cluster)
     problems = sync_folders(database, deployment)
 
+    deadline = time.monotonic() + _IMPORT_SECONDS
+    imports = {
+        each.name: start_import(runtime, each.name) for each in clusters if each.installed_policies
+    }
+
     def select_for(settings: ClusterSettings) -> Selection:
-        if settings.installed_policies:
-            import_installed(database, deployment, settings)
+        late = []
+        if thread := imports.get(settings.name):
+            thread.join(deadline - time.monotonic())
+            late = [_LATE_IMPORT] if thread.is_alive() else []
         with database.reading() as session:
-            return selection_for(session, deployment, settings.name, problems)
+            return selection_for(session, deployment, settings.name, [*problems, *late])
 
     # Lazily unless names must be checked first, so that no cluster waits for a later one.
     selections: Iterable[Selection] = map(select_for, clusters)
@@ -67,6 +78,13 @@ def request_writes(runtime: Runtime, request: str, action: Action, plan_id: int)
         name = session.get_one(Cluster, runs.get_run(session, plan_id).cluster_id).name
     run, cluster = Run(action=action, request=request), deployment.cluster(name).name
     return _start(runtime, cluster, run, pinned_selection([]), [], Step(action), plan_id)
+
+
+def start_import(runtime: Runtime, cluster: str) -> Thread:
+    """In a thread, so that a cluster that stalls holds up no worker."""
+    deployment = runtime.deployment()
+    work = partial(import_installed, runtime.database, deployment, deployment.cluster(cluster))
+    return aside.start(f"import from {cluster}", work)
 
 
 def join_run(runtime: Runtime, run_id: int) -> None:
@@ -120,7 +138,7 @@ def _start(
             return earlier
         open_run(session, runtime.deployment(), run, selection, jobs)
         owed = leases.owe(session, run.id, step, [subject])
-    log.info("run opened", run=run.id, cluster=cluster, action=run.action, jobs=len(jobs))
+    events.run_opened(run, cluster, len(jobs))
     runtime.broker.announce(owed)
     return run.id
 

@@ -6,10 +6,12 @@ from datetime import datetime, timedelta
 import structlog
 from sqlmodel import Session, col, select
 
+from backscan.mishaps import describe
 from backscan.schedules import Schedule
 from backscan_models import leases, runs
-from backscan_models.database import lock_cluster
+from backscan_models.database import DatabaseError, lock_cluster
 from backscan_models.tables import Action, Job, Run, RunStatus, Slot, Trigger
+from backscan_tasks import events
 from backscan_tasks.deployment import ClusterSettings, Deployment
 from backscan_tasks.opening import health_job, open_run, policy_jobs, schedules
 from backscan_tasks.policies.selection import Selection
@@ -37,7 +39,14 @@ class Scheduler:
         for problem in set(problems) - set(self._problems):
             log.error("policy folder problem", reason=problem)
         self._problems = problems
-        opened = (self._serve(deployment, each, moment) for each in deployment.clusters)
+        opened = []
+        for settings in deployment.clusters:
+            try:
+                opened.append(self._serve(deployment, settings, moment))
+            except DatabaseError:
+                raise
+            except Exception as error:
+                log.error("cluster passed over", cluster=settings.name, reason=describe(error))
         return list(filter(None, opened))
 
     def _serve(self, deployment: Deployment, settings: ClusterSettings, moment: datetime) -> int:
@@ -60,6 +69,7 @@ class Scheduler:
             broker.request_import(settings.name)
         if not jobs:
             return 0
+        events.run_opened(run, settings.name, len(jobs))
         for job in jobs:
             log.info("job due", run=run.id, cluster=settings.name, policy=job.name, job=job.action)
             if job.action != Action.HEALTH:

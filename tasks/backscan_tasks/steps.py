@@ -2,18 +2,19 @@
 
 from enum import StrEnum
 
-from sqlmodel import Session
+from sqlalchemy import delete
+from sqlmodel import Session, col, select
 
 from backscan.errors import InputError
 from backscan_models import leases, runs
 from backscan_models.leases import Lease
-from backscan_models.tables import Action, Chunk, Listing, PlanRow
+from backscan_models.tables import Action, Chunk, Listing, PlanRow, Work
 from backscan_tasks.finishing import finish
 from backscan_tasks.remediation.applying import Application, Terms
-from backscan_tasks.remediation.planning import make_plan
+from backscan_tasks.remediation.planning import plan_once
 from backscan_tasks.remediation.undoing import Reversal
 from backscan_tasks.scanning.chunks import ListedCluster, chunk_ids, judge_chunk, list_into_chunks
-from backscan_tasks.scanning.listing import fail_listing
+from backscan_tasks.scanning.listing import abandon_if_gone, fail_listing
 from backscan_tasks.scanning.parts import parts_of
 from backscan_tasks.scanning.survey import survey
 from backscan_tasks.scope import Scope
@@ -39,14 +40,14 @@ def do(scope: Scope, lease: Lease) -> None:
         case Step.JUDGE:
             judge_chunk(scope, lease.subject)
         case Step.PLAN:
-            make_plan(scope, ListedCluster(scope), PlanRow())
+            plan_once(scope, ListedCluster(scope))
         case Step.APPLY:
             terms = Terms.configured(scope.deployment)
             scope.fall_short(Action.PLAN, Application(_of_plan(scope, lease), terms).run())
         case Step.UNDO:
             scope.fall_short(Action.PLAN, Reversal(_of_plan(scope, lease)).run())
         case Step.FINISH:
-            finish(scope)
+            scope.run = finish(scope)
 
 
 def give_up(scope: Scope, lease: Lease, reason: str) -> None:
@@ -64,12 +65,21 @@ def give_up(scope: Scope, lease: Lease, reason: str) -> None:
         case Step.PLAN if scope.run.action != Action.PLAN:
             scope.fall_short(Action.PLAN, [f"no plan was made: {reason}"])
         case _:
-            finish(scope, reason)
+            scope.run = finish(scope, reason)
+
+
+def stop_judging(scope: Scope, lease: Lease) -> None:
+    """After a look-up got no answer: every other chunk of the kind would wait for it as long."""
+    listing_id = select(Chunk.listing_id).where(Chunk.id == lease.subject)
+    with scope.writing() as session:
+        chunks = select(Chunk.id).where(Chunk.listing_id == session.exec(listing_id).one())
+        others = (col(Work.subject).in_(chunks), col(Work.id) != lease.work_id)
+        session.exec(delete(Work).where(col(Work.step) == Step.JUDGE, *others))
+    abandon_if_gone(scope)
 
 
 def owe_next(session: Session, scope: Scope, done: Lease) -> list[int]:
-    """Kinds are listed one at a time: that spares the API server, and a cluster that stalls
-    holds up only one worker."""
+    """Kinds are listed one at a time, which spares the API server."""
     run_id, owed = scope.run.id, []
     if done.step in (Step.SURVEY, Step.LIST):
         listings = runs.listings_of(session, run_id)

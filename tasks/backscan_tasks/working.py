@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from functools import lru_cache, partial
+from functools import partial
 
 import structlog
 from sqlalchemy import delete
@@ -15,9 +15,9 @@ from backscan.mishaps import describe
 from backscan_models import leases
 from backscan_models.database import Database, DatabaseError
 from backscan_models.leases import LEASE, Lease, LeaseLostError
-from backscan_models.tables import Work
-from backscan_tasks import steps
-from backscan_tasks.finishing import fail_abandoned_commands
+from backscan_models.tables import RunStatus, Work
+from backscan_tasks import aside, steps
+from backscan_tasks.finishing import fail_abandoned_commands, fail_run
 from backscan_tasks.runtime import Runtime
 from backscan_tasks.scope import Scope
 from backscan_tasks.steps import Step
@@ -25,6 +25,11 @@ from backscan_tasks.steps import Step
 ATTEMPTS = 4
 SWEEP_SECONDS = 5
 _RETRY_AFTER = timedelta(seconds=2)
+_KEPT_SCOPES = 4
+
+# The scopes that no step is using, oldest first. They keep their connection and their look-ups.
+_spare_scopes: list[Scope] = []
+_spares_lock = threading.Lock()
 
 log = structlog.get_logger()
 
@@ -34,11 +39,13 @@ def perform(runtime: Runtime, work_id: int) -> None:
     try:
         with runtime.database.writing() as session:
             lease = leases.claim(session, work_id)
-        if lease:
-            with _renewing(runtime.database, lease):
-                _perform(runtime, lease)
-    except (LeaseLostError, DatabaseError) as error:
-        log.warning("step left to another attempt", work=work_id, reason=str(error))
+    except DatabaseError as error:
+        log.warning("step left for later", work=work_id, reason=str(error))
+        return
+    if lease and lease.step in (Step.SURVEY, Step.LIST):
+        aside.run_until_idle(f"step {work_id}.{lease.attempt}", partial(_perform, runtime, lease))
+    elif lease:
+        _perform(runtime, lease)
 
 
 def sweep(runtime: Runtime) -> None:
@@ -52,58 +59,83 @@ def sweep(runtime: Runtime) -> None:
 
 
 def _perform(runtime: Runtime, lease: Lease) -> None:
-    scope = _scope(runtime, lease.run_id, threading.get_ident())
-    scope.deployment, scope.fence = runtime.deployment(), partial(leases.hold, lease=lease)
-    names = {"run": lease.run_id, "cluster": scope.cluster_row.name, "step": lease.step}
-    with structlog.contextvars.bound_contextvars(**names):
-        if not _attempt(scope, lease):
-            return
-        with scope.database.reading() as session:
-            has_ended = session.get(Work, lease.work_id) is None
-        if has_ended:
-            scope.disconnect()
-            return
-        with scope.writing() as session:
-            session.exec(delete(Work).where(col(Work.id) == lease.work_id))
-            owed = steps.owe_next(session, scope, lease)
-    runtime.broker.announce(owed)
+    with structlog.contextvars.bound_contextvars(run=lease.run_id, step=lease.step):
+        try:
+            if lease.attempt > 2 * ATTEMPTS:
+                # Not even giving the step up has worked.
+                fail_run(runtime.database, lease.run_id, _last_words(lease))
+                return
+            with _renewing(runtime.database, lease), _scope(runtime, lease) as scope:
+                owed = _complete(scope, lease)
+        except LeaseLostError as error:
+            log.warning("step left to another attempt", reason=str(error))
+        except Exception as error:
+            reason = describe(error)
+            log.warning("step failed and will be tried again", reason=reason)
+            with suppress(LeaseLostError, DatabaseError), runtime.database.writing() as session:
+                leases.hold(session, lease, _RETRY_AFTER * lease.attempt, reason)
+        else:
+            runtime.broker.announce(owed)
 
 
-def _attempt(scope: Scope, lease: Lease) -> bool:
-    """False if the step is to be tried again."""
+def _complete(scope: Scope, lease: Lease) -> list[int]:
+    """Does the step or gives it up, and returns those that are owed next."""
     if lease.attempt > ATTEMPTS:
-        cause = lease.problem or "its worker died each time"
-        reason = f"the {lease.step} step was given up after {ATTEMPTS} attempts: {cause}"
+        _give_up(scope, lease, _last_words(lease))
     else:
         try:
             steps.do(scope, lease)
-        except (LeaseLostError, DatabaseError):
-            raise
-        except Exception as error:
-            reason = describe(error)
-            if lease.attempt < ATTEMPTS and _may_pass(error, lease):
-                log.warning("step failed and will be tried again", reason=reason)
-                scope.disconnect()
-                with scope.database.writing() as session:
-                    leases.hold(session, lease, _RETRY_AFTER * lease.attempt, reason)
-                return False
-        else:
-            return True
+        except BackscanError as error:
+            if _may_pass(error, lease):
+                raise
+            _give_up(scope, lease, str(error))
+            if isinstance(error, ClusterUnavailableError) and lease.step == Step.JUDGE:
+                steps.stop_judging(scope, lease)
+    if scope.run.status != RunStatus.RUNNING:
+        return []
+    with scope.writing() as session:
+        session.exec(delete(Work).where(col(Work.id) == lease.work_id))
+        return steps.owe_next(session, scope, lease)
+
+
+def _give_up(scope: Scope, lease: Lease, reason: str) -> None:
     log.error("step given up", reason=reason)
     steps.give_up(scope, lease, reason)
-    return True
 
 
-def _may_pass(error: Exception, lease: Lease) -> bool:
-    """A cluster that is down from the start fails its run at once, and frees the worker."""
+def _last_words(lease: Lease) -> str:
+    cause = lease.problem or "its worker died"
+    return f"the {lease.step} step was given up after {ATTEMPTS} attempts: {cause}"
+
+
+def _may_pass(error: BackscanError, lease: Lease) -> bool:
+    """The call itself has been retried already, so a scan does not wait for its cluster again."""
     if isinstance(error, ClusterUnavailableError):
-        return lease.step != Step.SURVEY
-    return not isinstance(error, BackscanError)
+        return lease.step in (Step.PLAN, Step.APPLY, Step.UNDO)
+    return isinstance(error, LeaseLostError | DatabaseError)
 
 
-@lru_cache(maxsize=4)
-def _scope(runtime: Runtime, run_id: int, _thread: int) -> Scope:
-    return Scope(runtime.database, runtime.deployment(), run_id)
+@contextmanager
+def _scope(runtime: Runtime, lease: Lease) -> Iterator[Scope]:
+    """A scope is used by one step at a time, and never again after a step has failed in it."""
+    with _spares_lock:
+        fits = [each for each in _spare_scopes if each.database is runtime.database]
+        if scope := next((each for each in fits if each.run.id == lease.run_id), None):
+            _spare_scopes.remove(scope)
+    scope = scope or Scope(runtime.database, runtime.deployment(), lease.run_id)
+    scope.deployment, scope.fence = runtime.deployment(), partial(leases.hold, lease=lease)
+    unwanted = [scope]
+    try:
+        with structlog.contextvars.bound_contextvars(cluster=scope.cluster_row.name):
+            yield scope
+        if scope.run.status == RunStatus.RUNNING:
+            with _spares_lock:
+                _spare_scopes.append(scope)
+                unwanted = _spare_scopes[:-_KEPT_SCOPES]
+                del _spare_scopes[:-_KEPT_SCOPES]
+    finally:
+        for each in unwanted:
+            each.disconnect()
 
 
 @contextmanager
@@ -121,3 +153,4 @@ def _renewing(database: Database, lease: Lease) -> Iterator[None]:
         yield
     finally:
         stop.set()
+        thread.join()

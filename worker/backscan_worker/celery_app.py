@@ -3,9 +3,10 @@
 from functools import cache
 
 import structlog
-from celery import Celery
+from celery import Celery, signals
 
 from backscan.errors import InputError
+from backscan_tasks import aside
 from backscan_tasks.celery_tasks import CeleryBroker, register_tasks
 from backscan_tasks.deployment import Deployment
 from backscan_tasks.runtime import Runtime
@@ -19,9 +20,7 @@ log = structlog.get_logger()
 
 @cache
 def celery_app() -> Celery:
-    url = broker_url()
-    # Refuses a malformed URL before a library can quote it.
-    Queue(url)
+    url = Queue(broker_url()).url
     app = Celery("backscan", broker=url, backend=url)
     app.conf.update(
         accept_content=["json"],
@@ -48,6 +47,7 @@ def celery_app() -> Celery:
         },
     )
     register_tasks(app, runtime)
+    signals.worker_process_shutdown.connect(_drain)
     return app
 
 
@@ -55,6 +55,10 @@ def celery_app() -> Celery:
 def runtime() -> Runtime:
     broker = CeleryBroker(celery_app(), Queue(broker_url()).depth)
     return Runtime(open_database(), broker, _LastGoodDeployment())
+
+
+def _drain(**_: object) -> None:
+    aside.drain()
 
 
 class _LastGoodDeployment:

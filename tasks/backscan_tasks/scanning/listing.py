@@ -1,5 +1,6 @@
 """Lists one kind. Nothing is stored from a listing until all of it has arrived."""
 
+import time
 from collections.abc import Callable, Collection
 from typing import Protocol
 
@@ -12,6 +13,7 @@ from backscan_models.keys import key_prefix
 from backscan_models.ledger import Update
 from backscan_models.object_states import keys_with_results, refs_of
 from backscan_models.tables import Listing
+from backscan_tasks import events
 from backscan_tasks.scanning.parts import Page, lanes_of, parts_of
 from backscan_tasks.scope import Scope
 
@@ -27,16 +29,20 @@ class Sink(Protocol):
 
 def fetch(scope: Scope, listing: Listing, sink: Sink) -> bool:
     """Whether every page reached the sink. If not, the listing's row says why."""
+    began = time.monotonic()
     try:
         count = _restarting(lambda: _fetch_pages(scope, listing, sink))
     except ClusterError as error:
         sink.reset()
         fail_listing(scope, listing, str(error))
         if isinstance(error, ClusterUnavailableError):
-            _abandon_if_gone(scope)
+            abandon_if_gone(scope)
         return False
     with scope.writing() as session:
-        session.get_one(Listing, listing.id).objects = count
+        row = session.get_one(Listing, listing.id)
+        row.objects, row.problem = count, ""
+    kind, seconds = str(parts_of(listing)[0].type), time.monotonic() - began
+    events.kind_listed(scope.run, scope.cluster_row.name, kind, count, seconds)
     return True
 
 
@@ -84,11 +90,13 @@ def _fetch_pages(scope: Scope, listing: Listing, sink: Sink) -> int:
     return count
 
 
-def _abandon_if_gone(scope: Scope) -> None:
+def abandon_if_gone(scope: Scope) -> None:
     """Spares every remaining kind the same time-outs."""
     try:
         scope.cluster.read("/version")
     except ClusterError as error:
+        if not isinstance(error, ClusterUnavailableError):
+            return
         pending = (col(Listing.objects).is_(None), col(Listing.problem) == "")
         statement = update(Listing).where(col(Listing.run_id) == scope.run.id, *pending)
         problem = f"the remaining kinds were not listed: {error}"
