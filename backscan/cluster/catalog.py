@@ -55,4 +55,9 @@ class Catalog:
         return self._by_kind.get((api_version, kind))
 
     def for_plural(self, api_version: str, plural: str) -> ResourceType | None:
-        return self._by_plural.get((api_version, plural))
+        """In files, a kind's objects answer to every version of their group."""
+        found = self._by_plural.get((api_version, plural))
+        if found or self.is_live:
+            return found
+        wanted = api_version.rpartition("/")[0], plural
+        return next((each for each in self.types if (each.group, each.plural) == wanted), None)

@@ -19,10 +19,7 @@ def answer(cluster: Cluster, text: str) -> Any:
     catalog = cluster.catalog()
     if not path.plural:
         return _discovery(catalog, path)
-    resource_type = catalog.for_plural(path.api_version, path.plural) or next(
-        (each for each in catalog.types if (each.group, each.plural) == (path.group, path.plural)),
-        None,
-    )
+    resource_type = catalog.for_plural(path.api_version, path.plural)
     # A kind that the files do not know must not read as "there are none".
     if resource_type is None or (path.namespace and not resource_type.namespaced):
         raise NotFoundError(_NOT_FOUND)

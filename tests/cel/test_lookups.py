@@ -17,6 +17,7 @@ def config_map(namespace, name, **labels):
 
 
 OBJECTS = [config_map("shop", "a", tier="web"), config_map("shop", "b"), config_map("bank", "c")]
+OBJECTS += [config_map("shop", "d") | {"apiVersion": "example.com/v1beta1", "kind": "Gadget"}]
 
 
 def readers(home="", **options):
@@ -30,7 +31,8 @@ def readers(home="", **options):
         ("", "[resource.Get(resource.ToGVR('v1', 'ConfigMap'), 'shop', 'a')]", ["a"]),
         ("", "resource.List('v1', 'configmaps', '').items", ["a", "b", "c"]),
         ("", "resource.List('v1', 'configmaps', 'shop', {'tier': 'web'}).items", ["a"]),
-        ("", "resource.List('example.com/v1', 'widgets', '').items", []),
+        ("", "resource.List('example.com/v1', 'gadgets', '').items", ["d"]),
+        ("", "resource.List('apps/v1', 'deployments', '').items", []),
         ("shop", "[resource.Get('v1', 'configmaps', 'b')]", ["b"]),
         ("shop", "resource.List('v1', 'configmaps').items", ["a", "b"]),
         ("shop", "resource.List(resource.ToGVR('v1', 'ConfigMap'), {'tier': 'web'}).items", ["a"]),
@@ -45,6 +47,8 @@ def test_reads_objects(home, call, names):
     [
         ("", "resource.Get('v1', 'configmaps', 'shop', 'gone')", '"gone" not found'),
         ("", "resource.List('v1', 'configmaps')", "only a namespaced policy"),
+        ("", "resource.List('v1', 'configmap', '')", "does not serve configmap in v1"),
+        ("", "resource.List('example.com/v1', 'widgets', '')", "CustomResourceDefinition"),
         ("", "resource.ToGVR('v1', 'Widget')", "no matches for kind"),
         ("", "resource.Post('v1', 'configmaps', 'shop', {})", "reviews can be posted"),
         ("", "globalContext.Get('gone')", "gone"),

@@ -52,21 +52,22 @@ def lookup_bindings(lookups: "Lookups", home: str) -> dict[str, Any]:
     return {name: reader(lookups, home) for name, reader in zip(VARIABLES, readers, strict=True)}
 
 
-def _resource_type(reader: _Reader, api_version: str, plural: str) -> "ResourceType | None":
-    """None where files hold no such kind, since there every kind counts as served."""
+def _resource_type(reader: _Reader, api_version: str, plural: str) -> "ResourceType":
+    """A kind that is unknown, or misspelt, must not read as "there are none"."""
     catalog = reader.lookups.catalog()
     found = catalog.for_plural(api_version, plural)
-    if found is None and catalog.is_live:
-        raise EvaluationError(f"the cluster does not serve {plural} in {api_version}")
+    if found is None:
+        remedy = "" if catalog.is_live else "; give its CustomResourceDefinition with the files"
+        raise EvaluationError(f"the cluster does not serve {plural} in {api_version}{remedy}")
     return found
 
 
 @library.method("Get", _Resources, str, str, str, str)
 def _get(reader: _Reader, api_version: str, plural: str, namespace: str, name: str) -> Any:
     wanted = _resource_type(reader, api_version, plural)
-    found = wanted and reader.lookups.get(wanted, namespace, name, home=reader.home)
+    found = reader.lookups.get(wanted, namespace, name, home=reader.home)
     if found is None:
-        raise EvaluationError(f'failed to get resource: {wanted or plural} "{name}" not found')
+        raise EvaluationError(f'failed to get resource: {wanted} "{name}" not found')
     return found
 
 
@@ -76,15 +77,14 @@ def _list(
     reader: _Reader, api_version: str, plural: str, namespace: str, labels: Any = None
 ) -> Any:
     wanted = _resource_type(reader, api_version, plural)
-    items = reader.lookups.objects(wanted, namespace, home=reader.home) if wanted else []
+    items = reader.lookups.objects(wanted, namespace, home=reader.home)
     if labels:
         items = [
             item
             for item in items
             if labels.items() <= (item["metadata"].get("labels") or {}).items()
         ]
-    kind = f"{wanted.kind if wanted else ''}List"
-    return {"apiVersion": api_version, "kind": kind, "metadata": {}, "items": items}
+    return {"apiVersion": api_version, "kind": f"{wanted.kind}List", "metadata": {}, "items": items}
 
 
 @library.method("Get", _Resources, _ResourceName, str, str)
