@@ -16,6 +16,7 @@ CONTROLLERS_ANNOTATION = "pod-policies.kyverno.io/autogen-controllers"
 
 _PREFIX = "autogen-"
 _LONGEST_NAME = 63
+_HOLDS_CONDITIONS = ("preconditions", "validate", "foreach", "deny", "conditions")
 # A template has no namespace, so that field goes on meaning the controller's own.
 _POD_FIELD = r"(?=\.spec|\.metadata(?!\.namespace\b))"
 _IN_JMESPATH = re.compile(rf"request\.(?:object|oldObject){_POD_FIELD}")
@@ -121,6 +122,7 @@ def _copy(rule: Field, name: str, kinds: list[str]) -> Json | None:
         copy["mutate"] = _moved_mutation(rule["mutate"], path)
     if rule["validate"].mapping():
         copy["validate"] = _moved_validation(rule["validate"], path)
+        copy = _without_empty_any(copy)
     prefix = _IN_CEL if rule["validate"]["cel"].present else _IN_JMESPATH
     rewritten: Json = json.loads(prefix.sub(".".join((r"\g<0>", *path)), json.dumps(copy)))
     return rewritten
@@ -145,6 +147,19 @@ def _retargeted(side: Field, kinds: list[str]) -> Json:
     if blocks := side["all"].elements():
         return side.mapping() | {"all": [block(each) for each in blocks]}
     return block(side)
+
+
+def _without_empty_any(value: Any) -> Any:
+    """`any: []` is never met, but Kyverno loses it in a copy, which then asks only for `all`."""
+    if isinstance(value, list):
+        return [_without_empty_any(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: _without_empty_any(each) if key in _HOLDS_CONDITIONS else each
+        for key, each in value.items()
+        if (key, each) != ("any", [])
+    }
 
 
 def _nested(value: Any, path: tuple[str, ...]) -> Any:

@@ -94,3 +94,17 @@ def test_patches_move_too_unless_they_are_for_other_objects():
         }
     ]
     assert len(rules_of(policy({"mutate": patch | {"targets": [{"kind": "Service"}]}}))) == 1
+
+
+@pytest.mark.parametrize(
+    ("rule", "for_pod"),
+    [
+        ("{preconditions: {any: []}, validate: {deny: {}}}", "skip"),
+        ("validate: {deny: {conditions: {any: []}}}", "pass"),
+        ("validate: {foreach: [{list: request.object, deny: {conditions: {any: []}}}]}", "pass"),
+    ],
+)
+def test_a_copy_loses_an_empty_any(rule, for_pod):
+    results = scan(policy(rule), resource(), DEPLOYMENT, CRON_JOB)
+    outcomes = {each["resource"]["kind"]: each["result"] for each in results}
+    assert outcomes == {"Pod": for_pod, "Deployment": "fail", "CronJob": "fail"}
