@@ -34,7 +34,7 @@ class _Exception:
             "properties",
             "background",
         )
-        for ref in spec["policyRefs"].required().elements():
+        for ref in spec["policyRefs"].given().elements():
             ref["name"].required()
             ref["kind"].required()
         self.key = key_of(document)

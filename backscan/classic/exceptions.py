@@ -45,8 +45,8 @@ def compile_exception(document: Json) -> PolicyException:
     spec["background"].flag()
     rules = [
         (entry["policyName"].required().text(), pattern)
-        for entry in spec["exceptions"].required().elements()
-        for pattern in entry["ruleNames"].required().texts()
+        for entry in spec["exceptions"].given().elements()
+        for pattern in entry["ruleNames"].given().texts()
     ]
     return PolicyException(
         key_of(document),

@@ -29,6 +29,10 @@ class Field:
             raise self.error("is required", "add it")
         return self
 
+    def given(self) -> "Field":
+        """Required, but it may be empty."""
+        return self if self.present else self.required()
+
     def mapping(self) -> Json:
         return self._typed(dict, "a mapping", {})
 

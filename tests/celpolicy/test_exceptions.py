@@ -95,3 +95,8 @@ def test_a_bad_exception_is_refused_with_its_path(exception, path):
     with pytest.raises(PolicyError) as raised:
         compiled(exception)
     assert raised.value.field == path
+
+
+def test_an_exception_that_names_no_policy_loads_and_exempts_nothing():
+    empty = cel_exception("unused") | {"spec": {"policyRefs": []}}
+    assert answer(validating_policy(), empty)[0] == "fail"

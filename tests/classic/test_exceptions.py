@@ -68,3 +68,9 @@ def test_a_misspelt_field_that_would_widen_an_exception_is_refused():
     with pytest.raises(PolicyError) as refusal:
         compiled(GUARD, exception("condition: {}"))
     assert refusal.value.field == "spec.condition"
+
+
+@pytest.mark.parametrize("empty", [exception("exceptions: []"), exception(rules=())])
+def test_an_exception_with_an_empty_list_loads_and_exempts_nothing(empty):
+    (result,) = scan([GUARD, empty], resource(spec=POD))
+    assert result["result"] == "fail"
