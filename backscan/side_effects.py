@@ -15,21 +15,27 @@ _MANAGERS = {
     "Flux": ("kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name"),
     "Helm": ("meta.helm.sh/release-name",),
 }
+RESTARTS = "it restarts"
 UNSETTLED = "a second pass would change it again"
 
 
 def side_effects(change: Change) -> Iterator[str]:
     before, after = change.shown_before, change.shown_after
-    if change.resource.kind in _ROLLING_KINDS and _touches(change, "/spec/template"):
-        yield "it restarts the pods, because it changes the pod template"
+    if _rolls_out(after) and _touches(change, "/spec/template"):
+        yield f"{RESTARTS} the pods, because it changes the pod template"
     if change.resource.kind == "Pod" and _images(before) != _images(after):
-        yield "it restarts a container, because it changes the image"
+        yield f"{RESTARTS} a container, because it changes the image"
     for manager in _managers(before):
         yield f"{manager} manages this object and may revert the change; change its source instead"
     if not change.settles:
         yield f"{UNSETTLED}, so the scheduler never applies it"
     if change.sensitive:
         yield "it involves a Secret's values: they are masked, and it cannot be undone"
+
+
+def _rolls_out(workload: Json) -> bool:
+    is_manual = dig(workload, "spec", "updateStrategy", "type") == "OnDelete"
+    return workload.get("kind") in _ROLLING_KINDS and not is_manual
 
 
 def _touches(change: Change, pointer: str) -> bool:

@@ -22,7 +22,10 @@ class ChangeStatus(StrEnum):
     APPLIED = "applied"
     # The object has moved on, and now needs a different change.
     STALE = "stale"
+    # Nothing was written, and a later attempt may work.
     FAILED = "failed"
+    # Never to be written, because the plan's canary failed or the plan was undone.
+    CANCELLED = "cancelled"
     UNDONE = "undone"
     # Undone except for fields that someone has changed since.
     CONFLICT = "conflict"

@@ -7,12 +7,13 @@ from backscan.errors import (
     ClusterError,
     ClusterUnavailableError,
     ConflictError,
-    ForbiddenError,
     NotFoundError,
 )
 from backscan.mutation.change import Change
+from backscan.mutation.edits import ABSENT, describe_path, finest_edits, value_at
 from backscan.objects import Json
 from backscan.preflight import foresee
+from backscan.text import bounded
 from backscan.values.equality import json_equal
 from backscan_models.tables import ChangeRow, ChangeStatus
 from backscan_tasks.remediation.patching import by_endpoint, send
@@ -31,7 +32,9 @@ class DryRun:
 
     def check(self, change: Change, row: ChangeRow) -> None:
         try:
-            obstacle = self._obstacle(change, row) or self._try(change, row)
+            obstacle = self._obstacle(change, row)
+            if not obstacle:
+                self._try(change, row)
         except (ConflictError, NotFoundError):
             obstacle = "the object changed while the plan was made"
         except ClusterUnavailableError as error:
@@ -51,18 +54,30 @@ class DryRun:
         try:
             if all(self._allows("patch", change.type, row.namespace, each) for each in endpoints):
                 return ""
-        except ForbiddenError as error:
+        except ClusterUnavailableError:
+            raise
+        except ClusterError as error:
             return str(error)
         return f"this account may not patch {change.type}"
 
-    def _try(self, change: Change, row: ChangeRow) -> str:
+    def _try(self, change: Change, row: ChangeRow) -> None:
         version = row.resource_version
         answers = list(send(self._cluster, change.type, row, change.patch, version, dry_run=True))
         self._failures = 0
         if all(json_equal(_content(each), _content(change.before)) for each in answers):
             row.status = ChangeStatus.UNCHANGED
             row.reason = "the server would normalise it away, so it changes nothing"
-        return ""
+        elif not change.sensitive and (dropped := self._dropped(change, row, answers)):
+            row.warnings = [*row.warnings, bounded(f"the server would drop {', '.join(dropped)}")]
+
+    def _dropped(self, change: Change, row: ChangeRow, answers: list[Json]) -> list[str]:
+        shape = self._cluster.shape(change.type)
+        return [
+            describe_path(part["path"])
+            for edit in row.edits
+            for part in finest_edits(edit, shape)
+            if all(value_at(each, part["path"]) == part.get("old", ABSENT) for each in answers)
+        ]
 
 
 def foresee_for_files(change: Change, row: ChangeRow) -> None:

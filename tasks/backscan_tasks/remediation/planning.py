@@ -1,15 +1,10 @@
 """Makes a plan and stores it. Nothing here writes to a cluster."""
 
-import difflib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from sqlalchemy import delete
-from sqlmodel import col
-
 from backscan.cluster.lookups import Lookups
 from backscan.cluster.protocol import Cluster
-from backscan.files.yaml_text import dump_yaml
 from backscan.mutation.change import Change, Plan
 from backscan.mutation.edits import edits_between
 from backscan.mutation.planner import Planner
@@ -18,12 +13,15 @@ from backscan.side_effects import side_effects
 from backscan_models.keys import lane_of
 from backscan_models.tables import Action, ChangeRow, PlanRow, Trigger
 from backscan_tasks.policies.selection import Selection
+from backscan_tasks.remediation.diff_text import diff_text
 from backscan_tasks.remediation.dry_run import DryRun, foresee_for_files
 from backscan_tasks.remediation.results import record_plan_results
 from backscan_tasks.remediation.safeguards import protection
 from backscan_tasks.scope import Scope
 
 _DRY_RUNS_AT_ONCE = 4
+_WAITING = "waiting to be applied"
+_FROM_FILES = "planned from files, so it is never applied"
 
 
 def planner_for(scope: Scope, lookups: Lookups) -> Planner:
@@ -42,8 +40,8 @@ def make_plan(
     """`advance` is called once per change."""
     lookups = scope.lookups_over(cluster)
     plan = planner_for(scope, lookups).plan()
-    changes = [_row(scope, change) for change in plan.changes]
     is_live = lookups.catalog().is_live
+    changes = [_row(scope, each, _WAITING if is_live else _FROM_FILES) for each in plan.changes]
     row.id, row.identity = scope.run.id, scope.live.identity() if is_live else ""
     check = DryRun(scope.live).check if is_live else foresee_for_files
     pool = ThreadPoolExecutor(_DRY_RUNS_AT_ONCE if is_live else 1)
@@ -54,14 +52,22 @@ def make_plan(
         pool.shutdown(cancel_futures=True)
     gaps = sorted({*plan.gaps, *lookups.gaps})
     scope.fall_short(Action.PLAN, gaps)
+    is_whole = not gaps and not lookups.catalog().stale_groups
+    record_plan_results(scope, lookups, plan.results, changes, is_whole=is_whole)
+    # Last, since it can be applied from the moment that it is stored.
     with scope.writing() as session:
-        session.exec(delete(PlanRow).where(col(PlanRow.id) == row.id))
         session.add(row)
         session.flush()
         session.add_all(changes)
-    is_whole = not gaps and not lookups.catalog().stale_groups
-    record_plan_results(scope, lookups, plan.results, changes, is_whole=is_whole)
     return plan, changes
+
+
+def plan_once(scope: Scope, cluster: Cluster) -> None:
+    """For a step that may be repeated: a stored plan may be the only record of some writes."""
+    with scope.database.reading() as session:
+        is_stored = session.get(PlanRow, scope.run.id) is not None
+    if not is_stored:
+        make_plan(scope, cluster, PlanRow())
 
 
 def idle_notes(selection: Selection, *, retrofit: bool) -> list[str]:
@@ -81,7 +87,7 @@ def edits_of(scope: Scope, change: Change) -> list[Json]:
     return edits_between(change.shown_before, change.shown_after, shape)
 
 
-def _row(scope: Scope, change: Change) -> ChangeRow:
+def _row(scope: Scope, change: Change, reason: str) -> ChangeRow:
     metadata, ref = change.before["metadata"], change.resource
     causes = [
         {
@@ -101,18 +107,12 @@ def _row(scope: Scope, change: Change) -> ChangeRow:
         causes=causes,
         patch=change.shown_patch,
         edits=edits_of(scope, change),
-        diff=_diff(change),
-        warnings=[*side_effects(change), *([protected] if protected else [])],
+        diff=diff_text(change.shown_before, change.shown_after, change.shown_patch),
+        warnings=[
+            *side_effects(change),
+            *([f"it will be skipped: {protected}"] if protected else []),
+        ],
         sensitive=change.sensitive,
         settles=change.settles,
+        reason=reason,
     )
-
-
-def _diff(change: Change) -> str:
-    before, after = (
-        dump_yaml(each).split("\n") for each in (change.shown_before, change.shown_after)
-    )
-    _, _, *lines = [*difflib.unified_diff(before, after, lineterm="")] or ["", ""]
-    # Masked values look alike before and after, so the patch must say where they change.
-    hidden = [each["path"] for each in change.shown_patch] if change.sensitive else []
-    return "\n".join([*lines, *(f"~ {path} changes" for path in hidden)])

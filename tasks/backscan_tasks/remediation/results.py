@@ -60,7 +60,12 @@ def mark_results(session: Session, scope: Scope, change: ChangeRow, *, applied: 
     ref = target_of(change)
     key = object_key(scope.run.cluster_id, ref)
     state = read_states(session, scope.shared, [key]).get(key)
-    entries = dict(state.standing.entries) if state else {}
+    # Results of another version of a policy are not this plan's to change.
+    entries = {
+        lane: entry
+        for lane, entry in (state.standing.entries.items() if state else ())
+        if lane in scope.jobs and entry.revision.digest == scope.jobs[lane].digest
+    }
     lanes = {cause["lane"] for cause in change.causes} & entries.keys()
     for cause in change.causes:
         if entry := entries.get(cause["lane"]):

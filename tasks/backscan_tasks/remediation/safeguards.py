@@ -1,8 +1,8 @@
 """What keeps a change from being written, and what slows writes down."""
 
-import time
 from collections.abc import Callable
 from datetime import timedelta
+from time import sleep
 
 from backscan.errors import InputError
 from backscan.objects import Ref
@@ -66,4 +66,4 @@ def wait_for_turn(scope: Scope) -> None:
         cluster = session.get_one(Cluster, scope.run.cluster_id)
         turn = max(now(), cluster.next_write_at or now())
         cluster.next_write_at = turn + timedelta(seconds=1 / scope.deployment.writes_per_second)
-    time.sleep(max(0, (turn - now()).total_seconds()))
+    sleep(max(0, (turn - now()).total_seconds()))

@@ -18,6 +18,7 @@ from backscan_tasks.scope import Scope
 
 WRITE_ATTEMPTS = 20
 GONE = "the object has been deleted or replaced"
+PARTLY = "written only in part"
 RESTLESS = "the object kept changing between each read and write"
 
 
@@ -25,7 +26,7 @@ class Target:
     def __init__(self, scope: Scope, change: ChangeRow) -> None:
         self.change = change
         self.ref = target_of(change)
-        self._scope = scope
+        self.scope = scope
         catalog = scope.lookups.catalog()
         self._type = catalog.for_kind(change.api_version, change.kind)
         if self._type is None and self.ref.group in catalog.stale_groups:
@@ -33,23 +34,23 @@ class Target:
 
     @property
     def shape(self) -> Shape | None:
-        return self._scope.cluster.shape(self._type) if self._type else None
+        return self.scope.cluster.shape(self._type) if self._type else None
 
     def read(self) -> Json | None:
         """None if the planned object is gone, even if another has taken its name."""
-        found = self._type and self._scope.cluster.get(self._type, *self.ref[2:])
+        found = self._type and self.scope.cluster.get(self._type, *self.ref[2:])
         return found if found and found["metadata"]["uid"] == self.change.uid else None
 
     def write(self, patch: list[Json], version: str) -> Iterator[Json]:
         assert self._type, "a write follows a successful read"
-        return send(self._scope.live, self._type, self.change, patch, version)
+        return send(self.scope.live, self._type, self.change, patch, version)
 
-    def move(self, status: ChangeStatus, reason: str = "", **fields: Any) -> bool:
+    def move(self, status: ChangeStatus, reason: str, **fields: Any) -> bool:
         """False, with the change read afresh, if another process has moved it first."""
         return self._record(fields | {"status": status, "reason": bounded(reason)}, forced=False)
 
-    def mark_applied(self, stored: Json, reason: str = "") -> None:
-        edits = self.change.edits
+    def mark_applied(self, reason: str, edits: list[Json], stored: Json) -> None:
+        """Keeps the edits with the values that the server has `stored`, for an undo."""
         if not self.change.sensitive:
             edits = as_stored(edits, masked(stored) if is_secret(stored) else stored)
         fields = {"status": ChangeStatus.APPLIED, "reason": bounded(reason), "edits": edits}
@@ -57,17 +58,19 @@ class Target:
 
     def _record(self, fields: Json, *, forced: bool) -> bool:
         mine = self.change.status, self.change.resource_version
-        with self._scope.writing() as session:
+        with self.scope.writing() as session:
             row = session.get_one(ChangeRow, self.change.id)
             is_mine = (row.status, row.resource_version) == mine
             # A write that has landed outranks whatever another process has concluded meanwhile.
             if is_mine or (forced and not row.applied_at):
                 row.sqlmodel_update(fields)
-                if row.status in (ChangeStatus.APPLIED, ChangeStatus.UNCHANGED):
-                    mark_results(session, self._scope, row, applied=True)
-                elif row.undone_at:
-                    mark_results(session, self._scope, row, applied=False)
+                if "undone_at" in fields:
+                    mark_results(session, self.scope, row, applied=False)
+                elif row.status == ChangeStatus.UNCHANGED or (
+                    forced and not row.reason.startswith(PARTLY)
+                ):
+                    mark_results(session, self.scope, row, applied=True)
         self.change.sqlmodel_update(row)
         if (is_mine or forced) and self.change.status != mine[0]:
-            events.change_moved(self.change, self._scope.cluster_row.name)
+            events.change_moved(self.change, self.scope.cluster_row.name)
         return is_mine

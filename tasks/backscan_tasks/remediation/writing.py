@@ -1,7 +1,8 @@
 """Applies one change exactly once.
 
 The intent, with the version that the write is guarded by, is recorded first. So a repeat of the
-write can land only if the first did not, and an object at a later version shows whether it did.
+write can land only if the first did not, and an object at a later version shows whether it did:
+rules that still call for the same change, from the same old values, mean that it has not.
 """
 
 from functools import cached_property
@@ -14,6 +15,8 @@ from backscan.errors import (
     RefusedError,
     UnknownOutcomeError,
 )
+from backscan.mutation.change import Change
+from backscan.mutation.edits import ABSENT, finest_edits, value_at
 from backscan.mutation.planner import Planner
 from backscan.mutation.undo import is_applied, same_change
 from backscan.objects import Json
@@ -21,14 +24,20 @@ from backscan.side_effects import UNSETTLED
 from backscan_models.tables import ChangeRow, ChangeStatus
 from backscan_tasks.remediation.planning import edits_of, planner_for
 from backscan_tasks.remediation.safeguards import wait_for_turn
-from backscan_tasks.remediation.target import GONE, RESTLESS, WRITE_ATTEMPTS, Target
+from backscan_tasks.remediation.target import GONE, PARTLY, RESTLESS, WRITE_ATTEMPTS, Target
 from backscan_tasks.scope import Scope
 
-PENDING = (ChangeStatus.PLANNED, ChangeStatus.SKIPPED, ChangeStatus.APPLYING, ChangeStatus.FAILED)
-_PERHAPS_WRITTEN = (ChangeStatus.APPLYING, ChangeStatus.FAILED)
+UNWRITTEN = (ChangeStatus.PLANNED, ChangeStatus.SKIPPED, ChangeStatus.FAILED)
+PENDING = (*UNWRITTEN, ChangeStatus.APPLYING)
+
+_SENT = "the write has been sent, and its outcome is not recorded yet"
+_PARTLY_THERE = "the object has part of it, perhaps from an interrupted write; check it by hand"
+_UNREPEATABLE = "the object changed during a write that is not safe to repeat; check it by hand"
 
 
 class Writer:
+    """Of the cluster's errors only ClusterUnavailableError passes through, when reading fails."""
+
     def __init__(self, scope: Scope, *, unattended: bool = False) -> None:
         self._scope = scope
         self._unattended = unattended
@@ -38,101 +47,140 @@ class Writer:
         return planner_for(self._scope, self._scope.lookups)
 
     def apply(self, change: ChangeRow, *, is_canary: bool = False) -> None:
-        """Raises ClusterUnavailableError only when the object cannot even be read."""
         target = Target(self._scope, change)
         try:
             for _ in range(WRITE_ATTEMPTS):
                 if change.status not in PENDING or self._attempt(target, is_canary):
                     return
         except ForbiddenError as error:
-            target.move(ChangeStatus.FAILED, str(error))
+            _leave_for_later(target, str(error))
         else:
-            self.settle(change)
             if change.status in PENDING:
-                target.move(ChangeStatus.FAILED, RESTLESS)
+                _leave_for_later(target, RESTLESS)
 
-    def settle(self, change: ChangeRow) -> None:
-        """Finds out whether a write whose outcome was never recorded has landed."""
+    def is_unwritten(self, change: ChangeRow) -> bool:
+        """For a change whose outcome was never recorded. Any other finding is recorded here."""
         target = Target(self._scope, change)
-        if change.status == ChangeStatus.APPLYING and (current := target.read()):
-            self._settle(target, current)
+        try:
+            return self._still_due(target) is not None
+        except ForbiddenError as error:
+            _leave_for_later(target, str(error))
+            return False
 
     def _attempt(self, target: Target, is_canary: bool) -> bool:
         """False to try again."""
         wait_for_turn(self._scope)
-        current = target.read()
-        if current is None:
-            return target.move(ChangeStatus.STALE, GONE)
-        if self._settle(target, current):
-            return True
-        patch = self._declare(target, current, is_canary)
-        return patch is not None and self._write(target, patch)
-
-    def _settle(self, target: Target, current: Json) -> bool:
         change = target.change
-        if change.status not in _PERHAPS_WRITTEN or not _has_moved(change, current):
-            return False
-        if not change.sensitive:
-            has_landed = is_applied(change.edits, current, target.shape)
-        elif change.settles:
-            has_landed = self._planner.replan(target.ref, current) is None
-        else:
-            reason = "an interrupted write of a Secret's values may have landed; check the object"
-            return target.move(ChangeStatus.STALE, reason)
-        if has_landed:
-            target.mark_applied(current, "confirmed by reading the object back")
-        return has_landed
+        known = change.status, change.resource_version
+        if (due := self._still_due(target)) is None:
+            # If another process is writing it, the next attempt sees how that went.
+            is_news = known != (change.status, change.resource_version)
+            return not (is_news and change.status == ChangeStatus.APPLYING)
+        version, fresh = due
+        intent: Json = {"resource_version": version, "is_canary": change.is_canary or is_canary}
+        if fresh:
+            intent |= {"patch": fresh.shown_patch, "edits": edits_of(self._scope, fresh)}
+        patch = fresh.patch if fresh else change.patch
+        return target.move(ChangeStatus.APPLYING, _SENT, **intent) and _write(target, patch)
 
-    def _declare(self, target: Target, current: Json, is_canary: bool) -> list[Json] | None:
-        """Records the intent and returns the patch, or records why there is nothing to write."""
-        change, patch = target.change, target.change.patch
-        intent: Json = {"is_canary": change.is_canary or is_canary}
-        if change.sensitive or _has_moved(change, current):
-            fresh = self._planner.replan(target.ref, current)
-            if fresh is None:
-                if is_applied(change.edits, current, target.shape):
-                    target.move(ChangeStatus.UNCHANGED, "the object already has this change")
-                else:
-                    target.move(ChangeStatus.STALE, "the rules no longer call for this change")
-                return None
-            edits = edits_of(self._scope, fresh)
-            if not same_change(change.edits, edits, target.shape):
-                target.move(ChangeStatus.STALE, "the object now needs a different change")
-                return None
-            if self._unattended and not fresh.settles:
-                target.move(ChangeStatus.STALE, UNSETTLED)
-                return None
-            patch = fresh.patch
-            intent |= {"patch": fresh.shown_patch, "edits": edits, "sensitive": fresh.sensitive}
+    def _still_due(self, target: Target) -> tuple[str, Change | None] | None:
+        """The version to write to, and the change if it had to be worked out again.
+
+        None, with the reason recorded, if there is nothing to write.
+        """
+        change, current = target.change, target.read()
+        if current is None:
+            target.move(ChangeStatus.STALE, GONE)
+            return None
         version = current["metadata"]["resourceVersion"]
-        is_mine = target.move(ChangeStatus.APPLYING, resource_version=version, **intent)
-        return patch if is_mine else None
+        has_moved = version != change.resource_version
+        if not has_moved and not change.sensitive:
+            return version, None
+        may_have_landed = has_moved and change.status == ChangeStatus.APPLYING
+        if may_have_landed and change.sensitive and not change.settles:
+            # Its masked form is the same after the write as before it.
+            target.move(ChangeStatus.STALE, _UNREPEATABLE)
+            return None
+        fresh = self._planner.replan(target.ref, current)
+        if not (fresh and self._is_same(target, fresh)):
+            self._conclude(target, current, fresh, may_have_landed=may_have_landed)
+        elif self._unattended and not fresh.settles:
+            target.move(ChangeStatus.STALE, UNSETTLED)
+        else:
+            return version, fresh
+        return None
 
-    def _write(self, target: Target, patch: list[Json]) -> bool:
-        version, stored, failure = target.change.resource_version, None, None
-        try:
-            for answer in target.write(patch, version):
-                stored = answer
-        except ClusterError as error:
-            failure = error
-        if stored and stored["metadata"]["resourceVersion"] != version:
-            target.mark_applied(stored, f"only in part: {failure}" if failure else "")
-            return True
-        match failure:
-            case None:
-                return target.move(ChangeStatus.UNCHANGED, "the server normalised it away")
-            case ConflictError():
+    def _is_same(self, target: Target, fresh: Change) -> bool:
+        change = target.change
+        # A masked value that replaces another makes no edit, so only the patch shows it.
+        return (
+            fresh.sensitive == change.sensitive
+            and (not change.sensitive or fresh.shown_patch == change.patch)
+            and same_change(change.edits, edits_of(self._scope, fresh), target.shape)
+        )
+
+    def _conclude(
+        self, target: Target, current: Json, fresh: Change | None, *, may_have_landed: bool
+    ) -> None:
+        change, gaps = target.change, self._planner.gaps
+        parts = [part for edit in change.edits for part in finest_edits(edit, target.shape)]
+        # An absent field passes for a `false` or `0` that the server left out, so it is no proof.
+        has_trace = any(
+            value_at(current, part["path"]) != part.get("old", ABSENT)
+            and is_applied([part], current, target.shape)
+            for part in parts
+        )
+        if change.sensitive:
+            is_there = may_have_landed and not fresh and not gaps
+        else:
+            is_there = has_trace and is_applied(change.edits, current, target.shape)
+        if is_there and may_have_landed:
+            # Field by field, or what others have since put beside them would count as ours.
+            target.mark_applied("confirmed by reading the object back", parts, current)
+        elif is_there:
+            target.move(ChangeStatus.UNCHANGED, "the object already has this change")
+        elif gaps:
+            _leave_for_later(target, f"it could not be worked out again: {gaps[0]}")
+        elif has_trace and may_have_landed:
+            target.move(ChangeStatus.STALE, _PARTLY_THERE)
+        elif fresh:
+            target.move(ChangeStatus.STALE, "the object now needs a different change")
+        else:
+            target.move(ChangeStatus.STALE, "the rules no longer call for this change")
+
+
+def _write(target: Target, patch: list[Json]) -> bool:
+    """False to try again."""
+    change = target.change
+    version, stored, failure = change.resource_version, None, None
+    try:
+        for answer in target.write(patch, version):
+            stored = answer
+    except ClusterError as error:
+        failure = error
+    if stored and stored["metadata"]["resourceVersion"] != version:
+        reason = f"{PARTLY}: {failure}" if failure else "written as planned"
+        target.mark_applied(reason, change.edits, stored)
+        return True
+    match failure:
+        case None:
+            return target.move(ChangeStatus.UNCHANGED, "the server normalised it away")
+        case ConflictError():
+            return False
+        case NotFoundError():
+            return target.move(ChangeStatus.STALE, GONE)
+        case RefusedError():
+            return target.move(ChangeStatus.REFUSED, f"the server refused it: {failure}")
+        case UnknownOutcomeError():
+            current = target.read()
+            if current is None or current["metadata"]["resourceVersion"] != version:
                 return False
-            case NotFoundError():
-                return target.move(ChangeStatus.STALE, GONE)
-            case RefusedError():
-                return target.move(ChangeStatus.REFUSED, f"the server refused it: {failure}")
-            case UnknownOutcomeError():
-                current = target.read()
-                if current is None or _has_moved(target.change, current):
-                    return False
-        return target.move(ChangeStatus.FAILED, str(failure))
+            # The request may still be on its way.
+            return target.move(ChangeStatus.APPLYING, str(failure))
+    return target.move(ChangeStatus.FAILED, str(failure))
 
 
-def _has_moved(change: ChangeRow, current: Json) -> bool:
-    return bool(current["metadata"]["resourceVersion"] != change.resource_version)
+def _leave_for_later(target: Target, reason: str) -> None:
+    """`failed` promises that nothing was written, so a change in doubt stays in doubt."""
+    is_in_doubt = target.change.status == ChangeStatus.APPLYING
+    target.move(ChangeStatus.APPLYING if is_in_doubt else ChangeStatus.FAILED, reason)

@@ -11,7 +11,7 @@ from backscan_models.plans import target_of
 from backscan_models.tables import ChangeRow, ChangeStatus
 from backscan_worker.cli.output import print_columns, terminal
 
-_DIFF_STYLES = {"+": Style.GREEN, "-": Style.RED, "~": Style.YELLOW, "@": Style.DIM}
+_DIFF_STYLES = {"+": Style.GREEN, "-": Style.RED, "~": Style.YELLOW}
 _GOOD = (ChangeStatus.APPLIED, ChangeStatus.UNDONE, ChangeStatus.UNCHANGED)
 
 
@@ -33,10 +33,10 @@ def print_changes(changes: Sequence[ChangeRow]) -> None:
         out.line()
         out.line((str(target_of(change)), Style.BOLD), (f"  by {', '.join(rules)}", Style.DIM))
         for line in change.diff.split("\n"):
-            style = _DIFF_STYLES.get(line[:1])
-            out.line("  ", (line, style) if style else line)
-        if change.status != ChangeStatus.PLANNED:
-            out.line((f"  {change.status.upper()}: ", Style.RED), one_line(change.reason))
+            out.line("  ", (line, _DIFF_STYLES.get(line[:1], Style.DIM)))
+        if change.status not in (ChangeStatus.PLANNED, ChangeStatus.APPLIED):
+            style = Style.YELLOW if change.status in _GOOD else Style.RED
+            out.line((f"  {change.status}: ", style), one_line(change.reason))
         for warning in change.warnings:
             out.line(("  warning: ", Style.YELLOW), one_line(warning))
     if changes:
@@ -66,6 +66,13 @@ def print_outcomes(changes: Sequence[ChangeRow]) -> None:
 
 
 def totals_by_status(changes: Sequence[ChangeRow]) -> str:
-    totals = Counter(str(change.status) for change in changes)
-    parts = ", ".join(f"{count:,} {status}" for status, count in totals.most_common())
-    return f"{counted(len(changes), 'change')}: {parts}" if changes else "No changes."
+    return _totals("change", [change.status for change in changes])
+
+
+def totals_by_outcome(results: Iterable[Result]) -> str:
+    return _totals("rule result", [each.verdict.outcome for each in results])
+
+
+def _totals(noun: str, words: Sequence[str]) -> str:
+    parts = ", ".join(f"{count:,} {word}" for word, count in Counter(words).most_common())
+    return f"{counted(len(words), noun)}: {parts}" if words else f"No {noun}s."

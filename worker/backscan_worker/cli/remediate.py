@@ -95,8 +95,10 @@ def plan(
         plan_output.print_changes(changes)
         out.line()
         plan_output.print_errors(planned.results)
+        out.line(plan_output.totals_by_outcome(planned.results))
         out.line(plan_output.totals_by_status(changes))
         if cluster and any(each.status == ChangeStatus.PLANNED for each in changes):
+            out.line()
             out.line(f"Nothing has been written. To go ahead: backscan apply {row.id}")
         print_remarks(heading.notes, heading.shortfalls)
     has_errors = any(each.verdict.outcome is Outcome.ERROR for each in planned.results)
@@ -134,8 +136,8 @@ def apply(
         complain(*sync_folders(scope.database, scope.deployment))
     _confirm("Apply", application.writable, scope, yes=yes, output=output)
     settled = (ChangeStatus.APPLIED, ChangeStatus.UNCHANGED)
-    _carry_out(application.run, application.changes, len(application.writable), output)
-    leave(found=any(each.status not in settled for each in application.changes))
+    went_wrong = _carry_out(application.run, application.changes, len(application.writable), output)
+    leave(found=went_wrong or any(each.status not in settled for each in application.changes))
 
 
 @commands.command(epilog="Example: backscan undo 12")
@@ -174,8 +176,9 @@ def _scope_of(plan_id: int, kubeconfig: Path | None, context: str) -> "Scope":
     def connect() -> LiveCluster:
         return LiveCluster(kubeconfig, context)
 
-    is_known = kubeconfig or context or row.context
-    return Scope(database, load_deployment(), plan_id, connect if is_known else None)
+    deployment = load_deployment()
+    is_configured = not (kubeconfig or context or row.context) and deployment.clusters
+    return Scope(database, deployment, plan_id, None if is_configured else connect)
 
 
 def _confirm(
@@ -186,7 +189,9 @@ def _confirm(
     if yes or not changes:
         return
     if output is options.Plain.TABLE:
+        terminal().line((f"To {verb.lower()}, from plan {scope.run.id}:", Style.BOLD))
         print_changes(changes)
+        terminal().line()
     confirm(f"{verb} {counted(len(changes), 'change')} on {scope.cluster_row.name!r}?")
 
 
