@@ -1,0 +1,8 @@
+import pytest
+
+from tests.support.remedies import Site
+
+
+@pytest.fixture
+def site(local, proxy, namespace):
+    return Site(local, proxy, namespace)
