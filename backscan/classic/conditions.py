@@ -41,8 +41,21 @@ def compile_conditions(field: Field) -> Conditions:
     """Reads `any` and `all`, or the older bare list, all of which must hold."""
     if isinstance(field.value, list):
         return _decider(None, _listed(field), ";")
-    field.only("any", "all")
+    field = _in_lower_case(field)
     return _decider(_listed(field["any"]) if field["any"].present else None, _listed(field["all"]))
+
+
+def compile_guard(field: Field) -> Conditions:
+    """For conditions that hold back a write or an exemption, so that none may go unread."""
+    for stray in unread_parts(field):
+        raise stray.error("is not a known field", "put conditions in a list under any or all")
+    return compile_conditions(field)
+
+
+def unread_parts(field: Field) -> list[Field]:
+    """What stands beside `any` and `all`. Kyverno admits it, and passes over it."""
+    names = field.value if isinstance(field.value, dict) else ()
+    return [field[name] for name in names if name.lower() not in ("any", "all")]
 
 
 def unmet_message(decision: Decision) -> str:
@@ -51,7 +64,11 @@ def unmet_message(decision: Decision) -> str:
 
 
 def _listed(field: Field) -> list[_Condition]:
-    return [_condition(each) for each in field.elements()]
+    return [_condition(_in_lower_case(each)) for each in field.elements()]
+
+
+def _in_lower_case(field: Field) -> Field:
+    return Field({name.lower(): each for name, each in field.mapping().items()}, field.path)
 
 
 def _condition(field: Field) -> _Condition:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from backscan.classic.conditions import Conditions, compile_conditions
+from backscan.classic.conditions import Conditions, compile_guard
 from backscan.classic.matching import Match, compile_match
 from backscan.classic.scope import Scope
 from backscan.cluster.catalog import ResourceType
@@ -52,7 +52,7 @@ def compile_exception(document: Json) -> PolicyException:
         key_of(document),
         rules,
         compile_match(spec, any_operation=True),
-        compile_conditions(_without_empty_lists(spec["conditions"])),
+        compile_guard(_without_empty_lists(spec["conditions"])),
         compile_exclusions(spec["podSecurity"]),
     )
 

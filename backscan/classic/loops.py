@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from backscan import clock
-from backscan.classic.conditions import compile_conditions
+from backscan.classic.conditions import compile_guard
 from backscan.classic.context import compile_context
 from backscan.classic.scope import Scope
 from backscan.classic.variables import VARIABLE, query_of
@@ -25,7 +25,7 @@ class Loop:
         self._context: Callable[[Scope], Scope] | None = (
             compile_context(field["context"], home) if field["context"].elements() else None
         )
-        self.preconditions = compile_conditions(field["preconditions"])
+        self.preconditions = compile_guard(field["preconditions"])
 
     def elements(self, scope: Scope) -> list[Any]:
         """Callers pass over null elements. Raises EvaluationError, as for a missing list."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from backscan.classic.anchors import split_anchor
+from backscan.classic.conditions import unread_parts
 from backscan.classic.context import NO_REGISTRIES
 from backscan.classic.kinds import parse_kind
 from backscan.classic.matching import blocks_of
@@ -40,6 +41,10 @@ def cautions_of(rule: Field) -> Iterator[Caution]:
         for field, expression in _expressions(rule[key]):
             yield from (Caution(field.path, each) for each in _doubts(field, expression, names))
     yield from _idle_parts(rule["validate"])
+    denials = [each for each in _descendants(rule) if each.path.endswith(".deny.conditions")]
+    for conditions in (rule["preconditions"], *denials):
+        for stray in unread_parts(conditions):
+            yield Caution(stray.path, "is ignored; put conditions in a list under any or all")
     for side in ("match", "exclude"):
         for block in blocks_of(rule[side]):
             for kind in block["resources"]["kinds"].elements():

@@ -80,7 +80,7 @@ def test_look_alikes_are_not_left_out(rule):
         ("validate: {message: Only words}", "validate"),
         ("validate: {anyPattern: {spec: {}}}", "validate.anyPattern"),
         ("validate: {foreach: [{deny: {}}]}", "validate.foreach[0].list"),
-        ("validate: {deny: {conditions: {anyOf: []}}}", "validate.deny.conditions.anyOf"),
+        ("{preconditions: {anyOf: []}, mutate: {overlay: {a: 1}}}", "preconditions.anyOf"),
         ({"validate": denying(1, "Contains")}, "validate.deny.conditions.all[0].operator"),
         ({"validate": denying("{{ a..b }}")}, "validate.deny.conditions.all[0].key"),
     ],
@@ -105,6 +105,8 @@ def test_two_rules_cannot_share_a_name():
         (DENY | parsed("match: {resources: {kinds: [apps/Deployment]}}"), "subresource"),
         ("validate: {foreach: [{list: '{{request.object.l}}', deny: {}}]}", "remove the braces"),
         ("validate: {pattern: {metadata: {=(labels): {X(a): null}}}}", "quote it"),
+        ("validate: {deny: {conditions: {anyOf: []}}}", "under any or all"),
+        (DENY | parsed("preconditions: {all: [], message: Hi}"), "under any or all"),
     ],
 )
 def test_foreseeable_trouble_is_one_caution(rule, warning):
@@ -117,3 +119,15 @@ def test_messages_are_kept_as_written_for_results_about_secrets():
     assert validation(document).plain_messages == {"check": "Has {{request.object.data.key}}"}
     (result,) = scan(document, resource("Secret") | {"data": {"key": "c2VjcmV0"}})
     assert result["message"] == "Has ***"
+
+
+@pytest.mark.parametrize(
+    ("conditions", "expected"),
+    [
+        ("{key: a, operator: Equals, value: b}", "fail"),
+        ("{all: [{key: a, operator: Equals, value: b}], message: Hi}", "pass"),
+        ("{Any: [{Key: a, Operator: Equals, Value: b}]}", "pass"),
+    ],
+)
+def test_conditions_are_read_as_loosely_as_kyverno_reads_them(conditions, expected):
+    assert judge({"validate": {"deny": {"conditions": parsed(conditions)}}})["result"] == expected

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from functools import cache, partial
 
 from backscan.classic.autogen import Rule, rules_of
-from backscan.classic.conditions import Conditions, compile_conditions, unmet_message
+from backscan.classic.conditions import Conditions, compile_guard, unmet_message
 from backscan.classic.exceptions import (
     PolicyException,
     compile_exception,
@@ -75,7 +75,7 @@ class _Parts:
         key, field, mutate = key_of(policy), rule.field, rule.field["mutate"]
         self.name, self.home = rule.name, key.namespace
         self.context = SharedContext(field["context"], self.home)
-        self.preconditions = compile_conditions(field["preconditions"])
+        self.preconditions = compile_guard(field["preconditions"])
         self.finder_for = cache(
             partial(exception_finder, exceptions, key.qualified_name, rule.name)
         )

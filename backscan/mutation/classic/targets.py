@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from backscan.classic.conditions import compile_conditions
+from backscan.classic.conditions import compile_guard
 from backscan.classic.context import compile_context
 from backscan.classic.kinds import parse_kind
 from backscan.classic.scope import Scope
@@ -35,7 +35,7 @@ class TargetEntry:
             Field(written | {"selector": selector.value}, field.path)
         ).render
         self.context = compile_context(field["context"], home)
-        self.preconditions = compile_conditions(field["preconditions"])
+        self.preconditions = compile_guard(field["preconditions"])
         self.per_target = [field["context"].value, field["preconditions"].value]
         api_version, kind = (VARIABLE.sub("*", written[name]) for name in ("apiVersion", "kind"))
         self.kinds = _kinds(api_version, kind)[0]
