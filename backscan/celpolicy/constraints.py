@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping
 from itertools import product
 
 from backscan.cluster.catalog import ResourceType
+from backscan.errors import EvaluationError
 from backscan.objects import dig
 from backscan.policies.compiled import KindSelector, Subject
 from backscan.policies.fields import Field
 from backscan.values.selectors import Selector, compile_selector
+from backscan.values.wildcards import has_wildcard
 
-# Raises EvaluationError if it needs a namespace's labels and cannot read them.
+# Raises EvaluationError for a selector that is invalid, or whose labels cannot be read.
 Filter = Callable[[Subject], bool]
 
 _OPERATIONS = ("CREATE", "UPDATE", "DELETE", "CONNECT", "*")
@@ -24,8 +26,10 @@ class ResourceRule:
         self.versions = field["apiVersions"].texts()
         self.names = frozenset(field["resourceNames"].texts())
         self._scope = field["scope"].choice("Cluster", "Namespaced", "*", default="*")
-        operations = {each.choice(*_OPERATIONS) for each in field["operations"].elements()}
-        applies = operation is None or not operations.isdisjoint((operation, "*"))
+        applies = operation is None or not {operation, "*"}.isdisjoint(field["operations"].texts())
+        # Kyverno admits any word, but a misspelt operation must not be why a rule is idle.
+        for each in () if applies else field["operations"].elements():
+            each.choice(*_OPERATIONS)
         # As in Kubernetes, `pods/*` means pods themselves as well as their subresources.
         parts = (resource.partition("/") for resource in field["resources"].texts())
         self.plurals = [plural for plural, _, sub in parts if applies and sub in ("", "*")]
@@ -53,7 +57,6 @@ class Constraints:
             "objectSelector",
             "matchPolicy",
         )
-        field["matchPolicy"].choice("Exact", "Equivalent")
         self._home = home
         self._rules = [ResourceRule(each, operation) for each in field["resourceRules"].elements()]
         self._exclusions = [
@@ -140,6 +143,14 @@ def _listed(value: str, allowed: list[str]) -> bool:
 
 def _selector(field: Field) -> Selector | None:
     selector = compile_selector(field)
+    labels = field["matchLabels"].mapping()
+    values = [v for each in field["matchExpressions"].elements() for v in each["values"].texts()]
+    if wild := next(filter(has_wildcard, map(str, [*labels, *labels.values(), *values])), None):
+
+        def undecided(_: Mapping[str, str]) -> bool:
+            raise EvaluationError(f"{field.path} cannot have a wildcard, as in {wild!r}")
+
+        return undecided
     return selector if any(field.mapping().values()) else None
 
 

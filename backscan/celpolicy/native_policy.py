@@ -29,7 +29,7 @@ def compile_native_policy(document: Json, companions: Companions) -> Validation:
         "auditAnnotations",
         "failurePolicy",
     )
-    constraints = Constraints(spec["matchConstraints"].required())
+    constraints = Constraints(spec["matchConstraints"])
     checks = NativeChecks(
         spec,
         conditions=spec["matchConditions"],

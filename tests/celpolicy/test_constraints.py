@@ -80,3 +80,21 @@ def test_only_a_plural_that_no_listed_group_serves_is_missing():
     kinds = validation_of(validating_policy(matchConstraints={"resourceRules": [rule]})).kinds
     catalog = Catalog([ResourceType("", "v1", "Pod", "pods", True)], is_live=True)
     assert unserved(kinds, catalog) == ["v1/widgets or apps/v1/widgets"]
+
+
+def test_unknown_words_that_cannot_narrow_a_policy_are_admitted():
+    rule = resource_rule("pods", operations=["CREATE", "PATCH"])
+    assert selected({"resourceRules": [rule], "matchPolicy": "exact"}) == "cart probe"
+
+
+@pytest.mark.parametrize("place", ["objectSelector", "namespaceSelector"])
+@pytest.mark.parametrize(
+    "selector",
+    [
+        {"matchLabels": {"tier": "w*"}},
+        {"matchExpressions": [{"key": "tier", "operator": "In", "values": ["w*"]}]},
+    ],
+)
+def test_a_wildcard_in_a_selector_is_an_error_and_hides_no_object(place, selector):
+    policy = validating_policy(matchConstraints={"resourceRules": [PODS], place: selector})
+    assert outcomes([policy], OBJECTS) == {"cart": "error", "probe": "error"}

@@ -113,3 +113,8 @@ def test_a_bad_binding_is_refused_with_its_path(fields, path):
     with pytest.raises(PolicyError) as raised:
         compiled(binding("b", **fields))
     assert raised.value.field == path
+
+
+def test_without_constraints_it_judges_every_kind():
+    judged = outcomes([native_policy(matchConstraints=None)], [pod(), config_map("limits")])
+    assert judged == {"cart": "fail", "limits": "fail"}
