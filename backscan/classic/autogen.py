@@ -5,6 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from backscan.classic.actions import has_action
+from backscan.classic.anchors import split_anchor
 from backscan.classic.images import TEMPLATE_PATHS
 from backscan.classic.kinds import parse_kind
 from backscan.classic.matching import blocks_of
@@ -18,7 +19,9 @@ _PREFIX = "autogen-"
 _LONGEST_NAME = 63
 _HOLDS_CONDITIONS = ("preconditions", "validate", "foreach", "deny", "conditions")
 # A template has no namespace, so that field goes on meaning the controller's own.
-_POD_FIELD = r"(?=\.spec|\.metadata(?!\.namespace\b))"
+# The rule is rewritten as JSON, where a double quote has a backslash.
+_NAMESPACE = r"""(?:\.\??|\.\\"|\[\??(?:'|\\"))namespace\b"""
+_POD_FIELD = rf"(?=\.spec|\.metadata(?!{_NAMESPACE}))"
 _IN_JMESPATH = re.compile(rf"request\.(?:object|oldObject){_POD_FIELD}")
 _IN_CEL = re.compile(rf"(?:object|oldObject){_POD_FIELD}")
 
@@ -179,7 +182,19 @@ def _moved_mutation(mutate: Field, path: tuple[str, ...]) -> Json:
 def _moved_validation(validate: Field, path: tuple[str, ...]) -> Json:
     moved = dict(validate.mapping())
     if validate["pattern"].present:
-        moved["pattern"] = _nested(validate["pattern"].value, path)
+        moved["pattern"] = _moved_pattern(validate["pattern"].value, path)
     if patterns := validate["anyPattern"].elements():
-        moved["anyPattern"] = [_nested(pattern.value, path) for pattern in patterns]
+        moved["anyPattern"] = [_moved_pattern(pattern.value, path) for pattern in patterns]
     return moved
+
+
+def _moved_pattern(pattern: Any, path: tuple[str, ...]) -> Any:
+    """All of it goes under the template, except what it asks of the namespace."""
+    own: Json = {}
+    for key, fields in pattern.items() if isinstance(pattern, dict) else ():
+        if split_anchor(key)[1] == "metadata" and isinstance(fields, dict):
+            rest = {name: v for name, v in fields.items() if split_anchor(name)[1] != "namespace"}
+            if rest != fields:
+                own[key] = {name: v for name, v in fields.items() if name not in rest}
+                pattern = {k: v for k, v in (pattern | {key: rest}).items() if k != key or rest}
+    return own | _nested(pattern, path)

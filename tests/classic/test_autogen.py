@@ -108,3 +108,22 @@ def test_a_copy_loses_an_empty_any(rule, for_pod):
     results = scan(policy(rule), resource(), DEPLOYMENT, CRON_JOB)
     outcomes = {each["resource"]["kind"]: each["result"] for each in results}
     assert outcomes == {"Pod": for_pod, "Deployment": "fail", "CronJob": "fail"}
+
+
+@pytest.mark.parametrize(
+    "validate",
+    [
+        "pattern: {metadata: {namespace: '!shop'}}",
+        "anyPattern: [{metadata: {namespace: lab, labels: {app: inner}}}]",
+        "pattern: {(metadata): {namespace: shop}, spec: {hostPID: false}}",
+        "cel: {expressions: [{expression: object.metadata.?namespace.orValue('') != 'shop'}]}",
+        """cel: {expressions: [{expression: 'object.metadata["namespace"] != "shop"'}]}""",
+        "deny: {conditions: [{operator: Equals, value: shop,"
+        """ key: '{{ request.object.metadata."namespace" }}'}]}""",
+    ],
+)
+def test_the_namespace_stays_the_controllers_own_however_it_is_written(validate):
+    elsewhere = resource("Deployment", TEMPLATE, "apps/v1", namespace="lab")
+    results = scan(policy({"validate": parsed(validate)}), DEPLOYMENT, elsewhere)
+    failed = [each["resource"]["namespace"] for each in results if each["result"] == "fail"]
+    assert failed == ["shop"]
