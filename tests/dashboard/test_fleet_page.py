@@ -1,0 +1,85 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.support import samples
+from tests.support.dashboard import LONG_AGO, ODD_CLUSTER, blocks, scan, visiting, words
+
+
+def card(site, cluster, address="/"):
+    [found] = [e for e in blocks(site.get(address), "article") if e.startswith(f"{cluster} ")]
+    return found
+
+
+@pytest.mark.parametrize(
+    ("cluster", "doubt"),
+    [
+        ("unseen", "never scanned"),
+        ("empty", "no results"),
+        ("patchy", "partial"),
+        (ODD_CLUSTER, "stale"),
+    ],
+)
+def test_a_doubtful_cluster_never_looks_clean(site, cluster, doubt):
+    assert card(site, cluster).startswith(f"{cluster} {doubt}")
+    for page in ("/findings", "/policies"):
+        assert f"out of date {cluster} {doubt}" in words(
+            site.get(page, params={"cluster": cluster})
+        )
+
+
+def test_doubtful_clusters_come_first(site):
+    page = site.get("/")
+    assert "4 of 5 clusters have no fresh, complete results" in words(page)
+    assert blocks(page, "article")[-1].startswith("prod complete")
+    assert "out of date" not in words(site.get("/findings?cluster=prod"))
+
+
+def test_counts_leave_out_dormant_replica_sets(site):
+    assert "206 open findings down 1" in card(site, "prod")
+    assert "202 high 1 low 3 unrated" in card(site, "prod")
+
+
+def test_an_empty_database_says_so_on_every_page(on_each_database):
+    expected = {
+        "/": "Nothing has been scanned yet",
+        "/findings": "Nothing has been scanned yet",
+        "/policies": "No policies yet",
+        "/runs": "No run matches",
+        "/plans": "No plans yet",
+        "/health": "Health is not known",
+    }
+    with visiting(on_each_database) as site:
+        for page, text in expected.items():
+            assert text in words(site.get(page))
+
+
+def test_a_scan_of_one_namespace_does_not_vouch_for_the_cluster(local):
+    policy = local.write("policy.yaml", samples.require_label())
+    scan(local, "prod", [samples.pod("web", team="a")], policy, "-n", "shop")
+    with visiting(local) as site:
+        assert card(site, "prod").startswith("prod never scanned")
+
+
+def test_a_failed_scan_is_told_with_the_last_complete_one(local):
+    scan(local, "prod", [samples.pod("web")], local.write("policy.yaml", samples.require_label()))
+    local.rows("UPDATE coverage SET status = 'failed', complete_at = :then", then=LONG_AGO)
+    with visiting(local) as site:
+        assert card(site, "prod").startswith("prod failed")
+        assert "days ago" in card(site, "prod").partition("Results were last complete")[2]
+
+
+def test_the_trend_covers_the_days_that_are_asked_for(on_each_database):
+    policy = on_each_database.write("policy.yaml", samples.require_label())
+    for pods, age in ((9, 60), (5, 20), (1, 3), (2, 0)):
+        objects = [samples.pod(f"web-{n}") for n in range(pods)]
+        run = scan(on_each_database, "prod", objects, policy)["run"]["id"]
+        then = f"{datetime.now(UTC) - timedelta(age):%Y-%m-%d %H:%M:%S.%f}"
+        on_each_database.rows("UPDATE runs SET finished_at = :t WHERE id = :id", t=then, id=run)
+    with visiting(on_each_database) as site:
+        assert "2 open findings down 7" in card(site, "prod", "/?days=90")
+        assert "2 open findings down 3" in card(site, "prod")
+        assert "2 open findings up 1" in card(site, "prod", "/?days=7")
+        assert "A trend needs two runs" in card(site, "prod", "/?days=1")
+        samples_shown = blocks(site.get("/"), "rect")
+    assert [each.split(": ")[1].split()[0] for each in samples_shown] == ["5", "1", "2"]
