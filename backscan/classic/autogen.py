@@ -195,6 +195,8 @@ def _moved_pattern(pattern: Any, path: tuple[str, ...]) -> Any:
         if split_anchor(key)[1] == "metadata" and isinstance(fields, dict):
             rest = {name: v for name, v in fields.items() if split_anchor(name)[1] != "namespace"}
             if rest != fields:
-                own[key] = {name: v for name, v in fields.items() if name not in rest}
+                asked = {name: v for name, v in fields.items() if name not in rest}
+                # A condition must still come before all that it guards.
+                own["(metadata)" if "(namespace)" in asked else key] = asked
                 pattern = {k: v for k, v in (pattern | {key: rest}).items() if k != key or rest}
     return own | _nested(pattern, path)

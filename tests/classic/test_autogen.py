@@ -116,6 +116,7 @@ def test_a_copy_loses_an_empty_any(rule, for_pod):
         "pattern: {metadata: {namespace: '!shop'}}",
         "anyPattern: [{metadata: {namespace: lab, labels: {app: inner}}}]",
         "pattern: {(metadata): {namespace: shop}, spec: {hostPID: false}}",
+        "pattern: {metadata: {(namespace): shop, =(labels): {app: outer}}}",
         "cel: {expressions: [{expression: object.metadata.?namespace.orValue('') != 'shop'}]}",
         """cel: {expressions: [{expression: 'object.metadata["namespace"] != "shop"'}]}""",
         "deny: {conditions: [{operator: Equals, value: shop,"
