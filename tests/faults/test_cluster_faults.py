@@ -1,0 +1,220 @@
+"""The API server misbehaves, under a worker and under a command."""
+
+import json
+import sys
+from functools import partial
+from typing import NamedTuple
+
+import pytest
+
+from backscan.cluster.calls import Patience
+from tests.support.disturbance import DISCOVERY, LOOK_UP, MID_LIST, SHOP, PagingProxy, views
+from tests.support.processes import free_port, wait_until
+from tests.support.proxy import ALWAYS, answer, drop, stall
+from tests.support.samples import pod
+from tests.support.servers import rule
+
+READ_ALL = rule("get list")
+EXIT_STATUS = {"complete": 1, "partial": 3, "failed": 2}
+
+
+class Ending(NamedTuple):
+    status: str
+    gaps: str
+    views: dict
+
+
+@pytest.fixture(params=["worker", "command"])
+def scan(request, running, proxy):
+    """Scans the proxy's cluster with the stored policies."""
+
+    def run(kubeconfig=proxy.kubeconfig):
+        running.configure(clusters=[proxy.settings(kubeconfig)])
+        if request.param == "worker":
+            ended = running.call("backscan.scan")
+        else:
+            options = ("--kubeconfig", kubeconfig, "--name", proxy.name)
+            done = running.run("scan", "--cluster", *options)
+            ended = running.rows("SELECT * FROM v_runs ORDER BY id DESC")[0]
+            assert done.status == EXIT_STATUS[ended.status], done.stderr
+            shown = " ".join((done.stdout + done.stderr).split())
+            assert all(gap in shown for gap in running.gaps(ended.id))
+        return Ending(ended.status, "\n".join(running.gaps(ended.id)), views(running, proxy.name))
+
+    return run
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """For commands only, which run in this process."""
+    monkeypatch.setattr("backscan.cluster.live.Patience", partial(Patience, silence=2, attempts=2))
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        pytest.param(answer(429, headers={"Retry-After": "0"}), id="throttled"),
+        pytest.param(answer(500), id="server-error"),
+        pytest.param(answer(410), id="expired-listing"),
+        pytest.param(drop, id="dropped-connection"),
+    ],
+)
+def test_a_passing_fault_in_mid_list_changes_nothing(scan, proxy, undisturbed, fault):
+    proxy.on("GET", MID_LIST, fault, times=2, after=1)
+
+    assert scan() == ("complete", "", undisturbed)
+    assert len(proxy.seen("GET", r"/pods\?")) >= 5
+
+
+@pytest.mark.parametrize(
+    ("point", "fault", "reason"),
+    [
+        (MID_LIST, answer(503, headers={"Retry-After": "600"}), "could not list pods: cannot"),
+        (MID_LIST, answer(410), "the listing expired before its last page"),
+        (LOOK_UP, answer(429, headers={"Retry-After": "600"}), "some pods were not judged"),
+    ],
+    ids=["unavailable", "always-expired", "look-up"],
+)
+def test_a_lasting_fault_resolves_nothing(scan, proxy, undisturbed, point, fault, reason):
+    scan()
+    proxy.on("GET", point, fault, times=ALWAYS)
+    proxy.requests.clear()
+    ending = scan()
+
+    assert (ending.status, ending.views) == ("partial", undisturbed)
+    assert reason in ending.gaps
+    assert len(proxy.seen("GET", LOOK_UP)) <= 1
+
+
+@pytest.mark.usefixtures("impatient")
+@pytest.mark.parametrize("scan", ["command"], indirect=True)
+def test_a_stall_is_timed_out(scan, proxy, undisturbed):
+    proxy.on("GET", MID_LIST, stall)
+    assert scan() == ("complete", "", undisturbed)
+
+    proxy.on("GET", MID_LIST, stall, times=ALWAYS)
+    ending = scan()
+    assert (ending.status, ending.views) == ("partial", undisturbed)
+    assert "timed out waiting for the answer" in ending.gaps
+
+
+@pytest.mark.parametrize("scan", ["worker"], indirect=True)
+def test_the_server_goes_away_in_mid_run(scan, proxy, undisturbed):
+    scan()
+    proxy.on("GET", r"/configmaps\?", lambda exchange: (proxy.close(), exchange.hang_up()))
+    ending = scan()
+
+    assert (ending.status, ending.views) == ("partial", undisturbed)
+    assert "the remaining kinds were not listed" in ending.gaps
+
+
+def test_a_token_that_expires_in_mid_list(scan, proxy, control_plane, undisturbed, tmp_path):
+    token = tmp_path / "token"
+    token.write_text(control_plane.token)
+    kubeconfig = control_plane.write_kubeconfig({"tokenFile": str(token)}, server=proxy.url)
+
+    def expire(exchange, successor):
+        exchange.asked.headers["Authorization"] = "Bearer expired-token"
+        token.write_text(successor)
+
+    proxy.on("GET", MID_LIST, partial(expire, successor=control_plane.token))
+    assert scan(kubeconfig) == ("complete", "", undisturbed)
+
+    proxy.on("GET", MID_LIST, partial(expire, successor="expired-token"))
+    ending = scan(kubeconfig)
+    assert (ending.status, ending.views) == ("partial", undisturbed)
+    assert "the server rejected the credentials" in ending.gaps
+    assert "expired-token" not in ending.gaps
+
+
+def test_a_failing_plugin_fails_the_run_and_sends_nothing(scan, proxy, control_plane, undisturbed):
+    plugin = {
+        "apiVersion": "client.authentication.k8s.io/v1",
+        "command": sys.executable,
+        "args": ["-c", "raise SystemExit('please log in')"],
+        "interactiveMode": "Never",
+    }
+    scan()
+    proxy.requests.clear()
+    ending = scan(control_plane.write_kubeconfig({"exec": plugin}, server=proxy.url))
+
+    assert (ending.status, ending.views, proxy.requests) == ("failed", undisturbed, [])
+    assert "exited with status 1: please log in" in ending.gaps
+
+
+@pytest.fixture
+def dead_api(request, control_plane):
+    """An aggregated API whose Service does not exist."""
+    group, name = request.param, f"v1.{request.param}"
+    spec = {"group": group, "version": "v1", "groupPriorityMinimum": 100, "versionPriority": 100}
+    spec["service"] = {"namespace": "default", "name": "missing"}
+    kind = {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService"}
+    accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+
+    def discovery():
+        return json.dumps(control_plane.request("GET", "/apis", accept=accept))
+
+    control_plane.create(kind | {"metadata": {"name": name}, "spec": spec})
+    wait_until(lambda: '"Stale"' in discovery(), "the dead API to show")
+    yield group
+    control_plane.delete(*kind.values(), "", name)
+    wait_until(lambda: '"Stale"' not in discovery(), "the dead API to go")
+
+
+@pytest.mark.parametrize(
+    ("dead_api", "status"),
+    [("widgets.example.com", "partial"), ("metrics.k8s.io", "complete")],
+    indirect=["dead_api"],
+)
+def test_a_dead_aggregated_api_leaves_other_kinds_alone(scan, undisturbed, dead_api, status):
+    ending = scan()
+
+    assert (ending.status, ending.views) == (status, undisturbed)
+    assert (f"{dead_api} does not answer" in ending.gaps) == (status == "partial")
+
+
+def test_a_forbidden_kind_keeps_its_findings(scan, proxy, control_plane, undisturbed):
+    account = control_plane.account(READ_ALL)
+    control_plane.create(pod("short-lived", SHOP))
+    try:
+        before = scan(proxy.kubeconfig_for(account))
+    finally:
+        control_plane.delete("v1", "Pod", SHOP, "short-lived")
+
+    account.grant(rule("get list", "configmaps namespaces"))
+    ending = scan(proxy.kubeconfig_for(account))
+    assert (ending.status, ending.views) == ("partial", before.views)
+    assert "forbidden to list pods" in ending.gaps
+
+    account.grant(READ_ALL)
+    assert scan(proxy.kubeconfig_for(account)).views["v_results"] == undisturbed["v_results"]
+
+
+def test_a_forbidden_look_up_is_an_error_and_never_a_pass(scan, proxy, control_plane):
+    ending = scan(proxy.kubeconfig_for(control_plane.account(rule("list"))))
+
+    assert ending.status == "partial"
+    assert "forbidden to get configmaps" in ending.gaps
+    assert {row[2] for row in ending.views["v_results"] if row[0] == "obey-limits"} == {"error"}
+
+
+@pytest.mark.parametrize("point", [DISCOVERY, MID_LIST], ids=["survey", "listing"])
+def test_a_stalled_cluster_and_a_dead_one_hold_up_no_other(
+    running, proxy, control_plane, undisturbed, point
+):
+    nowhere = control_plane.write_kubeconfig({}, server=f"https://127.0.0.1:{free_port()}")
+    with PagingProxy(control_plane) as slow:
+        hold = slow.hold(point, ALWAYS)
+        dead = {"name": "dead", "kubeconfig": str(nowhere)}
+        running.configure(clusters=[slow.settings(), dead, proxy.settings()])
+        stalled, down, healthy = running.send("backscan.scan").get(timeout=60)
+
+        assert running.await_run(healthy).status == "complete"
+        assert views(running, proxy.name) == undisturbed
+        hold.await_arrival()
+        assert running.column("SELECT status FROM v_runs WHERE id = :id", id=stalled) == ["running"]
+        hold.release()
+        assert running.await_run(stalled).status == "complete"
+        assert views(running, slow.name) == undisturbed
+    assert running.await_run(down).status == "failed"
+    assert "cannot connect" in running.gaps(down)[0]

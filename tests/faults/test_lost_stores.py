@@ -1,0 +1,55 @@
+"""Redis and PostgreSQL go away in the middle of a run."""
+
+import pytest
+
+from tests.support.disturbance import LOOK_UP, MID_LIST, age_work, await_log, views
+from tests.support.servers import PostgresServer, RedisServer
+
+
+@pytest.fixture(scope="module")
+def redis_server(binaries):
+    with RedisServer(binaries) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def postgres_server(binaries):
+    with PostgresServer(binaries) as server:
+        yield server
+
+
+def test_redis_restarts_empty(shop, proxy, redis_server, undisturbed):
+    hold = proxy.hold(LOOK_UP)
+    shop.start_scheduler()
+    shop.start_worker()
+    hold.await_arrival()
+    redis_server.stop()
+    await_log(shop, "cannot use the broker")
+    hold.release()
+    redis_server.start()
+    shop.await_rows("SELECT 1 FROM work HAVING count(leased_until) = 0")
+    age_work(shop)
+
+    assert shop.await_run(1).status == "complete"
+    assert views(shop, "prod") == undisturbed
+    assert shop.call("backscan.scan").status == "complete"
+    assert [each.popen.poll() for each in shop.processes] == [None, None]
+
+
+def test_postgresql_crashes_and_a_request_waits_for_it(shop, proxy, postgres_server, undisturbed):
+    hold = proxy.hold(MID_LIST)
+    shop.start_scheduler()
+    shop.start_worker()
+    hold.await_arrival()
+    postgres_server.stop()
+    hold.release()
+    await_log(shop, "step failed and will be tried again")
+    request = shop.send("backscan.scan", namespace="default")
+    await_log(shop, "request will be tried again")
+    postgres_server.start()
+    age_work(shop)
+
+    assert shop.await_run(1).status == "complete"
+    assert shop.await_run(request.get(timeout=60)).status == "complete"
+    assert views(shop, "prod") == undisturbed
+    assert [each.popen.poll() for each in shop.processes] == [None, None]
