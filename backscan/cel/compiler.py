@@ -22,7 +22,7 @@ from backscan.cel.nodes import (
     field_step,
 )
 from backscan.cel.operators import compile_operator
-from backscan.cel.optionals import optional_path
+from backscan.cel.optionals import compares_optional_with_plain, optional_path
 from backscan.cel.values import ABSENT, TYPES, Maybe
 from backscan.errors import ExpressionSyntaxError
 from backscan.text import counted
@@ -56,6 +56,8 @@ class Compiler:
             raise ExpressionSyntaxError(f"the expression chains over {TALLEST_TREE} operations")
         if (known := literals.known_value(node)) is not ABSENT:
             code = constant(known)
+        elif self._environment.is_for_admission and compares_optional_with_plain(node):
+            code = self.caution("an optional never equals a plain value; unwrap it with orValue")
         elif isinstance(node, Call):
             code = compile_operator(self, node) or expand_macro(self, node) or self._function(node)
         elif isinstance(node, ListOf):

@@ -3,7 +3,8 @@
 from typing import Any, NamedTuple
 
 from backscan.cel.frames import Code, Frame
-from backscan.cel.nodes import Node, field_step
+from backscan.cel.literals import known_value
+from backscan.cel.nodes import Call, Node, field_step
 from backscan.cel.values import ABSENT, NOTHING, Maybe, no_overload
 
 
@@ -22,6 +23,18 @@ def optional_path(node: Node) -> OptionalPath | None:
         if step.optional:
             operand, count = node, len(fields)
     return OptionalPath(operand, tuple(reversed(fields[:count]))) if count else None
+
+
+def compares_optional_with_plain(node: Node) -> bool:
+    """A type checker refuses `a.?b != 'x'`, which would otherwise hold for every object."""
+    if not isinstance(node, Call) or node.name not in ("==", "!=", "in"):
+        return False
+    left, right = node.arguments
+    sides = [(left, right)] if node.name == "in" else [(left, right), (right, left)]
+    return any(
+        optional_path(one) and known_value(other) not in (ABSENT, None, [], {})
+        for one, other in sides
+    )
 
 
 def alternative(optional: Code, fallback: Code, *, unwrap: bool) -> Code:
