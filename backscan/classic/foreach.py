@@ -5,8 +5,8 @@ from typing import Any
 from backscan.classic.checks import CHECKS, Check
 from backscan.classic.conditions import unconditional
 from backscan.classic.loops import Loop
-from backscan.classic.patterns import Pattern, compile_pattern
 from backscan.classic.scope import Scope
+from backscan.classic.screens import Screen, compile_screen
 from backscan.classic.variables import compile_template, explained
 from backscan.classic.violations import with_violations_of
 from backscan.classic.wording import Wording
@@ -55,11 +55,11 @@ class _Entry:
         self._scoped = field["elementScope"].flag(default=True)
         self._needs_mappings = field["elementScope"].flag()
         # Most elements fit a pattern that has no variables, and then need no scope of their own.
-        self._shortcut: Pattern | None = None
+        self._shortcut: Screen | None = None
         pattern = compile_template(field["pattern"]).value
         is_plain = self._loop.preconditions is unconditional and not field["deny"].present
         if is_plain and self._scoped and isinstance(pattern, dict):
-            self._shortcut = compile_pattern(pattern)
+            self._shortcut = compile_screen(pattern)
 
     def run(self, scope: Scope, target: Json, failures: list[Verdict]) -> bool:
         """Whether any element passed. A failed pattern goes on, to list the other violations."""
@@ -68,7 +68,7 @@ class _Entry:
         for index, element in enumerate(elements):
             if element is None:
                 continue
-            if shortcut and shortcut(element, {}) is None:
+            if shortcut and shortcut(element):
                 applied = True
                 continue
             if self._needs_mappings and type(element) is not dict:

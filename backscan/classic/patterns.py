@@ -18,7 +18,7 @@ Sightings = dict[str, bool]
 Pattern = Callable[[Any, Sightings], list[Miss] | None]
 
 _GATES = (Anchor.CONDITION, Anchor.EXISTENCE, Anchor.EQUALITY, Anchor.NEGATION)
-_SCALARS = frozenset({str, bool, int, float, type(None)})
+SCALARS = frozenset({str, bool, int, float, type(None)})
 _WATCHED = (Anchor.CONDITION, Anchor.EXISTENCE)
 TEXT_MAPS = (("metadata", "labels"), ("metadata", "annotations"))
 
@@ -56,10 +56,10 @@ def _leaf(pattern: Any) -> Pattern:
     fits = compile_scalar(pattern)
 
     def check(value: Any, sightings: Sightings) -> list[Miss] | None:
-        if type(value) in _SCALARS:
+        if type(value) in SCALARS:
             if fits(value):
                 return None
-        elif type(value) is list and all(type(each) in _SCALARS and fits(each) for each in value):
+        elif type(value) is list and all(type(each) in SCALARS and fits(each) for each in value):
             return None
         return _unlike(value, pattern, sightings)
 
@@ -149,25 +149,25 @@ def _mapping(pattern: Json, place: tuple[str, ...]) -> Pattern:
     anchors = {key: split_anchor(key)[0] for key in sorted(pattern)}
     gates = [key for key, anchor in anchors.items() if anchor in _GATES]
     others = [key for key in anchors if key not in gates]
-    early = [key for key in others if _has_anchor({key: pattern[key]}, (*_GATES, Anchor.GLOBAL))]
+    early = [key for key in others if has_anchor({key: pattern[key]}, (*_GATES, Anchor.GLOBAL))]
     others = early[::-1] + [key for key in others if key not in early]
 
     def entries(keys: list[str]) -> list[_Entry]:
         return [_entry(key, pattern[key], place) for key in keys]
 
-    if not _has_anchor({key: pattern[key] for key in gates}, (*_WATCHED, Anchor.GLOBAL)):
+    if not has_anchor({key: pattern[key] for key in gates}, (*_WATCHED, Anchor.GLOBAL)):
         return _every(entries(gates + others))
     watched = {key: split_anchor(key)[1] for key in gates if anchors[key] in _WATCHED}
     return _gated(entries(gates), _every(entries(others)), watched)
 
 
-def _has_anchor(pattern: Any, wanted: tuple[Anchor, ...]) -> bool:
+def has_anchor(pattern: Any, wanted: tuple[Anchor, ...]) -> bool:
     if isinstance(pattern, dict):
         return any(
-            split_anchor(key)[0] in wanted or _has_anchor(inner, wanted)
+            split_anchor(key)[0] in wanted or has_anchor(inner, wanted)
             for key, inner in pattern.items()
         )
-    return isinstance(pattern, list) and any(_has_anchor(each, wanted) for each in pattern)
+    return isinstance(pattern, list) and any(has_anchor(each, wanted) for each in pattern)
 
 
 def _every(entries: list[_Entry]) -> Pattern:

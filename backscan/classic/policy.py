@@ -13,7 +13,15 @@ from backscan.classic.survey import cautions_of, user_variable
 from backscan.cluster.catalog import ResourceType
 from backscan.errors import EvaluationError
 from backscan.objects import Json
-from backscan.policies.compiled import Caution, Companions, Judge, LeftOut, Subject, Validation
+from backscan.policies.compiled import (
+    Caution,
+    Companions,
+    Footprint,
+    Judge,
+    LeftOut,
+    Subject,
+    Validation,
+)
 from backscan.policies.fields import Field
 from backscan.policies.roles import key_of
 from backscan.results import Outcome, Verdict
@@ -62,6 +70,7 @@ def compile_validation(document: Json, companions: Companions) -> Validation:
         # A kind that is both written and generated counts as written, and those come first.
         kinds=tuple({kind.text: kind for kind in reversed(kinds)}.values())[::-1],
         judge_for=lambda kind: gate(_judge(rules, exceptions, kind, stops_early)),
+        footprint_for=lambda kind: _footprint(spec, rules, exceptions, kind),
         plain_messages={rule.name: rule.plain_message for rule in rules if rule.plain_message},
         left_out=tuple(_rules_left_out(written)),
     )
@@ -123,6 +132,15 @@ def _webhook_gate(spec: Field) -> tuple[Callable[[Judge], Judge], list[Caution]]
             return [Verdict(verdict.rule, Outcome.ERROR, message) for verdict in judge(subject)]
 
     return lambda judge: lambda subject: gated(judge, subject), list(conditions.cautions)
+
+
+def _footprint(
+    spec: Field, rules: list[ValidateRule], exceptions: list[PolicyException], kind: ResourceType
+) -> Footprint | None:
+    footprints = [rule.footprint_for(kind, exceptions) for rule in rules]
+    if None in footprints or spec["webhookConfiguration"]["matchConditions"].elements():
+        return None
+    return frozenset(path for each in footprints for path in each or ())
 
 
 def _judge(

@@ -6,6 +6,7 @@ from backscan.classic.autogen import Rule
 from backscan.classic.conditions import compile_conditions, unconditional, unmet_message
 from backscan.classic.context import compile_context
 from backscan.classic.exceptions import PolicyException, excepted, exception_finder
+from backscan.classic.footprint import footprint_of
 from backscan.classic.foreach import FORMS, compile_check
 from backscan.classic.images import compile_extractors, images_of
 from backscan.classic.matching import always, compile_match
@@ -15,7 +16,7 @@ from backscan.classic.wording import Wording
 from backscan.cluster.catalog import ResourceType
 from backscan.errors import EvaluationError
 from backscan.podsecurity import PodSecurity, compile_pod_security
-from backscan.policies.compiled import Caution, Subject
+from backscan.policies.compiled import Caution, Footprint, Subject
 from backscan.policies.fields import Field
 from backscan.policies.roles import DocumentKey
 from backscan.results import WOULD_FAIL_PROPERTY, Outcome, Verdict
@@ -38,6 +39,7 @@ class ValidateRule:
         self.kinds = self.match.kinds(generated=rule.generated)
         self.plain_message = field["validate"]["message"].text()
         self.cautions: tuple[Caution, ...] = ()
+        self._validate = field["validate"].mapping()
         self._policy = policy.qualified_name
         self._extractors = compile_extractors(field["imageExtractors"])
         self._context = compile_context(field["context"], home)
@@ -74,6 +76,14 @@ class ValidateRule:
             return self._reported(self._check(subject, scope), scope)
 
         return judge
+
+    def footprint_for(
+        self, resource_type: ResourceType, exceptions: Sequence[PolicyException]
+    ) -> Footprint | None:
+        judge = self.judge_for(resource_type, exceptions)
+        if judge is None:
+            return frozenset()
+        return footprint_of(self._validate) if judge is self._check else None
 
     def _compile_check(self, rule: Field, home: str) -> RuleJudge:
         validate, name = rule["validate"].only(*_VALIDATE_FIELDS), self.name

@@ -34,6 +34,12 @@ class Subject:
 Judge = Callable[[Subject], Sequence[Verdict]]
 
 
+# A top-level field, or a field of one.
+FieldPath = tuple[str, ...]
+# Objects that agree in these fields get the same verdicts, unless a rule reads the clock.
+Footprint = frozenset[FieldPath]
+
+
 class KindSelector(NamedTuple):
     """Kinds that a rule asks for, as its author wrote them."""
 
@@ -74,6 +80,8 @@ class Validation:
     kinds: tuple[KindSelector, ...] = ()
     # Called once per selected type, so that all that depends on the type alone is done by then.
     judge_for: Callable[[ResourceType], Judge] = lambda _type: lambda _subject: ()
+    # None where the verdicts may rest on any part of the object.
+    footprint_for: Callable[[ResourceType], Footprint | None] = lambda _type: None
     # Each rule's message as written, to show where the real one could quote a Secret.
     plain_messages: dict[str, str] = field(default_factory=dict)
     left_out: tuple[LeftOut, ...] = ()
