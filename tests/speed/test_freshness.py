@@ -1,0 +1,155 @@
+"""A stored verdict is reused until anything that it rests on changes, and never after."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from backscan import clock
+from backscan.scanner import Scanner
+from tests.support.result_writes import ResultWrites
+from tests.support.samples import (
+    cel_policy,
+    classic,
+    config_map,
+    exception,
+    matching,
+    pod,
+    require_label,
+    resource,
+)
+
+CART = pod("cart")
+SETTINGS = {"name": "settings", "configMap": {"name": "settings", "namespace": "shop"}}
+
+
+def shop(**labels):
+    return resource("v1", "Namespace", "shop", labels=labels)
+
+
+def denies(key, value, **rule):
+    conditions = {"all": [{"key": key, "operator": "Equals", "value": value}]}
+    validate = {"deny": {"conditions": conditions}}
+    return classic("guard", {"name": "r", "match": matching("Pod"), "validate": validate} | rule)
+
+
+IN_PRODUCTION = {"kinds": ["Pod"], "namespaceSelector": {"matchLabels": {"stage": "prod"}}}
+SELECTING = denies(1, 1, match={"any": [{"resources": IN_PRODUCTION}]})
+LOOKING_UP = denies("{{ settings.data.mode }}", "strict", context=[SETTINGS])
+CEL_NAMESPACE = cel_policy("guard", "namespaceObject.metadata.labels.stage != 'prod'")
+CEL_LOOKING_UP = cel_policy(
+    "guard", "resource.Get('v1', 'configmaps', 'shop', 'settings').data.mode != 'strict'"
+)
+STRICT = config_map("settings", data={"mode": "strict"})
+
+
+def scanned(installation, policies, objects):
+    """The outcomes, which must be the same in the output and in the database."""
+    files = installation.write("policies.yaml", *policies), installation.write("all.yaml", *objects)
+    printed = installation.run("scan", files[0], "-r", files[1], "-o", "json").json["results"]
+    outcomes = sorted(each["result"] for each in printed)
+    assert outcomes == sorted(installation.column("SELECT result FROM v_results"))
+    return outcomes
+
+
+@pytest.mark.parametrize(
+    ("before", "was", "after", "becomes"),
+    [
+        pytest.param(
+            ([require_label()], [pod("cart", team="a")]),
+            ["pass"],
+            ([require_label()], [CART]),
+            ["fail"],
+            id="object",
+        ),
+        pytest.param(
+            ([require_label(name="guard")], [pod("cart", team="a")]),
+            ["pass"],
+            ([require_label("tier", name="guard")], [pod("cart", team="a")]),
+            ["fail"],
+            id="policy",
+        ),
+        pytest.param(
+            ([require_label(), exception("require-team", "cart")], [CART]),
+            ["skip"],
+            ([require_label(), exception("require-team", "other")], [CART]),
+            ["fail"],
+            id="exception",
+        ),
+        pytest.param(
+            ([SELECTING], [CART, shop(stage="test")]),
+            [],
+            ([SELECTING], [CART, shop(stage="prod")]),
+            ["fail"],
+            id="namespace-labels",
+        ),
+        pytest.param(
+            ([CEL_NAMESPACE], [CART, shop(stage="test")]),
+            ["pass"],
+            ([CEL_NAMESPACE], [CART, shop(stage="prod")]),
+            ["fail"],
+            id="namespace-in-cel",
+        ),
+        pytest.param(
+            ([LOOKING_UP], [CART, config_map("settings")]),
+            ["pass"],
+            ([LOOKING_UP], [CART, STRICT]),
+            ["fail"],
+            id="looked-up-data",
+        ),
+        pytest.param(
+            ([CEL_LOOKING_UP], [CART, config_map("settings")]),
+            ["pass"],
+            ([CEL_LOOKING_UP], [CART, STRICT]),
+            ["fail"],
+            id="looked-up-data-in-cel",
+        ),
+    ],
+)
+def test_a_change_reaches_the_result_and_so_does_its_undoing(local, before, was, after, becomes):
+    assert [scanned(local, *each) for each in (before, after, before)] == [was, becomes, was]
+
+
+def test_an_exception_ends_when_the_clock_passes_its_expiry(local, monkeypatch):
+    expiry = datetime.now(UTC) + timedelta(days=1)
+    policies = [require_label(), exception("require-team", "cart", expiresAt=expiry.isoformat())]
+    assert scanned(local, policies, [CART]) == ["skip"]
+
+    class Later(datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return expiry + timedelta(seconds=1)
+
+    monkeypatch.setattr("backscan.policies.policy_set.datetime", Later)
+    assert scanned(local, policies, [CART]) == ["fail"]
+
+
+@pytest.mark.parametrize("family", ["classic", "cel"])
+def test_a_rule_that_reads_the_clock_is_evaluated_again(local, family):
+    deadline = f"{datetime.now(UTC) + timedelta(days=1):%Y-%m-%dT%H:%M:%SZ}"
+    policy = {
+        "classic": denies(f"{{{{ time_after(time_now_utc(), '{deadline}') }}}}", True),
+        "cel": cel_policy("guard", f"time.now() < timestamp('{deadline}')"),
+    }[family]
+    assert scanned(local, [policy], [CART]) == ["pass"]
+    with clock.advanced(timedelta(days=2)):
+        assert scanned(local, [policy], [CART]) == ["fail"]
+
+
+def test_a_rescan_evaluates_and_writes_only_what_has_changed(local, monkeypatch):
+    policies = [require_label(), SELECTING, cel_policy("any-image", "has(object.spec.containers)")]
+    others = [shop(stage="prod"), pod("tidy", team="a")]
+    first = scanned(local, policies, [CART, *others])
+    judged, judge = [], Scanner.judge
+
+    def recording(scanner, resource, ref):
+        judged.append(ref.name)
+        return judge(scanner, resource, ref)
+
+    monkeypatch.setattr(Scanner, "judge", recording)
+    writes = ResultWrites(local.environment["BACKSCAN_DATABASE_URL"])
+
+    assert scanned(local, policies, [CART, *others]) == first
+    assert (judged, writes.count) == ([], 0)
+    assert scanned(local, policies, [pod("cart", team="b"), *others]) != first
+    assert judged == ["cart"]
+    assert writes.count > 0
