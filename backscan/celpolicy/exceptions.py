@@ -82,19 +82,22 @@ class Exceptions:
 
     def waiver(self, subject: Subject) -> Waiver:
         """Raises EvaluationError if an exception's conditions cannot be decided."""
+        return _granted(self._hits(subject))
+
+    def waiver_of_write(self, subject: Subject, *, reads_allowances: bool) -> Waiver:
+        """A whole exemption wins, and so does any exception that the policy would not notice."""
+        hits = self._hits(subject)
+        if hits and not (reads_allowances and all(hit.images or hit.values for hit in hits)):
+            return Waiver(verdict=_exempted(hits))
+        return _granted(hits)
+
+    def _hits(self, subject: Subject) -> list[_Exception]:
         scope = self._environment.scope(subject)
-        hits = [
+        return [
             each
             for each in self._candidates(subject.ref.namespace)
             if each.conditions.hold(scope, ignore_failures=self._ignore_failures)
         ]
-        if not hits:
-            return _NO_WAIVER
-        images = [image for hit in hits for image in hit.images]
-        values = [value for hit in hits for value in hit.values]
-        if images or values:
-            return Waiver(allowances={"allowedImages": images, "allowedValues": values})
-        return Waiver(verdict=_exempted(hits))
 
     def _possible_in(self, namespace: str) -> list[_Exception]:
         return [e for e in self._exceptions if not namespace or e.only_namespace in ("", namespace)]
@@ -103,6 +106,16 @@ class Exceptions:
 def noting_whether_it_would_fail(exempted: Verdict, otherwise: Verdict) -> Verdict:
     would_fail = "true" if otherwise.outcome is Outcome.FAIL else "false"
     return exempted._replace(properties=(*exempted.properties, (WOULD_FAIL_PROPERTY, would_fail)))
+
+
+def _granted(hits: list[_Exception]) -> Waiver:
+    if not hits:
+        return _NO_WAIVER
+    images = [image for hit in hits for image in hit.images]
+    values = [value for hit in hits for value in hit.values]
+    if images or values:
+        return Waiver(allowances={"allowedImages": images, "allowedValues": values})
+    return Waiver(verdict=_exempted(hits))
 
 
 def _exempted(hits: list[_Exception]) -> Verdict:

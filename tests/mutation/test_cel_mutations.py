@@ -100,13 +100,38 @@ def test_a_broken_condition_never_patches(failure_policy, outcome):
     assert (planned.changes, outcomes(planned)["lab/two"]) == ((), outcome)
 
 
-def test_an_exception_matches_the_target():
-    exception = thing("PolicyException", "shop/keep") | {"apiVersion": "policies.kyverno.io/v1"}
-    exception["spec"] = {
-        "policyRefs": [{"name": "tidy", "kind": "MutatingPolicy"}],
-        "matchConditions": conditions("object.metadata.name != 'db'"),
+def exception(name="keep", **spec):
+    return thing("PolicyException", f"shop/{name}") | {
+        "apiVersion": "policies.kyverno.io/v1",
+        "spec": {"policyRefs": [{"name": "tidy", "kind": "MutatingPolicy"}]} | spec,
     }
-    planned = plan([mutating(label(), targetMatchConstraints=ALL_ACCOUNTS), exception], CLUSTER)
+
+
+@pytest.mark.parametrize(
+    ("value", "others", "expected"),
+    [
+        pytest.param("exceptions.allowedValues[0]", [], {"lab/two": {"a": "v"}}, id="read"),
+        pytest.param("'b'", [], {}, id="never-read"),
+        pytest.param("exceptions.allowedValues[0]", [exception("whole")], {}, id="whole-wins"),
+    ],
+)
+def test_allowed_values_let_a_write_through_only_to_a_policy_that_reads_them(
+    value, others, expected
+):
+    documents = [mutating(label("a", value)), exception(allowedValues=["v"]), *others]
+    assert labels_after(plan(documents, MAPS[:1])) == expected
+
+
+@pytest.mark.parametrize("targets", [None, {"expression": "oldObject == null ? [object] : []"}])
+def test_there_is_no_old_object(targets):
+    is_new = conditions("oldObject == null")
+    policy = mutating(label(), matchConditions=is_new, targetMatchConstraints=targets)
+    assert list(labels_after(plan(policy, MAPS))) == ["lab/two", "shop/one"]
+
+
+def test_an_exception_matches_the_target():
+    sparing = exception(matchConditions=conditions("object.metadata.name != 'db'"))
+    planned = plan([mutating(label(), targetMatchConstraints=ALL_ACCOUNTS), sparing], CLUSTER)
     assert outcomes(planned) == {"lab/web": "skip", "shop/db": "pass", "shop/web": "skip"}
     assert "shop/keep" in messages(planned)[0]
 
@@ -169,21 +194,6 @@ def test_targets_without_kinds_of_their_own_stay_within_the_match_constraints():
         },
     )
     assert list(labels_after(plan(policy, CLUSTER))) == ["shop/db"]
-
-
-@pytest.mark.parametrize(
-    ("expression", "retrofit", "paths"),
-    [
-        ("Object{spec: Object.spec{hostname: object.spec.subdomain}}", True, ["hostname"]),
-        ("Object{spec: Object.spec{hostname: object.spec.subdomain}}", False, []),
-        ("[JSONPatch{op: 'add', path: '/spec/hostname', value: 'h'}]", True, []),
-    ],
-)
-def test_a_retrofit_takes_a_pods_configuration_to_templates(expression, retrofit, paths):
-    deployment = thing("Deployment", "shop/web", "spec: {template: {spec: {subdomain: h}}}")
-    planned = plan(mutating(expression, on="pods"), [deployment], retrofit=retrofit)
-    patched = [each["path"] for change in planned.changes for each in change.patch]
-    assert patched == [f"/spec/template/spec/{each}" for each in paths]
 
 
 @pytest.mark.parametrize(("reinvocation", "copy"), [("Never", "x"), ("IfNeeded", "xx")])

@@ -5,14 +5,15 @@ from dataclasses import replace
 from functools import cache, partial
 
 from backscan.cel import Dialect
-from backscan.celpolicy import autogen
+from backscan.celpolicy.autogen import Generated
 from backscan.celpolicy.conditions import Conditions, ignores_failures
 from backscan.celpolicy.constraints import Constraints
 from backscan.celpolicy.environment import Environment, request_of
 from backscan.celpolicy.exceptions import Exceptions
-from backscan.mutation.cel.mutations import SKIPPED, Mutations
+from backscan.mutation.cel.controllers import for_controllers
+from backscan.mutation.cel.mutations import SKIPPED, Mutations, creation_scope
 from backscan.mutation.cel.targets import Targets
-from backscan.mutation.fingerprints import compile_fingerprint, text_of
+from backscan.mutation.fingerprints import compile_fingerprint, mentions, text_of
 from backscan.mutation.rule import NO_TRIGGERS, Aims, Attempt, Cue, Firing, MutationRule
 from backscan.objects import Json
 from backscan.policies.compiled import Caution, Companions, Subject
@@ -20,6 +21,7 @@ from backscan.policies.fields import Field
 from backscan.results import Verdict
 
 _PER_TARGET = ("matchConditions", "targetMatchConditions", "variables", "mutations")
+_ALLOWANCES = ("exceptions.allowedImages", "exceptions.allowedValues")
 _SPEC_FIELDS = (
     *("matchConstraints", "targetMatchConstraints", *_PER_TARGET, "auditAnnotations", "autogen"),
     *("evaluation", "failurePolicy", "reinvocationPolicy", "webhookConfiguration"),
@@ -51,10 +53,8 @@ def compile_mutating_policy(document: Json, companions: Companions) -> tuple[Mut
     )
     if idle := _why_idle(spec, rule):
         return (replace(rule, triggers=(), targets=(), cautions=(*rule.cautions, idle)),)
-    # As in a classic policy, a JSON patch has paths that fit a Pod and nothing else.
-    has_paths = any(each["patchType"].value == "JSONPatch" for each in spec["mutations"].elements())
-    generated = [] if targets or has_paths else autogen.generate(spec)
-    return rule, *(_for_controllers(rule, each, home, exceptions) for each in generated)
+    generated = [] if targets else for_controllers(spec)
+    return rule, *(_generated_rule(rule, each, home, exceptions) for each in generated)
 
 
 def _why_idle(spec: Field, rule: MutationRule) -> Caution | None:
@@ -72,8 +72,8 @@ def is_reinvoked(spec: Field) -> bool:
     return spec["reinvocationPolicy"].choice("Never", "IfNeeded") == "IfNeeded"
 
 
-def _for_controllers(
-    rule: MutationRule, generated: autogen.Generated, home: str, exceptions: Exceptions
+def _generated_rule(
+    rule: MutationRule, generated: Generated, home: str, exceptions: Exceptions
 ) -> MutationRule:
     """Kyverno patches controllers only on admission, so this is for a retrofit alone."""
     spec = Field(generated.spec, "spec")
@@ -110,6 +110,7 @@ class _Parts:
         self.targets = targets if has_targets else None
         per_target = text_of([spec[name].value for name in _PER_TARGET])
         self.fingerprint = compile_fingerprint(per_target, "request")
+        self.reads_allowances = any(mentions(per_target, name) for name in _ALLOWANCES)
 
     def conditions_on_target(self) -> list[Conditions]:
         if self.targets is None:
@@ -125,7 +126,7 @@ class _PolicyFiring(Firing):
         parts = self._parts
         if parts.targets is None:
             return None
-        scope = parts.environment.scope(self._cue.trigger)
+        scope = creation_scope(parts.environment, self._cue.trigger)
         holds = parts.conditions.hold(scope, ignore_failures=parts.ignore_failures)
         return None if holds else SKIPPED
 
@@ -138,7 +139,9 @@ class _PolicyFiring(Firing):
     def attempt(self, target: Subject, entry: int, *, forced: bool) -> Attempt:
         parts = self._parts
         bindings: Json = {"request": request_of(self._cue.trigger)}
-        exempted, allowances = parts.exceptions.waiver(target) if parts.exceptions else (None, None)
+        exempted, allowances = parts.exceptions.waiver_of_write(
+            target, reads_allowances=parts.reads_allowances
+        )
         if allowances:
             bindings["exceptions"] = allowances
         if not forced:

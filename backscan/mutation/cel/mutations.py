@@ -24,6 +24,13 @@ _FIELDS = {"ApplyConfiguration": "applyConfiguration", "JSONPatch": "jsonPatch"}
 _Patch = Callable[[Any, Subject], Json]
 
 
+def creation_scope(environment: Environment, subject: Subject) -> Scope:
+    """A mutating policy finds `oldObject` null on a CREATE, where a validating one finds `{}`."""
+    scope = environment.scope(subject)
+    scope["oldObject"] = None
+    return scope
+
+
 class Mutations:
     """`template_path` moves a Pod's ApplyConfiguration into a controller's template."""
 
@@ -35,7 +42,7 @@ class Mutations:
         self._steps = [self._compile(each) for each in field.elements()]
 
     def scope(self, target: Subject, bindings: Json) -> Scope:
-        scope = self._environment.scope(target)
+        scope = creation_scope(self._environment, target)
         scope.update(bindings)
         return scope
 

@@ -7,6 +7,7 @@ from typing import Any
 from backscan.celpolicy.constraints import Constraints
 from backscan.celpolicy.environment import Environment, request_of
 from backscan.errors import EvaluationError
+from backscan.mutation.cel.mutations import creation_scope
 from backscan.mutation.fingerprints import compile_fingerprint, mentions, text_of
 from backscan.mutation.rule import Aim, Aims, Cue
 from backscan.objects import Json, Ref, dig, ref_of
@@ -41,7 +42,8 @@ class Targets:
         key = self._of_object(cue.trigger.resource), self._of_request(request_of(cue.trigger))
         if key not in cue.memo:
             try:
-                refs = _refs(self.expression.evaluate(self._environment.scope(cue.trigger)))
+                scope = creation_scope(self._environment, cue.trigger)
+                refs = _refs(self.expression.evaluate(scope))
             except EvaluationError as error:
                 return Aims(None, problems=[f"failed to evaluate the target expression: {error}"])
             cue.memo[key] = self._aims_at(refs)

@@ -1,0 +1,93 @@
+"""What a retrofit of a MutatingPolicy about Pods does to their controllers."""
+
+import pytest
+
+from tests.support.mutating import conditions, load, mutating, plan, thing
+
+TEMPLATE = load("{metadata: {labels: {of: pod}}, spec: {subdomain: pod}}")
+DEPLOYMENT = thing("Deployment", "shop/web", {"spec": {"template": TEMPLATE}}, labels={"of": "own"})
+HOSTNAME = "/spec/template/spec/hostname"
+
+
+def hostname(value):
+    return f"Object{{spec: Object.spec{{hostname: {value}}}}}"
+
+
+def adding(path, value="'x'"):
+    return f"[JSONPatch{{op: 'add', path: {path}, value: {value}}}]"
+
+
+def written(*expressions, controller=DEPLOYMENT, retrofit=True, variable="0", **spec):
+    variables = [{"name": "v", "expression": variable}]
+    policy = mutating(*expressions, on="pods", variables=variables, **spec)
+    planned = plan(policy, [controller], retrofit=retrofit)
+    assert "error" not in [each.verdict.outcome.value for each in planned.results]
+    return {each["path"]: each["value"] for change in planned.changes for each in change.patch}
+
+
+def test_controllers_are_left_alone_without_a_retrofit():
+    assert written(hostname("'h'"), retrofit=False) == {}
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ("object.spec.subdomain", "pod"),
+        ("object.metadata.labels.of", "pod"),
+        ("object.metadata.?labels.of.orValue('')", "own"),
+        ("object.metadata.name", "web"),
+        ("object.metadata.namespace", "shop"),
+    ],
+)
+def test_only_the_spec_labels_and_annotations_mean_the_templates(value, expected):
+    tested = conditions(f"{value} == '{expected}'")
+    assert written(hostname(value), matchConditions=tested) == {HOSTNAME: expected}
+
+
+@pytest.mark.parametrize(
+    ("variable", "expected"),
+    [
+        ("object.spec.subdomain", "pod"),
+        ("object.metadata.labels.of", "own"),
+        ("(object.kind == 'Pod' ? object.spec : object.spec.template.spec).subdomain", "pod"),
+    ],
+)
+def test_a_variable_finds_the_pods_spec(variable, expected):
+    assert written(hostname("variables.v"), variable=variable) == {HOSTNAME: expected}
+
+
+@pytest.mark.parametrize("value", ["object.metadata.?labels.of.orValue('')", "variables.v"])
+def test_a_policy_that_writes_the_templates_metadata_reads_it_too(value):
+    copying = f"Object{{metadata: Object.metadata{{labels: {{'copy': {value}}}}}}}"
+    assert written(copying, variable="object.metadata.labels.of") == {
+        "/spec/template/metadata/labels/copy": "pod"
+    }
+
+
+@pytest.mark.parametrize(
+    ("patch", "expected"),
+    [
+        pytest.param(
+            adding("'/metadata/labels/copy'", "object.metadata.labels.of"),
+            {"/metadata/labels/copy": "own"},
+            id="metadata",
+        ),
+        pytest.param(
+            adding(f"object.kind == 'Pod' ? '/spec/hostname' : '{HOSTNAME}'"),
+            {HOSTNAME: "x"},
+            id="written-for-both",
+        ),
+        pytest.param(adding("'/spec/hostname'"), {}, id="fits-only-a-pod"),
+        pytest.param(adding("variables.v"), {}, id="pods-path-in-a-variable"),
+    ],
+)
+def test_a_json_patch_runs_as_written_unless_it_fits_only_a_pod(patch, expected):
+    variable = "'/spec/hostname'" if "variables" in patch else "0"
+    assert written(patch, variable=variable) == expected
+
+
+def test_a_cron_jobs_template_lies_deeper():
+    job = thing("CronJob", "shop/night", {"spec": {"jobTemplate": {"spec": DEPLOYMENT["spec"]}}})
+    assert written(hostname("object.spec.subdomain"), controller=job) == {
+        f"/spec/jobTemplate{HOSTNAME}": "pod"
+    }
