@@ -49,7 +49,9 @@ def compile_check(field: Field, wording: Wording, home: str, depth: int = 0) -> 
 
 class _Entry:
     def __init__(self, field: Field, wording: Wording, home: str, depth: int) -> None:
-        field.only("list", "elementScope", "context", "preconditions", *FORMS)
+        # Kyverno's schema does not reach into nested loops, so real ones have stray fields.
+        if depth == 0:
+            field.only("list", "elementScope", "context", "preconditions", *FORMS)
         self._loop = Loop(field, depth, home)
         self._check = compile_check(field, wording, home, depth + 1)
         self._scoped = field["elementScope"].flag(default=True)

@@ -64,3 +64,8 @@ def test_violations_of_every_element_and_list_have_their_real_paths():
         "/spec/containers/2/image/ (container proxy)",
         "/spec/initContainers/0/image/ (container seed)",
     ]
+
+
+def test_a_nested_loop_may_have_stray_fields():
+    inner = {"list": "element.ports", "message": "unused", "pattern": {"containerPort": 80}}
+    assert outcome(rule({"list": CONTAINERS, "foreach": [inner]}), SPEC) == "fail"
