@@ -24,7 +24,7 @@ class Aim(NamedTuple):
     kinds: KindSelector
     namespace: str = ""
     name: str = ""
-    # Which of the rule's `targets` it comes from.
+    # The first of the rule's `targets` that has the same context and preconditions.
     entry: int = 0
     subresource: str = ""
     # May raise EvaluationError.

@@ -9,13 +9,14 @@ _SCALE = "scale"
 
 
 def view_of(target: Subject, subresource: str) -> Subject:
+    """An error does not quote the subresource, which a variable can take from a Secret."""
     if not subresource:
         return target
     served = target.type
     # Files say nothing about the subresources of a kind that they do not define.
     is_unknown = not served.subresources and not target.lookups.catalog().is_live
     if subresource not in served.subresources and not is_unknown:
-        raise EvaluationError(f"{served} has no subresource {subresource}")
+        raise EvaluationError(f"{served} does not have the subresource that the target names")
     if subresource == STATUS:
         return target
     if subresource == _SCALE and served.group in ("", "apps"):
@@ -25,7 +26,7 @@ def view_of(target: Subject, subresource: str) -> Subject:
         replicas = dig(target.resource, "spec", "replicas")
         scale = scale if replicas is None else scale | {"spec": {"replicas": replicas}}
         return Subject(scale, target.ref, served, target.lookups)
-    raise EvaluationError(f"patching {served}/{subresource} is not supported")
+    raise EvaluationError(f"patching that subresource of {served} is not supported")
 
 
 def written_back(resource: Json, view: Json, patched: Json, subresource: str) -> Json:

@@ -43,12 +43,17 @@ class Targeting:
 
     def run(self, draft: Draft) -> None:
         runner, target = self._runner, draft.current
+        # Entries of `targets` can overlap, and an append must not be made once for each.
+        done: set[tuple[Ref, int, str]] = set()
         for aim, triggers in self._aimed_at(draft):
             admitted = runner.guarded(partial(aim.admits, target)) if aim.admits else True
             if isinstance(admitted, Verdict):
                 draft.note(runner, admitted)
             for trigger in triggers if admitted is True else ():
-                before = draft.current
+                before, visit = draft.current, (trigger.subject.ref, aim.entry, aim.subresource)
+                if visit in done:
+                    continue
+                done.add(visit)
                 if draft.run_aimed(runner, trigger, aim) is not Outcome.SKIP and runner.rule.once:
                     return
                 # Where one trigger of a volley changes nothing, so will the rest.

@@ -164,3 +164,11 @@ def test_bad_structure_is_refused_with_its_field(mutate, field):
     with pytest.raises(PolicyError) as refusal:
         compiled(classic({"mutate": load(mutate)}))
     assert refusal.value.field == f"spec.rules[0].mutate.{field}"
+
+
+@pytest.mark.parametrize(("patch", "outcome"), [({"data": {"a": "z"}}, "pass"), (["a"], "error")])
+def test_a_variable_can_be_the_whole_merge(patch, outcome):
+    context = [{"name": "patch", "variable": {"value": patch}}]
+    planned = retrofit(MAP, {"context": context, "mutate": {"patchStrategicMerge": "{{ patch }}"}})
+    assert outcomes(planned) == {"shop/map": outcome}
+    assert [each.after["data"] for each in planned.changes] == [{"a": "z"}] * (outcome == "pass")

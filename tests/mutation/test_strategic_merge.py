@@ -48,6 +48,12 @@ MERGES = {
         "containers: [{name: a, ports: [{containerPort: 5, protocol: UDP},"
         " {containerPort: 5, name: t}]}]",
     ),
+    "second-key-may-be-left-out": (
+        "topologySpreadConstraints: [{topologyKey: z, whenUnsatisfiable: DoNotSchedule}]",
+        "topologySpreadConstraints: [{topologyKey: z, maxSkew: 2}]",
+        "topologySpreadConstraints:"
+        " [{topologyKey: z, whenUnsatisfiable: DoNotSchedule, maxSkew: 2}]",
+    ),
     "delete-element": (
         "volumes: [{name: a}, {name: b}]",
         "volumes: [{name: a, $patch: delete}, {name: gone, $patch: delete}]",
@@ -95,6 +101,11 @@ ANCHORS = {
     "plain-name-narrows": (
         "containers: [{name: a}, {name: b}]",
         "containers: [{name: b, +(tty): true}]",
+        "containers: [{name: a}, {name: b, tty: true}]",
+    ),
+    "name-to-add-narrows": (
+        "containers: [{name: a}, {name: b}]",
+        "containers: [{+(name): b, +(tty): true}]",
         "containers: [{name: a}, {name: b, tty: true}]",
     ),
     "merge-key-is-carried": (

@@ -70,6 +70,7 @@ def test_the_core_version_does_not_reach_another_groups_kind():
         ("{namespace: shop, name: gone}", "shop/gone not found"),
         ("name: '{{ request.object.data.absent }}'", "Unknown key"),
         ("name: '{{ request.object.data.absent || `null` }}'", "its name is not a string"),
+        ("name: \"{{ request.object.data.absent || '' }}\"", "its name came out empty"),
         ("selector: {matchLabels: {app: '{{ `1` }}'}}", "must be a string"),
     ],
 )
@@ -144,3 +145,55 @@ def test_a_foreach_leaves_the_trigger_as_the_request_for_every_target():
     entries = [{"list": "[`1`]", "patchStrategicMerge": load(TIER)}] * 2
     policy = classic({"mutate": {"targets": [{"kind": "ServiceAccount"}], "foreach": entries}})
     assert [each["tier"] for each in labels_after(plan(policy, CLUSTER)).values()] == ["gold"] * 3
+
+
+def test_the_target_stays_as_it_was_loaded_through_every_loop():
+    patches = ["{app: new}", "{was: '{{ target.metadata.labels.app }}'}"]
+    loops = [
+        {"list": "[`1`]", "patchStrategicMerge": {"metadata": {"labels": load(each)}}}
+        for each in patches
+    ]
+    policy = classic({"mutate": {"targets": [{"kind": "ServiceAccount"}], "foreach": loops}})
+    assert labels_after(plan(policy, CLUSTER))["lab/web-1"] == {"app": "new", "was": "web"}
+
+
+def test_a_kind_outside_the_core_group_is_found_by_its_version_alone():
+    planned = plan(classic(rule("kind: Deployment")), [TRIGGER, thing("Deployment", "shop/web")])
+    assert labels_after(planned) == {"shop/web": {"tier": "gold"}}
+
+
+def test_each_trigger_patches_a_target_once_though_two_entries_select_it():
+    patch = "metadata: {labels: {app: '{{ @ }}+'}}"
+    policy = classic(rule("namespace: shop", "name: web-1", patch=patch))
+    planned = plan(policy, [*CLUSTER, thing("ConfigMap", "shop/second")])
+    assert [each["app"] for each in labels_after(planned).values()] == ["web++", "db++", "web++"]
+
+
+def test_entries_with_different_contexts_each_patch_the_target():
+    entries = [{"context": [{"name": "key", "variable": {"value": key}}]} for key in "ab"]
+    planned = plan(classic(rule(*entries, patch="metadata: {labels: {'{{key}}': x}}")), CLUSTER)
+    assert labels_after(planned)["lab/web-1"] == {"app": "web", "a": "x", "b": "x"}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "variable: {jmesPath: target.metadata.namespace}",
+        "apiCall: {urlPath: '/api/v1/namespaces/{{target.metadata.namespace}}',"
+        " jmesPath: metadata.name}",
+    ],
+)
+def test_the_rules_context_can_read_each_target(source):
+    context = [{"name": "place"} | load(source)]
+    policy = classic(rule("{}", patch="metadata: {labels: {at: '{{ place }}'}}", context=context))
+    planned = plan(policy, [*CLUSTER, thing("Namespace", "lab")])
+    assert [each["at"] for each in labels_after(planned).values()] == ["lab", "shop", "shop"]
+
+
+@pytest.mark.parametrize("kind", ["ServiceAccount", "Widget"])
+def test_a_subresource_that_a_secret_names_is_not_quoted(kind):
+    secret = thing("Secret", "shop/key", "data: {word: c2VzYW1l}")
+    target = {"apiVersion": "", "kind": kind + "/{{ base64_decode(request.object.data.word) }}"}
+    planned = plan(classic(rule(target), kind="Secret"), [secret, thing(kind, "shop/web")])
+    assert outcomes(planned) == {"shop/web": "error"}
+    assert "sesame" not in messages(planned)[0]

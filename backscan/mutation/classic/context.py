@@ -1,5 +1,6 @@
 """A rule's context, with each look-up worked out once for all triggers that ask the same."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,6 +12,8 @@ from backscan.mutation.fingerprints import compile_fingerprint, mentions, text_o
 from backscan.mutation.rule import Memo
 from backscan.objects import Json
 from backscan.policies.fields import Field
+
+_TARGET = re.compile(r"(?<![\w./-])target(?![\w/-])")
 
 
 def request_fingerprint(text: str) -> Callable[[Json], bytes]:
@@ -24,6 +27,7 @@ class SharedContext:
         self._entries: list[_Entry] = []
         for each in field.elements():
             self._entries.append(_Entry(each, home, self._entries))
+        self.reads_target = any(entry.reads_target for entry in self._entries)
 
     def extend(self, scope: Scope, memo: Memo) -> Scope:
         for entry in self._entries:
@@ -44,7 +48,8 @@ class _Entry:
         self.text = text_of([value for key, value in field.mapping().items() if key != "name"])
         self._context = compile_context(Field([field.value]), home)
         self._fingerprint = request_fingerprint(self.text)
-        self._is_shared = not field["variable"].present and not any(
+        self.reads_target = _TARGET.search(self.text) is not None
+        self._is_shared = not (field["variable"].present or self.reads_target) and not any(
             each.root == self.root or mentions(self.text, each.root) for each in earlier
         )
 

@@ -8,7 +8,7 @@ from typing import Any
 from backscan.classic.anchors import Anchor
 from backscan.classic.loops import Loop
 from backscan.classic.scope import Scope
-from backscan.classic.variables import as_text, compile_template, explained
+from backscan.classic.variables import VARIABLE, as_text, compile_template, explained
 from backscan.cluster.shapes import Shape
 from backscan.errors import EvaluationError, InputError
 from backscan.files.yaml_text import parse_yaml
@@ -64,11 +64,14 @@ class Forms:
         return _legacy_patches(field) if form == "patches" else _json_patch(field)
 
     def _merge(self, field: Field) -> Patch:
-        if set(anchors_in(field.mapping())).difference(MUTATION_ANCHORS):
+        is_variable = isinstance(field.value, str) and VARIABLE.fullmatch(field.value)
+        if not is_variable and set(anchors_in(field.mapping())).difference(MUTATION_ANCHORS):
             marks = ", ".join(f"{each.value}()" for each in Anchor if each not in MUTATION_ANCHORS)
             self.cautions.append(Caution(field.path, f"keys with {marks} are left out of a patch"))
 
-        def merge(patch: Json, resource: Json, shape: Shape | None) -> Any:
+        def merge(patch: Any, resource: Json, shape: Shape | None) -> Any:
+            if not isinstance(patch, dict):
+                raise EvaluationError("the patch must be a mapping")
             return strategic_merge(resource, resolve_anchors(patch, resource, shape), shape)
 
         return _substituting(field, merge)
@@ -77,16 +80,12 @@ class Forms:
         def patch(scope: Scope, resource: Json, shape: Shape | None) -> Json:
             for loop in loops:
                 before, resource = resource, loop(scope, resource, shape)
-                if resource is not before:
-                    scope = self._showing(scope, resource)
+                # As in Kyverno, `target` stays as it was loaded.
+                if resource is not before and not self._has_targets:
+                    scope = scope.bind({"request": scope["request"] | {"object": resource}})
             return resource
 
         return patch
-
-    def _showing(self, scope: Scope, resource: Json) -> Scope:
-        if self._has_targets:
-            return scope.bind({"target": resource})
-        return scope.bind({"request": scope["request"] | {"object": resource}})
 
     def _loop(self, field: Field, depth: int) -> Patch:
         field.only("list", "order", "context", "preconditions", *FORMS)

@@ -81,15 +81,13 @@ class _Parts:
         )
         extractors = compile_extractors(field["imageExtractors"])
         self.images_of = partial(images_of, extractors=extractors) if extractors else images_of
-        self.targets = [
-            TargetEntry(each, position, self.home)
-            for position, each in enumerate(mutate["targets"].elements())
-        ]
+        self.targets = [TargetEntry(each, self.home) for each in mutate["targets"].elements()]
+        treatments = [entry.per_target for entry in self.targets]
+        self.first_alike = [treatments.index(each) for each in treatments]
         forms = Forms(self.home, has_targets=bool(self.targets))
         self.patch = forms.compile(mutate)
         self.cautions = tuple(forms.cautions)
-        per_target = [mutate[form].value for form in FORMS]
-        per_target += [entry.per_target for entry in self.targets]
+        per_target = [*(mutate[form].value for form in FORMS), *treatments]
         self.fingerprint = request_fingerprint(self.context.reached_from(text_of(per_target)))
 
 
@@ -100,6 +98,7 @@ class _ClassicFiring(Firing):
         scope = request_scope(trigger.resource, trigger.ref.namespace, trigger.lookups)
         # As in Kyverno, `images` does not follow the patches of the policy's earlier rules.
         scope = scope.defer("images", lambda root: parts.images_of(cue.unpatched) or root["images"])
+        self._bare_scope, self._memo = scope, cue.memo
         self._scope = parts.context.extend(scope, cue.memo)
 
     def gate(self) -> Verdict | None:
@@ -114,7 +113,7 @@ class _ClassicFiring(Firing):
         for position, entry in enumerate(self._parts.targets):
             try:
                 target = entry.resolve(self._scope)
-                aims.append(entry.aim(target))
+                aims.append(entry.aim(target, self._parts.first_alike[position]))
                 resolved.append((position, target))
             except EvaluationError as error:
                 problems.append(f"failed to substitute variables in targets[{position}]: {error}")
@@ -126,13 +125,20 @@ class _ClassicFiring(Firing):
     def attempt(self, target: Subject, entry: int, *, forced: bool) -> Attempt:
         parts, scope, before = self._parts, self._scope, target.resource
         if parts.targets:
-            scope = parts.targets[entry].context(scope.bind({"target": before}))
+            scope = parts.targets[entry].context(self._seeing(before))
             if not forced and (unmet := self._unmet(parts.targets[entry].preconditions, scope)):
                 return Attempt(unmet, before)
         after = parts.patch(scope, before, target.lookups.cluster.shape(target.type))
         if not differs(before, after):
             return Attempt(Verdict(parts.name, Outcome.SKIP, "no patches applied"), before)
         return Attempt(Verdict(parts.name, Outcome.PASS, _mutated(target.ref)), after)
+
+    def _seeing(self, target: Json) -> Scope:
+        """The rule's own context loads late, so it can read the target too."""
+        context = self._parts.context
+        if context.reads_target:
+            return context.extend(self._bare_scope.bind({"target": target}), self._memo)
+        return self._scope.bind({"target": target})
 
     def _unmet(self, preconditions: Conditions, scope: Scope) -> Verdict | None:
         with stage("failed to evaluate preconditions"):

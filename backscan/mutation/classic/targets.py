@@ -9,23 +9,24 @@ from backscan.classic.context import compile_context
 from backscan.classic.kinds import parse_kind
 from backscan.classic.scope import Scope
 from backscan.classic.variables import VARIABLE, compile_template
+from backscan.cluster.builtin import builtin_types
 from backscan.errors import EvaluationError, PolicyError
 from backscan.mutation.rule import Aim, Label
 from backscan.objects import Json, dig
 from backscan.policies.compiled import KindSelector, Subject
 from backscan.policies.fields import Field
 from backscan.values.selectors import compile_selector
-from backscan.values.wildcards import has_wildcard
+from backscan.values.wildcards import has_wildcard, wildcard_match
 
 _TEXTS = ("apiVersion", "kind", "namespace", "name")
 
 
 class TargetEntry:
-    def __init__(self, field: Field, position: int, home: str) -> None:
+    def __init__(self, field: Field, home: str) -> None:
         field.only(*_TEXTS, "selector", "uid", "context", "preconditions")
         field["kind"].required()
-        self._position, self._home = position, home
         written: Json = {name: field[name].text() for name in _TEXTS}
+        self._is_named = bool(written["name"])
         if home:
             written["namespace"] = home
         selector = field["selector"]
@@ -41,17 +42,19 @@ class TargetEntry:
         self.kinds = _kinds(api_version, kind)[0]
 
     def resolve(self, scope: Scope) -> Json:
-        """The entry without variables. A null must not pass for "any", so it is an error."""
+        """The entry without variables. A failed look-up must not pass for "any"."""
         resolved: Json = self._render(scope)
         for name in _TEXTS:
             if not isinstance(resolved[name], str):
                 raise EvaluationError(f"its {name} is not a string")
+        if self._is_named and not resolved["name"]:
+            raise EvaluationError("its name came out empty; use * to mean every name")
         return resolved
 
-    def aim(self, resolved: Json) -> Aim:
+    def aim(self, resolved: Json, entry: int) -> Aim:
         namespace, name = resolved["namespace"], resolved["name"]
         kinds, subresource = _kinds(resolved["apiVersion"], resolved["kind"])
-        aim = Aim(kinds, namespace, name, self._position, subresource)
+        aim = Aim(kinds, namespace, name, entry, subresource)
         if namespace and name and not has_wildcard(namespace + name):
             return aim._replace(required=True)
         if not (selector := resolved["selector"]):
@@ -63,8 +66,11 @@ class TargetEntry:
 def _kinds(api_version: str, kind: str) -> tuple[KindSelector, str]:
     text = f"{api_version}/{kind}" if api_version else kind
     pattern = parse_kind(text)
-    # `v1` is the core group here: a write must not stray to another group's kind of that name.
-    group = "" if api_version == "v1" else pattern.group
+    # Kyverno reads `v1` as any group's. A write to a core kind must not stray to a namesake.
+    is_core = api_version == "v1" and any(
+        not each.group and wildcard_match(pattern.kind, each.kind) for each in builtin_types()
+    )
+    group = "" if is_core else pattern.group
     selector = KindSelector(text, pattern._replace(group=group, subresource="").matches)
     return selector, pattern.subresource
 

@@ -105,14 +105,15 @@ def _resolved_element(patch: Any, elements: Any, shape: Shape | None) -> list[An
     return [
         resolved | {key: fields[key] for key in keys if key in fields}
         for fields, resolved in matches
-        if resolved and fields.get("name") and _is_meant(fields, resolved, keys)
+        if resolved and fields.get("name") and _is_meant(fields, patch, keys)
     ]
 
 
 def _is_meant(element: Json, patch: Json, keys: tuple[str, ...]) -> bool:
-    """A plain name beside an anchor narrows the patch to the elements of that name."""
+    """A name that is not a condition narrows the patch to the elements of that name."""
     return all(
-        wildcard_match(str(patch[key]), str(element[key]))
+        wildcard_match(str(patch[written]), str(element[key]))
         for key in keys
-        if key in patch and key in element
+        for written in (key, f"{Anchor.ADD_IF_ABSENT.value}({key})")
+        if written in patch and key in element
     )

@@ -129,7 +129,8 @@ def _names(patch: Any, element: Any, shape: Shape) -> bool:
     """Whether an element of a patch means this one. Ports differ by protocol too."""
     if not (shape.merge_key and isinstance(patch, dict) and isinstance(element, dict)):
         return json_equal(patch, element)
-    defaults = shape.key_defaults
+    # A schema gives "" as the default of a key that is in fact required.
+    defaults = {key: value for key, value in shape.key_defaults.items() if value}
     return all(
         json_equal(patch.get(key, defaults.get(key)), element.get(key, defaults.get(key)))
         for key in (shape.merge_key, *shape.list_keys)
