@@ -15,6 +15,7 @@ Test = Callable[[Any], bool]
 
 _BOUND = r"([-|+]?[0-9]+(?:\.[0-9]+)?[A-Za-z]*)"
 _RANGE = re.compile(rf"{_BOUND}(!?)-{_BOUND}")
+_SHORT_INTEGER = re.compile(r"[0-9]{1,15}")
 _RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
     "<=": operator.le,
@@ -86,8 +87,14 @@ def _comparison(sign: str, operand: str) -> Test:
     holds, fits = _RELATIONS[sign], compile_wildcard(operand)
     parsers: tuple[Callable[[str], Any], ...] = (parse_duration, parse_quantity)
     readings = [(parse, wanted) for parse in parsers if (wanted := parse(operand)) is not None]
+    whole = int(operand) if _SHORT_INTEGER.fullmatch(operand) else None
 
     def test(value: Any) -> bool:
+        # User ids, ports and images rarely repeat, and need none of the parsing below.
+        if whole is not None and type(value) is int and abs(value) < 2**53:
+            return holds(value, whole)
+        if type(value) is str and not readings:
+            return sign in ("", "!") and holds(fits(value), True)
         for parse, wanted in readings:
             if (amount := parse(_as_amount(value))) is not None:
                 return holds(amount, wanted)

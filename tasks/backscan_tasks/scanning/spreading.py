@@ -23,11 +23,12 @@ _judge_in_child: Callable[[int], Judged]
 
 def spread(scope: Scope, make_judge: JudgeMaker, pages: int) -> Iterator[Judged]:
     """Judges pages 0 to `pages` - 1, and yields them in that order."""
-    judge, started = make_judge(), time.monotonic()
+    # CPU time: more processes would not help one that waits for a busy machine or a database.
+    judge, started = make_judge(), time.process_time()
     # Children must inherit the pages and the compiled policies, and only Linux forks safely.
     processes = min(len(os.sched_getaffinity(0)), _MOST_PROCESSES) if sys.platform == "linux" else 1
     for index in range(pages):
-        spent = time.monotonic() - started
+        spent = time.process_time() - started
         is_slow = spent > _TRIAL_SECONDS and spent * (pages - index) > _WORTHWHILE_SECONDS * index
         if is_slow and processes > 1:
             yield from _in_children(scope, make_judge, range(index, pages), processes)
