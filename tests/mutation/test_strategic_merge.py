@@ -27,6 +27,17 @@ MERGES = {
     "null-removes": ("{a: 1, b: 2}", "a: null", "b: 2"),
     "null-still-makes-parents": ("a: 1", "os: {name: null}", "{a: 1, os: {}}"),
     "empty-mapping-is-dropped": ("a: 1", "affinity: {}", UNCHANGED),
+    "strings-stay-strings": (
+        "{a: x, b: '1', c: 'false', port: '1', d: 1}",
+        "{a: 2, b: 0.5, c: true, port: 2, d: '2', e: 3}",
+        "{a: '2', b: '0.5', c: 'true', port: '2', d: '2', e: 3}",
+    ),
+    "number-equal-to-the-string": ("overhead: {cpu: '1'}", "overhead: {cpu: 1}", UNCHANGED),
+    "name-or-percentage-gives-way-to-a-number": (
+        "{targetPort: http, maxSurge: 25%, metadata: {labels: {port: http}}}",
+        "{targetPort: 80, maxSurge: 1, metadata: {labels: {port: 80}}}",
+        "{targetPort: 80, maxSurge: 1, metadata: {labels: {port: '80'}}}",
+    ),
     "new-elements-go-first": (
         "volumes: [{name: a}]",
         "volumes: [{name: x}, {name: z}]",

@@ -1,9 +1,11 @@
 """Strategic merge of a patch whose anchors are already resolved."""
 
+import re
 from typing import Any
 
 from backscan.cluster.shapes import Shape
 from backscan.errors import EvaluationError
+from backscan.jmespath.json_text import write_json
 from backscan.mutation.edits import ABSENT
 from backscan.objects import Json
 from backscan.values.equality import json_equal
@@ -13,6 +15,9 @@ _RETAIN_KEYS = "$retainKeys"
 _DELETE_VALUES = "$deleteFromPrimitiveList/"
 _ORDER = "$setElementOrder/"
 _DIRECTIVES = (_PATCH, _RETAIN_KEYS, _DELETE_VALUES, _ORDER)
+_NUMBER_OR_STRING = re.compile(
+    r"/spec(?!.*/metadata/).*/(?:port|targetPort|maxSurge|maxUnavailable|minAvailable)"
+)
 
 
 def strategic_merge(resource: Json, patch: Json, shape: Shape | None) -> Any:
@@ -27,8 +32,17 @@ def _merged(old: Any, patch: Any, shape: Shape | None, path: str) -> Any:
         raise EvaluationError(f"{path} is {_sort_of(old)}, but the patch has {_sort_of(patch)}")
     if isinstance(patch, dict):
         return _merged_map(old, patch, shape, path)
-    new = _merged_list(old, patch, shape, path) if isinstance(patch, list) else patch
+    is_list = isinstance(patch, list)
+    new = _merged_list(old, patch, shape, path) if is_list else _scalar(old, patch, path)
     return old if json_equal(old, new) else new
+
+
+def _scalar(old: Any, new: Any, path: str) -> Any:
+    """As in Kyverno, a number or a boolean that replaces a string becomes one."""
+    if not isinstance(old, str) or isinstance(new, str):
+        return new
+    # Where the string was a port's name or a percentage, the server refuses a quoted number.
+    return new if _NUMBER_OR_STRING.fullmatch(path) and not old.isdigit() else write_json(new)
 
 
 def _sort_of(value: Any) -> str:
