@@ -77,6 +77,7 @@ def _with_record_fields(_logger: object, _method: str, event: EventDict) -> Even
 
 def _without_exception_text(_logger: object, _method: str, event: EventDict) -> EventDict:
     details = event.pop("exc_info", None)
-    if isinstance(details, tuple) and details[1]:
+    # One that was never raised is Celery's notice of a killed process, and no internal error.
+    if isinstance(details, tuple) and details[1] and details[1].__traceback__:
         event["error"] = describe(details[1])
     return event
