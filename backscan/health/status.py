@@ -17,10 +17,6 @@ class Health(NamedTuple):
     status: Status
     message: str
 
-    @property
-    def is_healthy(self) -> bool:
-        return self.status is Status.CURRENT
-
 
 def current(message: str) -> Health:
     return Health(Status.CURRENT, message)

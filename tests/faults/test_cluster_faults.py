@@ -143,9 +143,9 @@ def test_a_failing_plugin_fails_the_run_and_sends_nothing(scan, proxy, control_p
 
 
 @pytest.fixture
-def dead_api(request, control_plane):
+def dead_api(control_plane):
     """An aggregated API whose Service does not exist."""
-    group, name = request.param, f"v1.{request.param}"
+    group, name = "metrics.k8s.io", "v1.metrics.k8s.io"
     spec = {"group": group, "version": "v1", "groupPriorityMinimum": 100, "versionPriority": 100}
     spec["service"] = {"namespace": "default", "name": "missing"}
     kind = {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService"}
@@ -161,16 +161,11 @@ def dead_api(request, control_plane):
     wait_until(lambda: '"Stale"' not in discovery(), "the dead API to go")
 
 
-@pytest.mark.parametrize(
-    ("dead_api", "status"),
-    [("widgets.example.com", "partial"), ("metrics.k8s.io", "complete")],
-    indirect=["dead_api"],
-)
-def test_a_dead_aggregated_api_leaves_other_kinds_alone(scan, undisturbed, dead_api, status):
+def test_a_dead_aggregated_api_leaves_other_kinds_alone(scan, undisturbed, dead_api):
     ending = scan()
 
-    assert (ending.status, ending.views) == (status, undisturbed)
-    assert (f"{dead_api} does not answer" in ending.gaps) == (status == "partial")
+    assert (ending.status, ending.views) == ("partial", undisturbed)
+    assert f"{dead_api} does not answer" in ending.gaps
 
 
 def test_a_forbidden_kind_keeps_its_findings(scan, proxy, control_plane, undisturbed):

@@ -10,6 +10,8 @@ from backscan_tasks import aside
 from backscan_tasks.celery_tasks import CeleryBroker, register_tasks
 from backscan_tasks.deployment import Deployment
 from backscan_tasks.runtime import Runtime
+from backscan_tasks.working import SWEEP_SECONDS, sweep
+from backscan_worker import duties
 from backscan_worker.broker import QUEUE, TIMEOUT_SECONDS, Queue
 from backscan_worker.settings import broker_url, load_deployment, open_database
 
@@ -47,6 +49,7 @@ def celery_app() -> Celery:
         },
     )
     register_tasks(app, runtime)
+    signals.worker_process_init.connect(_start_sweeping)
     signals.worker_process_shutdown.connect(_drain)
     return app
 
@@ -55,6 +58,11 @@ def celery_app() -> Celery:
 def runtime() -> Runtime:
     broker = CeleryBroker(celery_app(), Queue(broker_url()).depth)
     return Runtime(open_database(), broker, _LastGoodDeployment())
+
+
+def _start_sweeping(**_: object) -> None:
+    """In each pool child rather than their parent, which must stay free of threads to fork."""
+    duties.repeat("sweep", lambda: sweep(runtime()), SWEEP_SECONDS, delay=SWEEP_SECONDS)
 
 
 def _drain(**_: object) -> None:

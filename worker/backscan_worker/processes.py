@@ -4,9 +4,7 @@ import gc
 import os
 import signal
 import socket
-import threading
 import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -14,11 +12,11 @@ import structlog
 from celery import beat, signals
 from celery.worker.consumer import Consumer
 
-from backscan.mishaps import describe
 from backscan_models.retention import prune
 from backscan_models.tables import now
 from backscan_tasks.scheduling import Scheduler
-from backscan_tasks.working import SWEEP_SECONDS, sweep
+from backscan_tasks.working import sweep
+from backscan_worker import duties
 from backscan_worker.celery_app import celery_app, runtime
 from backscan_worker.logs import configure_logs
 from backscan_worker.probes import Pulse, serving
@@ -34,7 +32,6 @@ log = structlog.get_logger()
 
 def run_worker(concurrency: int | None, listen: str, log_level: str) -> int:
     _prepare(log_level)
-    signals.worker_process_init.connect(_start_sweeping)
     signals.worker_ready.connect(_announce_ready)
     pulse = Pulse(_WORKER_PATIENCE_SECONDS)
     signals.worker_shutting_down.connect(lambda **_: pulse.rest(), weak=False)
@@ -61,7 +58,7 @@ def run_scheduler(listen: str, log_level: str) -> None:
         service = beat.Service(celery_app(), scheduler_cls=partial(_Beat, pulse))
         for each in (signal.SIGINT, signal.SIGTERM):
             signal.signal(each, lambda *_: service.stop())
-        _repeat("retention", _prune, _PRUNE_SECONDS)
+        duties.repeat("retention", _prune, _PRUNE_SECONDS)
         log.info("scheduler ready")
         service.start()
 
@@ -94,8 +91,8 @@ class _Beat(beat.Scheduler):  # type: ignore[misc]
     def tick(self, *_args: Any, **_options: Any) -> float:
         self._pulse.beat()
         if time.monotonic() >= self._next_tick:
-            _surviving("schedule", lambda: self._scheduler.tick(now()))
-            _surviving("sweep", lambda: sweep(runtime()))
+            duties.attempt("schedule", lambda: self._scheduler.tick(now()))
+            duties.attempt("sweep", lambda: sweep(runtime()))
             self._next_tick = time.monotonic() + _TICK_SECONDS
         # Short naps, because beat looks for a stop signal only between them.
         return 0.5
@@ -110,32 +107,10 @@ def _prepare(log_level: str) -> None:
     runtime().database.close()
 
 
-def _start_sweeping(**_: Any) -> None:
-    """In each pool child rather than their parent, which must stay free of threads to fork."""
-    _repeat("sweep", lambda: sweep(runtime()), SWEEP_SECONDS, delay=SWEEP_SECONDS)
-
-
 def _prune() -> None:
     deployment = runtime().deployment()
     removed = prune(runtime().database, deployment.keep_runs_days, deployment.keep_findings_days)
     log.info("pruned", **removed)
-
-
-def _repeat(duty: str, action: Callable[[], object], seconds: float, delay: float = 0) -> None:
-    def loop() -> None:
-        time.sleep(delay)
-        while True:
-            _surviving(duty, action)
-            time.sleep(seconds)
-
-    threading.Thread(target=loop, name=duty, daemon=True).start()
-
-
-def _surviving(duty: str, action: Callable[[], object]) -> None:
-    try:
-        action()
-    except Exception as error:
-        log.error("will try again", duty=duty, reason=describe(error))
 
 
 def _announce_ready(**_: Any) -> None:

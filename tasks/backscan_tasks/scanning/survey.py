@@ -24,26 +24,20 @@ from backscan_tasks.policies.status import reconcile
 from backscan_tasks.scanning.parts import Part, lanes_of
 from backscan_tasks.scope import Scope
 
-# The aggregated APIs that are down most often. They serve readings, which no scan lists.
-_METRICS_GROUPS = ("metrics.k8s.io", "custom.metrics.k8s.io", "external.metrics.k8s.io")
-
 
 def survey(scope: Scope) -> list[Listing]:
     catalog = scope.cluster.catalog()
     if scope.run.trigger != Trigger.COMMAND:
         _review_access(scope, catalog)
     listings = _listings(scope, catalog)
-    notes = list(_unserved(scope, catalog))
-    gaps: list[str] = []
-    is_specific = not notes and _names_every_kind(scope)
-    for group in sorted(catalog.stale_groups):
-        is_harmless = is_specific and group in _METRICS_GROUPS
-        remark = f"the API group {group} does not answer, so its kinds are unknown"
-        (notes if is_harmless else gaps).append(remark)
+    gaps = [
+        f"the API group {group} does not answer, so its kinds are unknown"
+        for group in sorted(catalog.stale_groups)
+    ]
     with scope.writing() as session:
         session.exec(delete(Listing).where(col(Listing.run_id) == scope.run.id))
         session.add_all(listings)
-        runs.remark(session, scope.run.id, gaps=gaps, notes=notes)
+        runs.remark(session, scope.run.id, gaps=gaps, notes=_unserved(scope, catalog))
     _withdraw_from_unlisted(scope, catalog, listings)
     return listings
 
@@ -101,12 +95,6 @@ def _needs(scope: Scope, catalog: Catalog) -> Iterator[tuple[str, ResourceType]]
 
 def _checks_health(scope: Scope) -> bool:
     return HEALTH_LANE in scope.jobs and bool(scope.jobs[HEALTH_LANE].digest)
-
-
-def _names_every_kind(scope: Scope) -> bool:
-    policies = scope.policies(Action.SCAN).values()
-    has_wildcard = any("*" in kind.text for each in policies for kind in each.validation.kinds)
-    return not has_wildcard and not scope.policies(Action.PLAN)
 
 
 def _unserved(scope: Scope, catalog: Catalog) -> Iterator[str]:
