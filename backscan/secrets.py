@@ -12,7 +12,7 @@ COPY_ANNOTATIONS = ("kubectl.kubernetes.io/last-applied-configuration", "kapp.k1
 
 
 def is_secret(resource: Any) -> bool:
-    return dig(resource, "kind") == "Secret" and dig(resource, "apiVersion") == "v1"
+    return (dig(resource, "apiVersion"), dig(resource, "kind")) == ("v1", "Secret")
 
 
 def masked(secret: Json, stand_in: str = MASK) -> Json:
