@@ -1,6 +1,7 @@
 """Real servers for the tests that ask for them, and isolation for every test."""
 
 import os
+import signal
 import uuid
 
 import platformdirs
@@ -12,6 +13,9 @@ from tests.support.proxy import FaultProxy
 from tests.support.servers import ControlPlane, PostgresServer, RedisServer
 
 AMBIENT_SETTINGS = ("BACKSCAN_", "CELERY_", "KUBERNETES_", "PG")
+
+# A shell's background job ignores SIGINT, and so would every process that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
