@@ -163,6 +163,8 @@ def _parsed(text: str) -> URL:
 def _tune_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA synchronous = NORMAL")
+    # Successive pages of a scan rewrite the same index pages, which are then copied back once.
+    connection.execute("PRAGMA wal_autocheckpoint = 10000")
     connection.execute("PRAGMA cache_size = -32000")
 
 

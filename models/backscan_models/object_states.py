@@ -67,10 +67,7 @@ def populations(session: Session, cluster_id: int) -> list[Population]:
     present = {(version.rpartition("/")[0], kind, id) for version, kind, id in rows if id}
     shared = SharedRows()
     shared.load(session, {id for _, _, id in present}, ())
-    return [
-        Population(group, kind, id, [e.revision for e in shared.standing(id).entries.values()])
-        for group, kind, id in present
-    ]
+    return [Population(group, kind, id, shared.revisions_in(id)) for group, kind, id in present]
 
 
 def keys_with_results(session: Session, prefix: bytes) -> Iterator[tuple[bytes, int | None]]:

@@ -1,6 +1,5 @@
 """Turns standings into shared rows and back."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 import msgspec
@@ -14,6 +13,7 @@ from backscan_models.tables import RevisionRow, SetMember, VerdictRow, VerdictSe
 
 _REMEMBERED_ROWS = 20_000
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
+_split = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _properties = msgspec.json.Decoder(dict[str, str]).decode
 
 
@@ -24,28 +24,30 @@ class SharedRows:
         self._revisions: dict[int, Revision] = {}
         self._sayings: dict[int, Saying] = {}
         self._entries: dict[tuple[int, bool, tuple[int, ...]], Entry] = {}
+        self._bases: dict[bytes, Entry] = {}
         self._sets: dict[int, dict[str, Entry]] = {}
 
     def load(self, session: Session, set_ids: Collection[int], verdict_ids: Iterable[int]) -> None:
         """Fetches what `standing` will need for these."""
         if len(self._sayings) + len(self._sets) > _REMEMBERED_ROWS:
-            for cache in (self._revisions, self._sayings, self._entries, self._sets):
+            for cache in (self._revisions, self._sayings, self._entries, self._bases, self._sets):
                 cache.clear()
-        missing = set(set_ids) - self._sets.keys()
         query = "SELECT id, basis FROM verdict_sets WHERE id {among}"
-        bases = {
-            id: msgspec.json.decode(text) for id, text in bulk.select_among(session, query, missing)
-        }
-        query = "SELECT set_id, verdict_id FROM set_members WHERE set_id {among}"
-        members = bulk.select_among(session, query, missing)
-        self._load_revisions(session, {id for basis in bases.values() for id, _ in basis})
-        self._load_sayings(session, {*verdict_ids, *(id for _, id in members)})
-        said: dict[tuple[int, int], list[int]] = defaultdict(list)
-        for set_id, id in members:
-            said[set_id, self._sayings[id].revision.id].append(id)
-        for set_id, basis in bases.items():
-            entries = (self._entry(id, reusable, said[set_id, id]) for id, reusable in basis)
-            self._sets[set_id] = {entry.revision.lane: entry for entry in entries}
+        rows = bulk.select_among(session, query, set(set_ids) - self._sets.keys())
+        # Sets differ in few of their entries, so each distinct entry is decoded only once.
+        sets = {id: [*map(bytes, _split(basis))] for id, basis in rows}
+        unknown = {basis for listed in sets.values() for basis in listed} - self._bases.keys()
+        bases = {basis: msgspec.json.decode(basis) for basis in unknown}
+        self._load_revisions(session, {id for id, _, _ in bases.values()})
+        self._load_sayings(session, set(verdict_ids).union(*(ids for _, _, ids in bases.values())))
+        self._bases |= {basis: self._entry(*fields) for basis, fields in bases.items()}
+        for id, listed in sets.items():
+            self._sets[id] = {
+                each.revision.lane: each for each in map(self._bases.__getitem__, listed)
+            }
+
+    def revisions_in(self, set_id: int) -> list[Revision]:
+        return [entry.revision for entry in self._sets[set_id].values()]
 
     def standing(self, set_id: int, finding_verdicts: Iterable[int] = ()) -> Standing:
         entries = dict(self._sets[set_id])
@@ -105,7 +107,7 @@ def store_shared_rows(session: Session, standings: Collection[Standing]) -> None
 
 
 def _basis(entries: Iterable[Entry]) -> str:
-    return msgspec.json.encode([(each.revision.id, each.reusable) for each in entries]).decode()
+    return msgspec.json.encode([msgspec.Raw(each.basis) for each in entries]).decode()
 
 
 def _revision_row(revision: Revision) -> bulk.Row:

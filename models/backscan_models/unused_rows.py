@@ -33,8 +33,8 @@ class _Shared(NamedTuple):
 
 
 def _revisions_in_sets(session: Session) -> set[int]:
-    bases = session.exec(select(VerdictSet.basis).distinct())
-    return {id for basis in bases for id, _ in msgspec.json.decode(basis)}
+    bases = session.exec(select(VerdictSet.basis))
+    return {id for basis in bases for id, _, _ in msgspec.json.decode(basis)}
 
 
 # Each comes after those that link to it.

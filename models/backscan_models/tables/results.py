@@ -61,7 +61,8 @@ class VerdictSet(SQLModel, table=True):
     __tablename__ = "verdict_sets"
 
     id: int = content_id()
-    # JSON: [revision id, whether its verdicts may be reused] of each policy that was asked.
+    # JSON: for each policy that was asked, [revision id, whether its verdicts may be reused,
+    # their ids]. `set_members` repeats the ids for the views.
     basis: str = text()
 
 
