@@ -43,10 +43,8 @@ class Saying(NamedTuple):
 
     @property
     def subject(self) -> tuple[str, str]:
-        """What a finding is about. Only classic policies have rules: for the others, the rule's
-        name tells an error or an exception from a verdict."""
-        has_rules = self.revision.info.source == "kyverno"
-        return self.revision.lane, self.verdict.rule if has_rules else ""
+        """What a finding is about, whatever its result and message."""
+        return self.revision.lane, self.verdict.rule
 
 
 class Entry:
