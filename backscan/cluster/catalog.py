@@ -34,6 +34,9 @@ class ResourceType:
         return f"{self.plural}.{self.group}" if self.group else self.plural
 
 
+NAMESPACES = ResourceType("", "v1", "Namespace", "namespaces", namespaced=False)
+
+
 class Catalog:
     """Resource types, each kind's preferred version first.
 

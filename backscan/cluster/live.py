@@ -13,7 +13,7 @@ from backscan.cluster import addresses, payloads
 from backscan.cluster.api_paths import is_segment
 from backscan.cluster.builtin import builtin_shape, custom_shape
 from backscan.cluster.calls import Caller, Patience
-from backscan.cluster.catalog import Catalog, ResourceType
+from backscan.cluster.catalog import NAMESPACES, Catalog, ResourceType
 from backscan.cluster.credentials import Credentials
 from backscan.cluster.discovery import DISCOVERY_FORMATS, DISCOVERY_PATHS, catalog_of
 from backscan.cluster.endpoint import Endpoint
@@ -34,7 +34,6 @@ from backscan.objects import Json, dig, qualified_name, ref_of
 
 FIELD_MANAGER = "backscan"
 _ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
-_NAMESPACES = ResourceType("", "v1", "Namespace", "namespaces", namespaced=False)
 _LISTING_ATTEMPTS = 3
 
 
@@ -119,7 +118,7 @@ class LiveCluster:
         """The uid of kube-system or, for an account that may not see it, a digest of the
         server's address and authority. Compare with `has_identity`."""
         try:
-            system = self._current(_NAMESPACES, "", "kube-system")
+            system = self._current(NAMESPACES, "", "kube-system")
         except ForbiddenError:
             system = None
         return dig(system, "metadata", "uid") or self._endpoint_identity()

@@ -9,7 +9,7 @@ import msgspec
 
 from backscan.cluster.addresses import readable_target, review_path
 from backscan.cluster.api_paths import ApiPath, is_segment, parse_api_path
-from backscan.cluster.catalog import Catalog, ResourceType
+from backscan.cluster.catalog import NAMESPACES, Catalog, ResourceType
 from backscan.cluster.global_entries import projected, source_of
 from backscan.cluster.protocol import Cluster
 from backscan.cluster.recall import Answer, Answers, answer_of, without_secrets
@@ -23,7 +23,6 @@ from backscan.errors import (
 from backscan.objects import Json, dig
 from backscan.secrets import WITHHELD
 
-_NAMESPACES = ResourceType("", "v1", "Namespace", "namespaces", namespaced=False)
 _NAME_LABEL = "kubernetes.io/metadata.name"
 
 
@@ -83,13 +82,13 @@ class Lookups:
         return catalog
 
     def namespace(self, name: str) -> Json | None:
-        return self.get(_NAMESPACES, "", name, home="") if name else None
+        return self.get(NAMESPACES, "", name, home="") if name else None
 
     def namespace_labels(self, name: str) -> Mapping[str, str]:
         """Not counted in `reads`: a scan watches the labels of each object's namespace itself."""
 
         def fetch() -> Answer:
-            found = self.cluster.get(_NAMESPACES, "", name) if is_segment(name) else None
+            found = self.cluster.get(NAMESPACES, "", name) if is_segment(name) else None
             # An API server puts this label on every namespace; files often leave it out.
             return Answer((dig(found, "metadata", "labels") or {}) | {_NAME_LABEL: name})
 

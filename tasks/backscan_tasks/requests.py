@@ -17,7 +17,7 @@ from backscan_tasks.deployment import ClusterSettings, Deployment
 from backscan_tasks.opening import health_job, open_run, policy_jobs
 from backscan_tasks.policies.selection import Selection, pinned_selection, unknown_policy
 from backscan_tasks.policies.sources import import_installed, selection_for, sync_folders
-from backscan_tasks.remediation.safeguards import check_applicable
+from backscan_tasks.remediation.safeguards import check_applicable, check_workers_may_write
 from backscan_tasks.runtime import Runtime
 from backscan_tasks.steps import Step
 from backscan_tasks.working import perform
@@ -71,8 +71,7 @@ def request_runs(
 def request_writes(runtime: Runtime, request: str, action: Action, plan_id: int) -> int:
     """Opens a run that applies or undoes a plan."""
     deployment = runtime.deployment()
-    if not deployment.applies:
-        raise InputError("workers write to clusters only under `remediation: apply`")
+    check_workers_may_write(deployment)
     with runtime.database.reading() as session:
         check_applicable(get_plan(session, plan_id))
         name = session.get_one(Cluster, runs.get_run(session, plan_id).cluster_id).name

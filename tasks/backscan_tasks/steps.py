@@ -5,13 +5,13 @@ from enum import StrEnum
 from sqlalchemy import delete
 from sqlmodel import Session, col, select
 
-from backscan.errors import InputError
 from backscan_models import leases, runs
 from backscan_models.leases import Lease
 from backscan_models.tables import Action, Chunk, Listing, PlanRow, Work
 from backscan_tasks.finishing import finish
 from backscan_tasks.remediation.applying import Application, Terms
 from backscan_tasks.remediation.planning import plan_once
+from backscan_tasks.remediation.safeguards import check_workers_may_write
 from backscan_tasks.remediation.undoing import Reversal
 from backscan_tasks.scanning.chunks import ListedCluster, chunk_ids, judge_chunk, list_into_chunks
 from backscan_tasks.scanning.listing import abandon_if_gone, fail_listing
@@ -100,8 +100,7 @@ def owe_next(session: Session, scope: Scope, done: Lease) -> list[int]:
 
 def _of_plan(scope: Scope, lease: Lease) -> Scope:
     """A scope of its own, so that nothing read for the plan is mistaken for the present."""
-    if not scope.deployment.applies:
-        raise InputError("workers write to clusters only under `remediation: apply`")
+    check_workers_may_write(scope.deployment)
     of_plan = Scope(scope.database, scope.deployment, lease.subject)
     of_plan.fence = scope.fence
     return of_plan

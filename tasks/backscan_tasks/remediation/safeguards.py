@@ -14,6 +14,11 @@ from backscan_tasks.deployment import Deployment
 from backscan_tasks.scope import Scope
 
 
+def check_workers_may_write(deployment: Deployment) -> None:
+    if not deployment.applies:
+        raise InputError("workers write to clusters only under `remediation: apply`")
+
+
 def check_applicable(plan: PlanRow) -> None:
     if not plan.identity:
         raise InputError(

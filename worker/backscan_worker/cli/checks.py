@@ -13,6 +13,7 @@ from backscan.text import counted
 from backscan_worker.cli import options
 from backscan_worker.cli.output import (
     complain,
+    complain_of_remarks,
     leave,
     print_columns,
     print_json,
@@ -77,7 +78,7 @@ def health(
             for _, ref, status, message in found
         ]
         print_json({"run": heading.run, "gaps": heading.shortfalls, "statuses": statuses})
-        complain(*heading.notes, *(f"incomplete: {gap}" for gap in heading.shortfalls))
+        complain_of_remarks(heading)
     else:
         rows = [
             (status, ref.kind, qualified_name(ref.namespace, ref.name), message)

@@ -10,7 +10,7 @@ from backscan.errors import InputError
 from backscan.reports.formats import Format, write_reports
 from backscan.results import Outcome
 from backscan_worker.cli import options
-from backscan_worker.cli.output import Gate, complain, leave, print_json
+from backscan_worker.cli.output import Gate, complain_of_remarks, leave, print_json
 
 commands = typer.Typer()
 
@@ -74,7 +74,7 @@ def report(
         )
         write_reports(output, gate.watch(reports), sys.stdout.buffer, heading)
     if output is not Format.TABLE:
-        complain(*heading.notes, *(f"incomplete: {gap}" for gap in heading.shortfalls))
+        complain_of_remarks(heading)
     leave(incomplete=bool(heading.shortfalls), found=gate.has_tripped)
 
 

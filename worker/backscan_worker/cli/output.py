@@ -11,6 +11,7 @@ import msgspec
 import typer
 
 from backscan.errors import InputError
+from backscan.reports.heading import Heading
 from backscan.reports.terminal import Style, Terminal, one_line
 from backscan.results import SEVERITIES, Outcome, Report
 
@@ -39,6 +40,11 @@ def complain(*messages: str) -> None:
     for message in messages:
         Terminal(sys.stderr.buffer).line(f"backscan: {' '.join(message.splitlines())}")
     sys.stderr.buffer.flush()
+
+
+def complain_of_remarks(heading: Heading) -> None:
+    """For formats whose standard output is not meant for a person."""
+    complain(*heading.notes, *(f"incomplete: {gap}" for gap in heading.shortfalls))
 
 
 def confirm(question: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from backscan.objects import Json
 from backscan.reports.terminal import Style, one_line
+from backscan.reports.wording import rule_id
 from backscan.results import Outcome, Result
 from backscan.text import counted
 from backscan_models.plans import target_of
@@ -50,7 +51,7 @@ def print_errors(results: Iterable[Result]) -> None:
     out = terminal()
     for policy, verdict, resource in results:
         if verdict.outcome is Outcome.ERROR:
-            rule = "/".join(filter(None, (policy.qualified_name, verdict.rule)))
+            rule = rule_id(policy, verdict.rule)
             out.line(
                 ("ERROR ", Style.MAGENTA), f"{rule} on {resource}: {one_line(verdict.message)}"
             )

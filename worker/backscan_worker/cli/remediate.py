@@ -13,6 +13,7 @@ from backscan.text import counted
 from backscan_worker.cli import options
 from backscan_worker.cli.output import (
     complain,
+    complain_of_remarks,
     confirm,
     leave,
     print_json,
@@ -88,7 +89,7 @@ def plan(
             "results": [each.to_json() for each in planned.results],
         }
         print_json({"plan": row.id} | described | listed)
-        complain(*heading.notes, *(f"incomplete: {gap}" for gap in heading.shortfalls))
+        complain_of_remarks(heading)
     else:
         out = terminal()
         out.line((f"Plan {row.id} on {objects.source.name}", Style.BOLD))

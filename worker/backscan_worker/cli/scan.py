@@ -10,7 +10,7 @@ import typer
 
 from backscan.reports.formats import Format, write_reports
 from backscan_worker.cli import options
-from backscan_worker.cli.output import Gate, complain, leave, progress_bar
+from backscan_worker.cli.output import Gate, complain, complain_of_remarks, leave, progress_bar
 
 commands = typer.Typer()
 
@@ -69,7 +69,7 @@ def scan(
     else:
         write_reports(output, gate.watch(reports), sys.stdout.buffer, heading)
     if generate_exceptions or output is not Format.TABLE:
-        complain(*heading.notes, *(f"incomplete: {gap}" for gap in heading.shortfalls))
+        complain_of_remarks(heading)
         if not reports:
             complain("no results: no policy matched any object")
     leave(incomplete=bool(heading.shortfalls), found=gate.has_tripped)
