@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from backscan.errors import InputError
 
 if TYPE_CHECKING:
-    from backscan.cluster.lookups import Lookups
+    from backscan.lookups.lookups import Lookups
     from backscan.policies.policy_set import PolicySet
 
 _Path = str | PathLike[str]
@@ -39,8 +39,8 @@ class Policies:
         return self._compiled
 
     def _lookups(self, objects: Iterable[dict[str, Any]]) -> "Lookups":
-        from backscan.cluster.files import FileCluster
-        from backscan.cluster.lookups import Lookups
+        from backscan.cluster.files.cluster import FileCluster
+        from backscan.lookups.lookups import Lookups
 
         return Lookups(FileCluster.of(objects), global_entries=self._compiled.global_entries)
 
@@ -60,8 +60,8 @@ def load_policies(paths: _Path | Iterable[_Path]) -> Policies:
 
 def scan(policies: Policies, objects: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
     """The `results` of `backscan scan -o json`. The objects stand for the whole cluster."""
-    from backscan.direct_scan import scan_directly
     from backscan.results import Result
+    from backscan.scanning.direct import scan_directly
 
     compiled = list(policies._current().policies.values())
     return [

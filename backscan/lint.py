@@ -11,15 +11,15 @@ from backscan.errors import InputError, PolicyError
 from backscan.files.documents import Document, documents_of, values_in
 from backscan.files.manifests import manifest_of
 from backscan.files.sources import Source, blaming, find_sources
-from backscan.health import is_health_document
 from backscan.health.checks import entries_in
-from backscan.networkpolicy import NetworkPolicyStrategy, is_network_policy
+from backscan.health.entries import is_health_document
+from backscan.networkpolicy.strategy import NetworkPolicyStrategy, is_network_policy
 from backscan.objects import Json
 from backscan.policies.compiled import Companions, Policy
 from backscan.policies.compiler import compile_policy, expiry_of
 from backscan.policies.policy_set import PolicySet
 from backscan.policies.roles import CLASSIC_GROUP, DocumentKey, Role, key_of, kind_of, placed
-from backscan.schedules import schedule_of
+from backscan.policies.schedules import schedule_of
 from backscan.text import bounded, storable
 
 # Sets apart the rules that backscan cannot run from those that no scan is meant to run.

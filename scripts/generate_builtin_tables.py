@@ -6,7 +6,7 @@ Run from the project's root: python -m scripts.generate_builtin_tables
 import msgspec
 
 from backscan.cluster.builtin import SCHEMAS_TABLE, TYPES_TABLE
-from backscan.cluster.discovery import DISCOVERY_FORMATS, DISCOVERY_PATHS, catalog_of
+from backscan.cluster.live.discovery import DISCOVERY_FORMATS, DISCOVERY_PATHS, catalog_of
 from backscan.cluster.openapi import kinds_of_definition, referenced_name, shape_of_schema
 from backscan.objects import Json
 from tests.support.servers import ControlPlane, find_binaries

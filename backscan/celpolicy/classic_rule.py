@@ -1,6 +1,6 @@
 """The CEL parts of a classic policy."""
 
-from backscan.cel import Dialect
+from backscan.cel.dialects import Dialect
 from backscan.celpolicy.conditions import Conditions
 from backscan.celpolicy.environment import Environment, UndecidedError
 from backscan.celpolicy.native_checks import NativeChecks

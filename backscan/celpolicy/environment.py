@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from backscan.cel import Dialect, LazyFields, Program, compile_expression, lookup_bindings
-from backscan.cel.program import TooCostlyError
+from backscan.cel.dialects import Dialect
+from backscan.cel.library.lookups import lookup_bindings
+from backscan.cel.program import LazyFields, Program, TooCostlyError, compile_expression
 from backscan.celpolicy.shared_variables import shared_if_possible
 from backscan.errors import EvaluationError
 from backscan.objects import Json

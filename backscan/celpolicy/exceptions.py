@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from backscan.cel import Dialect
+from backscan.cel.dialects import Dialect
 from backscan.celpolicy.conditions import Conditions
 from backscan.celpolicy.environment import Environment
 from backscan.objects import Json

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from backscan.cel import Dialect
+from backscan.cel.dialects import Dialect
 from backscan.celpolicy.conditions import Conditions, ignores_failures
 from backscan.celpolicy.environment import Environment, Expression, Scope
 from backscan.celpolicy.native_checks import sole_message

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from backscan.cel import Dialect
+from backscan.cel.dialects import Dialect
 from backscan.celpolicy.conditions import Conditions
 from backscan.celpolicy.environment import Environment, Expression, Scope
 from backscan.errors import EvaluationError

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, cast
 
-from backscan.cel import Program
+from backscan.cel.program import Program
 
 if TYPE_CHECKING:
     from backscan.celpolicy.environment import Scope

@@ -9,7 +9,7 @@ from backscan.classic.conditions import compile_conditions
 from backscan.classic.misses import Miss
 from backscan.classic.patterns import Pattern, compile_pattern
 from backscan.classic.scope import Scope
-from backscan.classic.screens import compile_screen
+from backscan.classic.shortcuts import compile_screen
 from backscan.classic.variables import Template, compile_template, explained
 from backscan.classic.violations import violations
 from backscan.classic.wording import Wording

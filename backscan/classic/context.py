@@ -14,7 +14,7 @@ from backscan.classic.variables import (
 )
 from backscan.cluster.catalog import ResourceType
 from backscan.errors import EvaluationError, UnsupportedError
-from backscan.jmespath import compile_query
+from backscan.jmespath.query import compile_query
 from backscan.policies.fields import Field
 
 Context = Callable[[Scope], Scope]

@@ -9,7 +9,7 @@ from backscan.classic.scope import Scope
 from backscan.cluster.catalog import ResourceType
 from backscan.errors import EvaluationError
 from backscan.objects import Json
-from backscan.podsecurity import Exclusion, compile_exclusions
+from backscan.podsecurity.exclusions import Exclusion, compile_exclusions
 from backscan.policies.compiled import Subject
 from backscan.policies.fields import Field
 from backscan.policies.roles import DocumentKey, key_of

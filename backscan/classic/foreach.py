@@ -6,7 +6,7 @@ from backscan.classic.checks import CHECKS, Check
 from backscan.classic.conditions import unconditional
 from backscan.classic.loops import Loop
 from backscan.classic.scope import Scope
-from backscan.classic.screens import Screen, compile_screen
+from backscan.classic.shortcuts import Screen, compile_screen
 from backscan.classic.variables import compile_template, explained
 from backscan.classic.violations import with_violations_of
 from backscan.classic.wording import Wording

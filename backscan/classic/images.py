@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from backscan.errors import EvaluationError
-from backscan.jmespath import compile_query
+from backscan.jmespath.query import compile_query
 from backscan.objects import Json
 from backscan.policies.fields import Field
 from backscan.values.images import parse_image
 
 if TYPE_CHECKING:
-    from backscan.jmespath import Query
+    from backscan.jmespath.query import Query
 
 CONTAINER_LISTS = ("initContainers", "containers", "ephemeralContainers")
 

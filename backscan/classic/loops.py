@@ -9,7 +9,7 @@ from backscan.classic.context import compile_context
 from backscan.classic.scope import Scope
 from backscan.classic.variables import VARIABLE, query_of
 from backscan.errors import EvaluationError, UnsupportedError
-from backscan.jmespath import compile_query
+from backscan.jmespath.query import compile_query
 from backscan.policies.fields import Field
 
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from backscan.classic.actions import ACTIONS, has_action
 from backscan.classic.autogen import Rule, rules_of
+from backscan.classic.cautions import cautions_of, user_variable
 from backscan.classic.exceptions import PolicyException, compile_exception
 from backscan.classic.matching import compile_match
 from backscan.classic.rules import ValidateRule
 from backscan.classic.scope import scope_of
-from backscan.classic.survey import cautions_of, user_variable
 from backscan.cluster.catalog import ResourceType
 from backscan.errors import EvaluationError
 from backscan.objects import Json

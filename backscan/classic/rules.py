@@ -15,7 +15,7 @@ from backscan.classic.variables import as_text, explained, substitute
 from backscan.classic.wording import Wording
 from backscan.cluster.catalog import ResourceType
 from backscan.errors import EvaluationError
-from backscan.podsecurity import PodSecurity, compile_pod_security
+from backscan.podsecurity.rule import PodSecurity, compile_pod_security
 from backscan.policies.compiled import Caution, Footprint, Subject
 from backscan.policies.fields import Field
 from backscan.policies.roles import DocumentKey

@@ -5,12 +5,12 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from backscan.classic.images import images_of
-from backscan.cluster.lookups import Lookups
+from backscan.lookups.lookups import Lookups
 from backscan.objects import Json
 from backscan.policies.compiled import Subject
 
 if TYPE_CHECKING:
-    from backscan.jmespath import Query
+    from backscan.jmespath.query import Query
 
 OPERATION = "CREATE"
 

@@ -11,13 +11,13 @@ from backscan.classic.misses import Step
 from backscan.classic.references import resolve_references
 from backscan.classic.scope import OPERATION, Scope
 from backscan.errors import EvaluationError, ExpressionSyntaxError, UnsupportedError
-from backscan.jmespath import compile_query
-from backscan.jmespath.json_text import write_json
+from backscan.jmespath.query import compile_query
 from backscan.limits import OBJECT_BYTES
 from backscan.policies.fields import Field
+from backscan.values.json_text import write_json
 
 if TYPE_CHECKING:
-    from backscan.jmespath import Query
+    from backscan.jmespath.query import Query
 
 VARIABLE = re.compile(r"(?<!\\)\{\{((?:\{[^{}]*+\}|[^{}])*+)\}\}")
 # A variable's value is searched for variables in turn, so an object could make that endless.

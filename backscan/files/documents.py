@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from backscan.errors import InputError
 from backscan.files.json_text import json_values, split_values
+from backscan.files.parsed import Parsed
 from backscan.files.sources import Source, blaming, find_sources
-from backscan.files.values import Parsed
 from backscan.files.yaml_text import yaml_values
 from backscan.objects import Json, dig
 

@@ -10,8 +10,8 @@ from backscan.errors import InputError
 from backscan.files.documents import Document, item_defaults, unlisted
 from backscan.files.json_text import UNDECODABLE, LazyLines, decoded, envelopes_of
 from backscan.files.manifests import API_VERSION, KIND, Manifest, manifest_of
+from backscan.files.parsed import check_object_size
 from backscan.files.sources import Source
-from backscan.files.values import check_object_size
 from backscan.limits import NESTING_DEPTH, OBJECT_BYTES
 from backscan.objects import Json
 

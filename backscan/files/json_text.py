@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from backscan.errors import InputError
-from backscan.files.values import (
+from backscan.files.parsed import (
     Parsed,
     as_stored,
     check_depth,

@@ -8,7 +8,7 @@ import msgspec
 from backscan.errors import InputError
 from backscan.files.documents import Document
 from backscan.files.json_text import LazyLines
-from backscan.files.values import check_object_size
+from backscan.files.parsed import check_object_size
 from backscan.objects import Json, dig
 
 API_VERSION = re.compile(r"[^/\s]+(?:/[^/\s]+)?")

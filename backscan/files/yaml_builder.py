@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from backscan.errors import InputError
-from backscan.files.values import Parsed, nested_too_deeply
+from backscan.files.parsed import Parsed, nested_too_deeply
 from backscan.files.yaml_scalars import key_text, plain_value
 from backscan.limits import NESTING_DEPTH, YAML_ALIAS_NODES
 

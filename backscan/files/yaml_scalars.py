@@ -3,7 +3,7 @@
 import math
 import re
 
-from backscan.files.values import as_stored
+from backscan.files.parsed import as_stored
 
 Scalar = str | int | float | bool | None
 

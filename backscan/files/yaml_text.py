@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from backscan.errors import InputError
-from backscan.files.values import Parsed
+from backscan.files.parsed import Parsed
 from backscan.files.yaml_builder import Builder
 from backscan.files.yaml_scalars import plain_value
 

@@ -13,7 +13,7 @@ from backscan.policies.fields import Field
 from backscan.secrets import is_secret
 
 if TYPE_CHECKING:
-    from backscan.cel import Program
+    from backscan.cel.program import Program
 
 _LIST_NAME = "healthCheckExprs"
 # In the order of evaluation.
@@ -141,7 +141,8 @@ def _cautions(element: Field, expressions: tuple[Expression, ...]) -> Iterator[C
 
 
 def _compile_expression(name: str, source: Field) -> Expression:
-    from backscan.cel import Dialect, compile_expression
+    from backscan.cel.dialects import Dialect
+    from backscan.cel.program import compile_expression
 
     try:
         program = compile_expression(source.text(), dialect=Dialect.FLUX)

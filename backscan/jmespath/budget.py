@@ -3,8 +3,8 @@
 from typing import Any
 
 from backscan.errors import EvaluationError
-from backscan.jmespath.json_text import members
 from backscan.limits import EVALUATION_STEPS, NESTING_DEPTH, OBJECT_BYTES
+from backscan.values.json_text import members
 
 # Visiting an element is cheap, and one look-up may list every Pod of a large cluster.
 _ELEMENTS = 5 * EVALUATION_STEPS

@@ -7,9 +7,9 @@ from typing import Any
 from backscan.errors import EvaluationError
 from backscan.jmespath.compiler import Compiler
 from backscan.jmespath.functions.signatures import FunctionError
-from backscan.jmespath.json_text import valid_unicode
 from backscan.jmespath.paths import AbsentKey, in_turn
 from backscan.jmespath.syntax import Node, parse
+from backscan.values.json_text import valid_unicode
 
 _SEQUENCES = ("chain", "pipe", "projection", "value_projection", "filter_projection")
 

@@ -10,8 +10,8 @@ from jmespath.lexer import Lexer
 from jmespath.parser import Parser
 
 from backscan.errors import ExpressionSyntaxError
-from backscan.jmespath.json_text import read_json
 from backscan.limits import EXPRESSION_CHARACTERS, NESTING_DEPTH
+from backscan.values.json_text import read_json
 
 _RAW_STRING = re.compile(r"'((?:\\'|[^'])*+)'")
 # Runs of one operator become one node, so that a long run is not deep.

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable
 
 from backscan.cluster.api_paths import is_segment
 from backscan.cluster.catalog import ResourceType
-from backscan.cluster.lookups import Lookups
-from backscan.coverage import selected_types
 from backscan.errors import ClusterError
+from backscan.lookups.lookups import Lookups
 from backscan.objects import Json, ref_of
 from backscan.policies.compiled import KindSelector, Subject
+from backscan.policies.needed_kinds import selected_types
 
 # A namespace and a name. Either is empty where all are wanted.
 Place = tuple[str, str]

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from backscan import clock
 from backscan.cluster.catalog import ResourceType
-from backscan.cluster.lookups import Lookups
+from backscan.lookups.lookups import Lookups
 from backscan.mutation.change import Change, Plan
 from backscan.mutation.diffs import differs
 from backscan.mutation.draft import Draft

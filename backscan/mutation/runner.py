@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import TypeVar
 
 from backscan import clock
-from backscan.cluster.lookups import Lookups
 from backscan.errors import ClusterError, ClusterUnavailableError, EvaluationError
+from backscan.lookups.lookups import Lookups
 from backscan.mutation.change import Cause
 from backscan.mutation.fingerprints import text_of
 from backscan.mutation.masking import STAND_IN

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from backscan.cluster.catalog import ResourceType
-from backscan.cluster.lookups import Lookups
+from backscan.lookups.lookups import Lookups
 from backscan.objects import Json, Ref, dig
 from backscan.results import PolicyInfo, Verdict
 

@@ -1,4 +1,7 @@
-"""Hands each document to the family of policies that understands it."""
+"""Hands each document to the family of policies that understands it.
+
+A family is imported when a document needs it, which keeps start-up short.
+"""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -74,13 +77,13 @@ def check_companion(document: Json) -> None:
     references(document)
     expiry_of(document)
     if key.group == CLASSIC_GROUP:
-        from backscan import classic
+        from backscan.classic.exceptions import check_exception
 
-        classic.check_exception(document)
+        check_exception(document)
     else:
-        from backscan import celpolicy
+        from backscan.celpolicy import bindings, exceptions
 
-        (celpolicy.check_binding if role is Role.BINDING else celpolicy.check_exception)(document)
+        (bindings.check_binding if role is Role.BINDING else exceptions.check_exception)(document)
 
 
 def expiry_of(exception: Json) -> datetime | None:
@@ -108,14 +111,14 @@ def _deletion_time(exception: Json) -> datetime | None:
 
 def _compile_validation(key: DocumentKey, document: Json, companions: Companions) -> Validation:
     if key.group == CLASSIC_GROUP:
-        from backscan import classic
+        from backscan.classic import policy as classic
 
         return classic.compile_validation(document, companions)
     if "Mutating" in key.kind:
         return _leaving_out("it mutates, which is the job of `backscan plan`")
-    from backscan import celpolicy
+    from backscan.celpolicy.compile import compile_validation
 
-    return celpolicy.compile_validation(document, companions)
+    return compile_validation(document, companions)
 
 
 def _leaving_out(reason: str) -> Validation:

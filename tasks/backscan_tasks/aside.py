@@ -7,7 +7,7 @@ from contextvars import copy_context
 
 import structlog
 
-from backscan.mishaps import describe
+from backscan.errors import safe_description
 
 _GLANCE_SECONDS = 1.0
 _IDLE_CPU_SECONDS = 0.01
@@ -50,4 +50,4 @@ def _logged(work: Callable[[], None]) -> None:
     try:
         work()
     except Exception as error:
-        log.error("task failed", reason=describe(error))
+        log.error("task failed", reason=safe_description(error))

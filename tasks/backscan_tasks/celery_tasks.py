@@ -13,8 +13,7 @@ from celery.exceptions import Retry
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from backscan.errors import BackscanError, InputError
-from backscan.mishaps import describe
+from backscan.errors import BackscanError, InputError, safe_description
 from backscan.objects import qualified_name
 from backscan_models.database import DatabaseError
 from backscan_models.tables import Action, Job
@@ -153,7 +152,7 @@ def _discreet(function: Callable[..., T]) -> Callable[..., T]:
         except Retry:
             raise
         except Exception as error:
-            message = describe(error)
+            message = safe_description(error)
         log.error("task failed", task=current_task.name, reason=message)
         raise BackscanError(message)
 

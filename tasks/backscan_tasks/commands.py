@@ -7,8 +7,7 @@ from datetime import timedelta
 from typing import NamedTuple, Protocol
 
 from backscan.cluster.protocol import Cluster
-from backscan.errors import ClusterUnavailableError
-from backscan.mishaps import describe
+from backscan.errors import ClusterUnavailableError, safe_description
 from backscan.results import Report
 from backscan_models import runs
 from backscan_models.database import Database, DatabaseError, lock_cluster
@@ -71,7 +70,7 @@ def command_run(
             scope.disconnect()
     except BaseException as error:
         with suppress(DatabaseError):
-            fail_run(database, run.id, describe(error))
+            fail_run(database, run.id, safe_description(error))
         raise
 
 

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from backscan.errors import InputError
 
 if TYPE_CHECKING:
-    from backscan.cluster.live import LiveCluster
+    from backscan.cluster.live.cluster import LiveCluster
 
 LONGEST_CLUSTER_NAME = 253
 
@@ -25,7 +25,7 @@ class ClusterSettings(Struct, frozen=True, forbid_unknown_fields=True):
     installed_policies: bool = False
 
     def connect(self) -> "LiveCluster":
-        from backscan.cluster.live import LiveCluster
+        from backscan.cluster.live.cluster import LiveCluster
 
         kubeconfig = Path(self.kubeconfig) if self.kubeconfig else None
         is_unspecified = not (self.kubeconfig or self.context)

@@ -8,9 +8,9 @@ from sqlmodel import Session
 
 from backscan.digests import digest_of
 from backscan.errors import PolicyError
-from backscan.health import HealthChecks
+from backscan.health.checks import HealthChecks
 from backscan.policies.roles import DocumentKey
-from backscan.schedules import Schedule, schedule_of
+from backscan.policies.schedules import Schedule, schedule_of
 from backscan_models import runs
 from backscan_models.health_rows import HEALTH_LANE
 from backscan_models.tables import Action, Job, Run, now

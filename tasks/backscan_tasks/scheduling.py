@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 import structlog
 from sqlmodel import Session, col, select
 
-from backscan.mishaps import describe
-from backscan.schedules import Schedule
+from backscan.errors import safe_description
+from backscan.policies.schedules import Schedule
 from backscan_models import leases, runs
 from backscan_models.database import DatabaseError, lock_cluster
 from backscan_models.tables import Action, Job, Run, RunStatus, Slot, Trigger
@@ -46,7 +46,9 @@ class Scheduler:
             except DatabaseError:
                 raise
             except Exception as error:
-                log.error("cluster passed over", cluster=settings.name, reason=describe(error))
+                log.error(
+                    "cluster passed over", cluster=settings.name, reason=safe_description(error)
+                )
         return list(filter(None, opened))
 
     def _serve(self, deployment: Deployment, settings: ClusterSettings, moment: datetime) -> int:

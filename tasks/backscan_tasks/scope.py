@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, cast
 
 from sqlmodel import Session
 
-from backscan.cluster.lookups import Lookups
 from backscan.cluster.protocol import Cluster
 from backscan.files.documents import Document
-from backscan.health import HealthChecks
+from backscan.health.checks import HealthChecks
+from backscan.lookups.lookups import Lookups
 from backscan.policies.compiled import Policy
 from backscan.policies.roles import DocumentKey
 from backscan.text import bounded
@@ -25,7 +25,7 @@ from backscan_tasks.policies.removal import lane_for
 from backscan_tasks.policies.selection import Selection, pinned_selection
 
 if TYPE_CHECKING:
-    from backscan.cluster.live import LiveCluster
+    from backscan.cluster.live.cluster import LiveCluster
 
 
 class Scope:

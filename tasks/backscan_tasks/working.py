@@ -10,8 +10,7 @@ import structlog
 from sqlalchemy import delete
 from sqlmodel import col
 
-from backscan.errors import BackscanError, ClusterUnavailableError
-from backscan.mishaps import describe
+from backscan.errors import BackscanError, ClusterUnavailableError, safe_description
 from backscan_models import leases
 from backscan_models.database import Database, DatabaseError
 from backscan_models.leases import LEASE, Lease, LeaseLostError
@@ -70,7 +69,7 @@ def _perform(runtime: Runtime, lease: Lease) -> None:
         except LeaseLostError as error:
             log.warning("step left to another attempt", reason=str(error))
         except Exception as error:
-            reason = describe(error)
+            reason = safe_description(error)
             log.warning("step failed and will be tried again", reason=reason)
             with suppress(LeaseLostError, DatabaseError), runtime.database.writing() as session:
                 leases.hold(session, lease, _RETRY_AFTER * lease.attempt, reason)

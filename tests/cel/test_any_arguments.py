@@ -6,9 +6,10 @@ import random
 
 import pytest
 
-from backscan.cel import Dialect, compile_expression, to_json
-from backscan.cel.dialects import environment_of
+from backscan.cel.dialects import Dialect, environment_of
+from backscan.cel.export import to_json
 from backscan.cel.library import lookups
+from backscan.cel.program import compile_expression
 from backscan.errors import EvaluationError
 
 SAMPLES = r"""

@@ -7,7 +7,7 @@ import pytest
 from cel_expr_python import cel
 from cel_expr_python.ext import ext_bindings, ext_math, ext_optional, ext_strings
 
-from backscan.cel import compile_expression
+from backscan.cel.program import compile_expression
 from backscan.errors import EvaluationError
 
 DATA = {"n": 3, "on": True, "name": "cart", "sizes": [1, 0, 2], "labels": {"a": "x", "b": "y"}}

@@ -4,10 +4,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from backscan.cel import LazyFields, compile_expression, lookup_bindings
-from backscan.cluster.files import FileCluster
-from backscan.cluster.lookups import Lookups
+from backscan.cel.library.lookups import lookup_bindings
+from backscan.cel.program import LazyFields, compile_expression
+from backscan.cluster.files.cluster import FileCluster
 from backscan.errors import ClusterUnavailableError
+from backscan.lookups.lookups import Lookups
 from tests.support.expressions import assert_fails, assert_gives, evaluate
 
 

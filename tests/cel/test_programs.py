@@ -3,7 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from backscan import clock
-from backscan.cel import Dialect, LazyFields, compile_expression, to_json, type_name
+from backscan.cel.dialects import Dialect
+from backscan.cel.export import to_json
+from backscan.cel.program import LazyFields, compile_expression
+from backscan.cel.values import type_name
 from backscan.errors import EvaluationError
 from tests.support.expressions import POD, assert_fails, evaluate
 

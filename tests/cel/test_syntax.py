@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backscan import limits
-from backscan.cel import compile_expression
+from backscan.cel.program import compile_expression
 from backscan.errors import EvaluationError, ExpressionSyntaxError
 from tests.support.expressions import assert_gives, evaluate
 

@@ -1,7 +1,7 @@
 import pytest
 
 from backscan.cluster.catalog import Catalog, ResourceType
-from backscan.coverage import unserved
+from backscan.policies.needed_kinds import unserved
 from tests.support.cel_policies import (
     manifest,
     namespace_object,

@@ -4,8 +4,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from backscan.cluster.files import FileCluster
-from backscan.cluster.lookups import Lookups
+from backscan.cluster.files.cluster import FileCluster
+from backscan.lookups.lookups import Lookups
 from backscan.objects import ref_of
 from backscan.policies.compiled import Subject
 from tests.support.classic_policies import (

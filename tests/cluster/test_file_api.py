@@ -2,10 +2,10 @@
 
 import pytest
 
-from backscan.cluster.files import FileCluster
-from backscan.cluster.live import LiveCluster
-from backscan.cluster.lookups import Lookups
+from backscan.cluster.files.cluster import FileCluster
+from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import EvaluationError
+from backscan.lookups.lookups import Lookups
 from backscan.objects import dig
 
 NAMESPACE = "file-api"

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from backscan.cluster.files import FileCluster
+from backscan.cluster.files.cluster import FileCluster
 from backscan.errors import InputError
 from backscan.files.yaml_text import dump_yaml
 from backscan.objects import Ref, ref_of

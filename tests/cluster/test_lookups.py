@@ -3,13 +3,12 @@ from unittest.mock import Mock
 
 import pytest
 
-from backscan.cluster import recall
 from backscan.cluster.catalog import ResourceType
-from backscan.cluster.files import FileCluster
-from backscan.cluster.live import LiveCluster
-from backscan.cluster.lookups import Lookups
+from backscan.cluster.files.cluster import FileCluster
+from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ClusterUnavailableError, EvaluationError
 from backscan.files.yaml_text import parse_yaml
+from backscan.lookups.lookups import Lookups
 from tests.support.control_plane import rule
 
 MAPS = ResourceType("", "v1", "ConfigMap", "configmaps", True)
@@ -202,7 +201,7 @@ def test_a_broken_global_entry_is_an_evaluation_error(lookups, name, projection,
 
 
 def test_answers_that_are_not_used_again_are_let_go(lookups, monkeypatch):
-    monkeypatch.setattr(recall, "_KEPT_BYTES", 10_000)
+    monkeypatch.setattr("backscan.lookups.answers._KEPT_BYTES", 10_000)
     for number in [*range(500), 0]:
         lookups.objects(MAPS, "", home="")
         lookups.get(MAPS, "shop", f"map-{number}", home="")

@@ -8,10 +8,10 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from backscan.cluster import services
-from backscan.cluster.files import FileCluster
-from backscan.cluster.lookups import Lookups
+from backscan.cluster.files.cluster import FileCluster
 from backscan.errors import EvaluationError
+from backscan.lookups import services
+from backscan.lookups.lookups import Lookups
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pytest
 
-from backscan.cluster.calls import Patience
+from backscan.cluster.live.calls import Patience
 from tests.support.disturbance import DISCOVERY, LOOK_UP, MID_LIST, SHOP, PagingProxy, views
 from tests.support.processes import free_port, wait_until
 from tests.support.proxy import ALWAYS, answer, drop, stall
@@ -47,7 +47,9 @@ def scan(request, running, proxy):
 @pytest.fixture
 def impatient(monkeypatch):
     """For commands only, which run in this process."""
-    monkeypatch.setattr("backscan.cluster.live.Patience", partial(Patience, silence=2, attempts=2))
+    monkeypatch.setattr(
+        "backscan.cluster.live.cluster.Patience", partial(Patience, silence=2, attempts=2)
+    )
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from backscan.cluster.files import FileCluster
+from backscan.cluster.files.cluster import FileCluster
 from backscan.errors import InputError
 from backscan.files import sources
 from backscan.limits import FILE_BYTES, NESTING_DEPTH, OBJECT_BYTES
@@ -16,7 +16,7 @@ MEMORY_CAP = 256 * 2**20
 LOAD_UNDER_CAP = f"""
 import pathlib, resource, sys
 resource.setrlimit(resource.RLIMIT_AS, ({MEMORY_CAP}, {MEMORY_CAP}))
-from backscan.cluster.files import FileCluster
+from backscan.cluster.files.cluster import FileCluster
 from backscan.errors import InputError
 try:
     cluster = FileCluster.load([pathlib.Path(sys.argv[1])])

@@ -4,7 +4,9 @@ import yaml
 from backscan.cluster.catalog import ResourceType
 from backscan.errors import PolicyError
 from backscan.files.documents import Document
-from backscan.health import HealthChecks, Status, is_health_document
+from backscan.health.checks import HealthChecks
+from backscan.health.entries import is_health_document
+from backscan.health.status import Status
 
 DATABASE = {"apiVersion": "store.example.com/v1", "kind": "Database"}
 PHASES = DATABASE | {

@@ -5,7 +5,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backscan.health import HealthChecks, Status
+from backscan.health.checks import HealthChecks
+from backscan.health.status import Status
 
 CURRENT, IN_PROGRESS, FAILED, TERMINATING, UNKNOWN = Status
 VERSIONS = {

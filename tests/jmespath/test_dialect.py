@@ -3,7 +3,7 @@ import json
 import pytest
 
 from backscan.errors import EvaluationError
-from backscan.jmespath import UnknownKeyError, compile_query
+from backscan.jmespath.query import UnknownKeyError, compile_query
 
 POD = {
     "metadata": {"name": "cart", "labels": {"tier": "web", "shop/team": "pay"}, "uid": None},

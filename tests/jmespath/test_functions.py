@@ -5,7 +5,7 @@ import pytest
 
 from backscan import clock
 from backscan.errors import EvaluationError
-from backscan.jmespath import compile_query
+from backscan.jmespath.query import compile_query
 
 DATA = {
     "ports": [{"name": "https", "port": 443}, {"name": "http", "port": 80}],

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backscan.errors import EvaluationError, ExpressionSyntaxError
-from backscan.jmespath import compile_query
 from backscan.jmespath.functions import FUNCTIONS
+from backscan.jmespath.query import compile_query
 from backscan.limits import EXPRESSION_CHARACTERS, NESTING_DEPTH
 
 DATA = {"a": [{"a": 2, "b": [3, 4]}, {"b": {"a": "x"}}, None, [5]], "b": {"a": [], "b": "y"}}

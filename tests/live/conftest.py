@@ -1,6 +1,6 @@
 import pytest
 
-from backscan.cluster.live import LiveCluster
+from backscan.cluster.live.cluster import LiveCluster
 from tests.support.live_objects import BRISK
 
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from backscan.cluster import kubeconfig
-from backscan.cluster.live import LiveCluster
+from backscan.cluster.live import kubeconfig
+from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ClusterUnavailableError, InputError
 from tests.support.live_objects import BRISK, CANARY, user_of
 from tests.support.processes import LOOPBACK

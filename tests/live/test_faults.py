@@ -3,8 +3,8 @@ from email.utils import formatdate
 
 import pytest
 
-from backscan.cluster import calls
-from backscan.cluster.live import LiveCluster
+from backscan.cluster.live import calls
+from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ClusterError, ClusterUnavailableError, ListingExpiredError
 from tests.support.certificates import Authority
 from tests.support.live_objects import BRISK, CANARY, CONFIG_MAPS, PODS

@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from backscan.cluster.credentials import Credentials, Proof
-from backscan.cluster.endpoint import Endpoint
-from backscan.cluster.kubeconfig import load_access
-from backscan.cluster.live import LiveCluster
+from backscan.cluster.live.cluster import LiveCluster
+from backscan.cluster.live.credentials import Credentials, Proof
+from backscan.cluster.live.endpoint import Endpoint
+from backscan.cluster.live.kubeconfig import load_access
 from backscan.errors import InputError
 from tests.support.live_objects import CANARY
 
@@ -107,7 +107,7 @@ def test_a_named_file_must_be_readable(tmp_path):
 def test_the_client_library_is_not_loaded_before_a_request(tmp_path):
     script = """
 import pathlib, sys
-from backscan.cluster.live import LiveCluster
+from backscan.cluster.live.cluster import LiveCluster
 LiveCluster(pathlib.Path(sys.argv[1]))
 print("kubernetes" in sys.modules)
 """

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from backscan.cluster.live import LiveCluster
+from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import (
     ClusterUnavailableError,
     ConflictError,

@@ -7,8 +7,8 @@ import pytest
 
 from backscan.cluster.builtin import builtin_shape, builtin_types
 from backscan.cluster.catalog import ResourceType
-from backscan.cluster.files import FileCluster
-from backscan.cluster.live import LiveCluster
+from backscan.cluster.files.cluster import FileCluster
+from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ClusterUnavailableError, ForbiddenError, NotFoundError, RefusedError
 from tests.support.live_objects import (
     CLUSTER_ROLES,

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from backscan.cluster.live import LiveCluster
+from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ClusterUnavailableError
 from tests.support.live_objects import BRISK, CANARY, user_of
 from tests.support.processes import LOOPBACK

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from backscan.cluster.live import LiveCluster
+from backscan.cluster.live.cluster import LiveCluster
 from tests.support.control_plane import rule
 from tests.support.mutating import classic, labels_after, load, messages, plan, thing
 

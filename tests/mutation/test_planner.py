@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from backscan import api
-from backscan.cluster.files import FileCluster
+from backscan.cluster.files.cluster import FileCluster
 from backscan.mutation.runner import Runner
 from backscan.objects import ref_of
 from tests.support.mutating import (

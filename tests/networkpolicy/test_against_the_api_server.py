@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pytest
 import urllib3
 
-from backscan.networkpolicy import NetworkPolicyStrategy
+from backscan.networkpolicy.strategy import NetworkPolicyStrategy
 from backscan.strategy import InvalidError, create, update, update_status
 from tests.support.network_policies import TIME, Generator, network_policy
 

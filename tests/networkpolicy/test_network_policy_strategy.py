@@ -3,7 +3,7 @@ from copy import deepcopy
 import pytest
 import yaml
 
-from backscan.networkpolicy import NetworkPolicyStrategy, is_network_policy
+from backscan.networkpolicy.strategy import NetworkPolicyStrategy, is_network_policy
 from backscan.strategy import InvalidError, create, update, update_status
 from tests.support.network_policies import TIME, Generator, network_policy
 

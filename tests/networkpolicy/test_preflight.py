@@ -1,6 +1,6 @@
 import pytest
 
-from backscan.preflight import Foresight, foresee
+from backscan.mutation.preflight import Foresight, foresee
 from tests.support.network_policies import network_policy
 
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backscan.errors import InputError, PolicyError
-from backscan.schedules import Schedule, schedule_of
+from backscan.policies.schedules import Schedule, schedule_of
 
 at = datetime.fromisoformat
 

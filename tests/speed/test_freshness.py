@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from backscan import clock
-from backscan.scanner import Scanner
+from backscan.scanning.scanner import Scanner
 from tests.support.result_writes import ResultWrites
 from tests.support.samples import (
     cel_policy,

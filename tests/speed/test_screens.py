@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backscan.classic.patterns import mismatches
-from backscan.classic.screens import compile_screen
+from backscan.classic.shortcuts import compile_screen
 
 FIELDS = ["a", "b", "metadata", "labels"]
 KEYS = [form.format(field) for field in FIELDS for form in ("{}", "{}", "=({})", "X({})", "+({})")]

@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from backscan.cluster import kubeconfig
+from backscan.cluster.live import kubeconfig
 from backscan_worker.cli import main
 
 WRITABLE = (os.environ["TMPDIR"], "/dev/")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from backscan.cel import compile_expression
+from backscan.cel.program import compile_expression
 from backscan.errors import EvaluationError
 
 POD = {

@@ -1,8 +1,8 @@
 """Kinds and objects for the tests of live clusters."""
 
 from backscan.cluster.builtin import builtin_types
-from backscan.cluster.calls import Patience
 from backscan.cluster.catalog import Catalog
+from backscan.cluster.live.calls import Patience
 
 BRISK = Patience(first_pause=0.001, unreachable=0.5)
 CANARY = "canary-7f3a"

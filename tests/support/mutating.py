@@ -3,9 +3,9 @@
 import jsonpatch
 import yaml
 
-from backscan.cluster.files import FileCluster
-from backscan.cluster.lookups import Lookups
+from backscan.cluster.files.cluster import FileCluster
 from backscan.files.documents import Document
+from backscan.lookups.lookups import Lookups
 from backscan.mutation.planner import Planner
 from backscan.policies.policy_set import PolicySet
 

@@ -2,7 +2,8 @@
 
 import yaml
 
-from backscan.podsecurity import compile_exclusions, compile_pod_security
+from backscan.podsecurity.exclusions import compile_exclusions
+from backscan.podsecurity.rule import compile_pod_security
 from backscan.policies.fields import Field
 
 

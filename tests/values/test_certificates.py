@@ -6,7 +6,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
-from backscan.jmespath import compile_query
+from backscan.jmespath.query import compile_query
 from backscan.values.certificates import decode_certificate
 
 

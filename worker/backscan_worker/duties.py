@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import structlog
 
-from backscan.mishaps import describe
+from backscan.errors import safe_description
 
 log = structlog.get_logger()
 
@@ -25,4 +25,4 @@ def attempt(duty: str, action: Callable[[], object]) -> None:
     try:
         action()
     except Exception as error:
-        log.error("will try again", duty=duty, reason=describe(error))
+        log.error("will try again", duty=duty, reason=safe_description(error))

@@ -8,7 +8,7 @@ import time
 import structlog
 from structlog.typing import EventDict, Processor
 
-from backscan.mishaps import describe
+from backscan.errors import safe_description
 
 _QUIET_SECONDS = 300
 _REMEMBERED_COMPLAINTS = 1000
@@ -79,5 +79,5 @@ def _without_exception_text(_logger: object, _method: str, event: EventDict) -> 
     details = event.pop("exc_info", None)
     # One that was never raised is Celery's notice of a killed process, and no internal error.
     if isinstance(details, tuple) and details[1] and details[1].__traceback__:
-        event["error"] = describe(details[1])
+        event["error"] = safe_description(details[1])
     return event

@@ -7,7 +7,7 @@ import structlog
 from prometheus_client.core import GaugeMetricFamily, Metric
 from sqlmodel import Session
 
-from backscan.mishaps import describe
+from backscan.errors import safe_description
 from backscan_models import activity
 from backscan_models.fleet import ClusterState, cluster_states
 from backscan_models.tables import RunStatus, now
@@ -55,7 +55,7 @@ def _attempt(source: str, read: Callable[[], Iterable[Metric]]) -> list[Metric]:
     try:
         return list(read())
     except Exception as error:
-        log.error("metrics not read", source=source, reason=describe(error))
+        log.error("metrics not read", source=source, reason=safe_description(error))
         return []
 
 

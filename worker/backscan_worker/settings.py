@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from backscan.errors import InputError
 from backscan.files.sources import Source, blaming
 from backscan.files.yaml_text import yaml_values
-from backscan.schedules import Schedule
+from backscan.policies.schedules import Schedule
 from backscan_models.database import Database
 from backscan_tasks.deployment import Deployment
 

@@ -12,7 +12,7 @@ from backscan.errors import EvaluationError
 
 if TYPE_CHECKING:
     from backscan.cluster.catalog import ResourceType
-    from backscan.cluster.lookups import Lookups
+    from backscan.lookups.lookups import Lookups
 
 library = Library()
 

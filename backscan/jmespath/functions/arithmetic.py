@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from backscan.jmespath.comparisons import NUMBERS
 from backscan.jmespath.functions.signatures import Library
-from backscan.jmespath.json_text import plain_number
 from backscan.values.durations import LONGEST, SECOND, SHORTEST, format_duration, parse_duration
+from backscan.values.json_text import plain_number
 from backscan.values.quantities import NANOS_PER_UNIT, Quantity, decimal_places, parse_quantity
 
 library = Library()

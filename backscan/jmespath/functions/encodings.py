@@ -7,7 +7,7 @@ from typing import Any
 
 from backscan.errors import InputError
 from backscan.jmespath.functions.signatures import Library
-from backscan.jmespath.json_text import read_json
+from backscan.values.json_text import read_json
 
 library = Library()
 library.add("parse_json", read_json, "string")

@@ -7,9 +7,9 @@ from typing import Any
 from backscan.jmespath.budget import Budget, check_length
 from backscan.jmespath.comparisons import NUMBERS
 from backscan.jmespath.functions.signatures import Library, type_name
-from backscan.jmespath.json_text import plain_number, write_json
 from backscan.jmespath.paths import Search
 from backscan.values.equality import json_equal
+from backscan.values.json_text import plain_number, write_json
 
 _DECIMAL = re.compile(r"[-+._0-9eE]+")
 _HEXADECIMAL = re.compile(r"[+-]?0[xX](?=\.?[0-9a-fA-F])[0-9a-fA-F]*+\.?[0-9a-fA-F]*+[pP][+-]?\d++")

@@ -11,8 +11,8 @@ from typing import Any
 from backscan.errors import EvaluationError
 from backscan.jmespath.budget import check_length
 from backscan.jmespath.functions.signatures import Library
-from backscan.jmespath.json_text import valid_text
 from backscan.values.images import parse_image
+from backscan.values.json_text import valid_text
 from backscan.values.regexes import compile_regex
 from backscan.values.versions import Version, parse_version, parse_version_range
 from backscan.values.wildcards import wildcard_match

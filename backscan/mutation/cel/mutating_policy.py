@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cache, partial
 
-from backscan.cel import Dialect
+from backscan.cel.dialects import Dialect
 from backscan.celpolicy.autogen import Generated
 from backscan.celpolicy.conditions import Conditions, ignores_failures
 from backscan.celpolicy.constraints import Constraints

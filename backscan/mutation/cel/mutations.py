@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from backscan.cel import to_json
+from backscan.cel.export import to_json
 from backscan.celpolicy.environment import Environment, Scope
 from backscan.errors import EvaluationError
-from backscan.jmespath.json_text import plain_number
 from backscan.mutation.diffs import differs
 from backscan.mutation.patches.apply_configuration import apply_configuration
 from backscan.mutation.patches.operations import CEL_JSON_PATCH, apply_operations
@@ -15,6 +14,7 @@ from backscan.objects import Json
 from backscan.policies.compiled import Subject
 from backscan.policies.fields import Field
 from backscan.results import Outcome, Verdict
+from backscan.values.json_text import plain_number
 
 SKIPPED = Verdict("", Outcome.SKIP, "skip")
 SUCCEEDED = Verdict("", Outcome.PASS, "success")

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from backscan.cel import Dialect
+from backscan.cel.dialects import Dialect
 from backscan.celpolicy.bindings import Binding, compile_bindings
 from backscan.celpolicy.conditions import Conditions, ignores_failures
 from backscan.celpolicy.constraints import Constraints
 from backscan.celpolicy.environment import Environment
-from backscan.cluster.lookups import Lookups
+from backscan.lookups.lookups import Lookups
 from backscan.mutation.cel.mutating_policy import is_reinvoked
 from backscan.mutation.cel.mutations import SKIPPED, Mutations
 from backscan.mutation.fingerprints import mentions, text_of

@@ -6,9 +6,9 @@ from typing import Any
 from backscan.classic.anchors import Anchor, split_anchor
 from backscan.classic.patterns import mismatches
 from backscan.cluster.shapes import Shape
-from backscan.jmespath.json_text import write_json
 from backscan.mutation.edits import ABSENT
 from backscan.objects import Json
+from backscan.values.json_text import write_json
 from backscan.values.wildcards import wildcard_match
 
 _CONDITIONS = (Anchor.GLOBAL, Anchor.CONDITION)

@@ -5,10 +5,10 @@ from typing import Any
 
 from backscan.cluster.shapes import Shape
 from backscan.errors import EvaluationError
-from backscan.jmespath.json_text import write_json
 from backscan.mutation.edits import ABSENT
 from backscan.objects import Json
 from backscan.values.equality import json_equal
+from backscan.values.json_text import write_json
 
 _PATCH = "$patch"
 _RETAIN_KEYS = "$retainKeys"

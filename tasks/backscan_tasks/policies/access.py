@@ -5,13 +5,13 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from backscan.cluster.catalog import Catalog, ResourceType
-from backscan.coverage import selected_types, unserved
 from backscan.policies.compiled import KindSelector, Policy
+from backscan.policies.needed_kinds import selected_types, unserved
 from backscan_models.tables import Action
 from backscan_tasks.deployment import Deployment
 
 if TYPE_CHECKING:
-    from backscan.cluster.live import LiveCluster
+    from backscan.cluster.live.cluster import LiveCluster
 
 
 class Access(NamedTuple):

@@ -9,11 +9,11 @@ from sqlmodel import Session
 
 from backscan.errors import InputError, PolicyError
 from backscan.files.documents import Document
-from backscan.health import is_health_document
+from backscan.health.entries import is_health_document
 from backscan.objects import dig
 from backscan.policies.policy_set import PolicySet
 from backscan.policies.roles import KINDS, DocumentKey, Role
-from backscan.schedules import schedule_of
+from backscan.policies.schedules import schedule_of
 from backscan.values.wildcards import wildcard_match
 from backscan_models.documents import documents_for
 from backscan_models.tables import Action, Origin

@@ -8,10 +8,10 @@ from pathlib import Path
 from sqlmodel import Session
 
 from backscan.cluster.protocol import Cluster
-from backscan.coverage import selected_types
 from backscan.errors import BackscanError, ClusterError, InputError
 from backscan.files.documents import Document, read_documents
 from backscan.files.sources import find_sources
+from backscan.policies.needed_kinds import selected_types
 from backscan.policies.roles import KINDS, DocumentKey, group_of
 from backscan_models.database import Database
 from backscan_models.documents import lock_documents

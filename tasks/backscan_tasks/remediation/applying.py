@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from backscan.errors import InputError
-from backscan.side_effects import RESTARTS
+from backscan.mutation.side_effects import RESTARTS
 from backscan.text import counted
 from backscan_models.plans import changes_of, get_plan, target_of
 from backscan_models.tables import CanaryStatus, ChangeRow, ChangeStatus, PlanRow

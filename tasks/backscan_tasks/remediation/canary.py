@@ -3,7 +3,8 @@
 import time
 from collections.abc import Sequence
 
-from backscan.health import HealthChecks, Status
+from backscan.health.checks import HealthChecks
+from backscan.health.status import Status
 from backscan_models.tables import ChangeRow
 from backscan_tasks.policies.selection import stored_selection
 from backscan_tasks.remediation.target import GONE, Target

@@ -11,15 +11,15 @@ from backscan.errors import (
 )
 from backscan.mutation.change import Change
 from backscan.mutation.edits import ABSENT, describe_path, finest_edits, value_at
+from backscan.mutation.preflight import foresee
 from backscan.objects import Json
-from backscan.preflight import foresee
 from backscan.text import bounded
 from backscan.values.equality import json_equal
 from backscan_models.tables import ChangeRow, ChangeStatus
 from backscan_tasks.remediation.patching import by_endpoint, send
 
 if TYPE_CHECKING:
-    from backscan.cluster.live import LiveCluster
+    from backscan.cluster.live.cluster import LiveCluster
 
 _FAILURES_BEFORE_GIVING_UP = 3
 

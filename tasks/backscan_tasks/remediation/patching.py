@@ -10,7 +10,7 @@ from backscan.objects import Json
 from backscan_models.tables import ChangeRow
 
 if TYPE_CHECKING:
-    from backscan.cluster.live import LiveCluster
+    from backscan.cluster.live.cluster import LiveCluster
 
 _SUBRESOURCE_FIELDS = {
     "status": re.compile("/status(/|$)"),

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from backscan.cluster.lookups import Lookups
 from backscan.cluster.protocol import Cluster
+from backscan.lookups.lookups import Lookups
 from backscan.mutation.change import Change, Plan
 from backscan.mutation.edits import edits_between
 from backscan.mutation.planner import Planner
+from backscan.mutation.side_effects import side_effects
 from backscan.objects import Json
-from backscan.side_effects import side_effects
 from backscan_models.keys import lane_of
 from backscan_models.tables import Action, ChangeRow, PlanRow, Trigger
 from backscan_tasks.policies.selection import Selection

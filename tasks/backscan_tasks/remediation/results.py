@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from sqlmodel import Session
 
-from backscan.cluster.lookups import Lookups
 from backscan.errors import ClusterError
+from backscan.lookups.lookups import Lookups
 from backscan.objects import Ref
 from backscan.results import Outcome, Result, Verdict, reportable
 from backscan_models import ledger

@@ -5,8 +5,8 @@ from datetime import timedelta
 from time import sleep
 
 from backscan.errors import InputError
+from backscan.mutation.side_effects import UNSETTLED
 from backscan.objects import Ref
-from backscan.side_effects import UNSETTLED
 from backscan.values.wildcards import wildcard_match
 from backscan_models.plans import failed_canaries, target_of
 from backscan_models.tables import ChangeRow, Cluster, PlanRow, now

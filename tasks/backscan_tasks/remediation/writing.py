@@ -18,9 +18,9 @@ from backscan.errors import (
 from backscan.mutation.change import Change
 from backscan.mutation.edits import ABSENT, finest_edits, value_at
 from backscan.mutation.planner import Planner
+from backscan.mutation.side_effects import UNSETTLED
 from backscan.mutation.undo import is_applied, same_change
 from backscan.objects import Json
-from backscan.side_effects import UNSETTLED
 from backscan_models.tables import ChangeRow, ChangeStatus
 from backscan_tasks.remediation.planning import edits_of, planner_for
 from backscan_tasks.remediation.safeguards import wait_for_turn

@@ -8,7 +8,8 @@ import msgspec
 from backscan.cluster.catalog import Catalog
 from backscan.cluster.protocol import Cluster
 from backscan.errors import ForbiddenError
-from backscan.health import Health, HealthChecks
+from backscan.health.checks import HealthChecks
+from backscan.health.status import Health
 from backscan.objects import Json
 from backscan.results import Judgement, Report
 from backscan_models.health_rows import HEALTH_LANE, Assessment, record_health

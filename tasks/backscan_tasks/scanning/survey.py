@@ -9,9 +9,9 @@ from sqlmodel import col
 
 from backscan.cluster.builtin import builtin_types
 from backscan.cluster.catalog import Catalog, ResourceType
-from backscan.coverage import selected_types, unserved
-from backscan.health import is_workload
+from backscan.health.workloads import is_workload
 from backscan.objects import Ref
+from backscan.policies.needed_kinds import selected_types, unserved
 from backscan_models import runs
 from backscan_models.health_rows import HEALTH_LANE, forget_health
 from backscan_models.keys import key_prefix

@@ -12,7 +12,7 @@ from backscan.digests import digest_of
 from backscan.errors import EvaluationError
 from backscan.objects import Ref
 from backscan.results import Outcome, Verdict
-from backscan.scanner import Answer, Scanner
+from backscan.scanning.scanner import Answer, Scanner
 from backscan.workloads import Placement, placement_of
 from backscan_models.ledger import Sighting, Update
 from backscan_models.object_states import ObjectState

@@ -9,8 +9,7 @@ from typing import Annotated
 
 import typer
 
-from backscan.errors import BackscanError
-from backscan.mishaps import describe
+from backscan.errors import BackscanError, safe_description
 from backscan.version import VERSION
 from backscan_worker.cli import checks, dashboard, history, policy, remediate, scan, serve, upkeep
 from backscan_worker.cli.output import Exit, complain
@@ -62,5 +61,5 @@ def run(arguments: list[str]) -> None:
     except Exception as error:
         if os.environ.get("BACKSCAN_TRACEBACK"):
             raise
-        complain(describe(error))
+        complain(safe_description(error))
         sys.exit(Exit.INCOMPLETE)

@@ -43,7 +43,7 @@ def health(
     output: options.PlainFormat = options.Plain.TABLE,
 ) -> None:
     """Tell whether objects are well, by Flux's health expressions and kstatus's rules."""
-    from backscan.health import HealthChecks
+    from backscan.health.checks import HealthChecks
     from backscan_models.tables import Action, Run
     from backscan_tasks.commands import command_run, scan_here
     from backscan_tasks.opening import health_job

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from backscan.cluster.files import FileCluster
+from backscan.cluster.files.cluster import FileCluster
 from backscan.digests import digest_of
 from backscan.errors import InputError
 from backscan.files.documents import Document, read_documents
@@ -48,7 +48,7 @@ def open_objects(
         paths = sorted({str(e if e == _STANDARD_INPUT else e.resolve()) for e in resources})
         source = Source(_fitted(name or f"files:{','.join(paths)}"), False, lambda: files)
         return Objects(source, _passed_over(files.passed_over), files.origin)
-    from backscan.cluster.live import LiveCluster
+    from backscan.cluster.live.cluster import LiveCluster
 
     with LiveCluster(kubeconfig, context) as cluster:
         context_name = cluster.context_name

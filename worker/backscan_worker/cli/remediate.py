@@ -159,8 +159,8 @@ def undo(
 
 
 def _scope_of(plan_id: int, kubeconfig: Path | None, context: str) -> "Scope":
-    from backscan.cluster.kubeconfig import IN_CLUSTER
-    from backscan.cluster.live import LiveCluster
+    from backscan.cluster.live.cluster import LiveCluster
+    from backscan.cluster.live.kubeconfig import IN_CLUSTER
     from backscan_models.plans import get_plan
     from backscan_tasks.remediation.safeguards import check_applicable
     from backscan_tasks.scope import Scope

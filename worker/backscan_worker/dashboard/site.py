@@ -15,8 +15,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from backscan.errors import BackscanError
-from backscan.mishaps import describe
+from backscan.errors import BackscanError, safe_description
 from backscan_models.browsing.trust import cluster_summaries
 from backscan_models.database import Database
 from backscan_tasks.deployment import Deployment
@@ -118,7 +117,7 @@ async def _rejection(_request: Request, error: Exception) -> Response:
 
 
 def _failure(error: Exception) -> Response:
-    log.error("a page failed", error=describe(error))
+    log.error("a page failed", error=safe_description(error))
     is_expected = isinstance(error, BackscanError)
     status = HTTPStatus.SERVICE_UNAVAILABLE if is_expected else HTTPStatus.INTERNAL_SERVER_ERROR
-    return problem_page(status, f"No results can be shown: {describe(error)}.")
+    return problem_page(status, f"No results can be shown: {safe_description(error)}.")

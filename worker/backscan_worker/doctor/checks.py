@@ -4,8 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from backscan.errors import InputError
-from backscan.mishaps import describe
+from backscan.errors import InputError, safe_description
 from backscan.objects import Json
 
 
@@ -29,7 +28,7 @@ class Check(Struct, frozen=True):
 
 def failure(check: str, error: Exception, remedy: str) -> Check:
     """`remedy` is for an error that brings none of its own."""
-    message = describe(error)
+    message = safe_description(error)
     if isinstance(error, InputError) and error.remedy:
         message, remedy = message.removesuffix(f"; {error.remedy}"), error.remedy
     return Check(check, Status.FAILED, message, remedy)

@@ -7,11 +7,12 @@ from contextlib import closing, suppress
 from msgspec.structs import replace
 
 from backscan.cluster.catalog import Catalog, ResourceType
-from backscan.cluster.live import LiveCluster
-from backscan.coverage import selected_types
+from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import InputError, PolicyError
-from backscan.health import HealthChecks, is_workload
+from backscan.health.checks import HealthChecks
+from backscan.health.workloads import is_workload
 from backscan.objects import Json, dig
+from backscan.policies.needed_kinds import selected_types
 from backscan.policies.roles import KINDS
 from backscan.text import counted
 from backscan_tasks.deployment import ClusterSettings, Deployment

@@ -9,14 +9,14 @@ from typing import Any
 import msgspec
 
 from backscan.cluster.catalog import Catalog, ResourceType
-from backscan.cluster.file_api import answer
-from backscan.cluster.file_kinds import FileKinds
+from backscan.cluster.files.api import answer
+from backscan.cluster.files.kinds import FileKinds
 from backscan.cluster.shapes import Shape
 from backscan.errors import InputError, NotFoundError, RefusedError
 from backscan.files.documents import Document, unlisted
 from backscan.files.manifests import Manifest, manifest_of
+from backscan.files.parsed import check_depth
 from backscan.files.resources import read_manifests
-from backscan.files.values import check_depth
 from backscan.objects import Json, Ref, dig, qualified_name
 
 _PAGE_OBJECTS = 500

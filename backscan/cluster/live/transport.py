@@ -12,8 +12,8 @@ from urllib.parse import unquote
 import urllib3
 from urllib3 import exceptions
 
-from backscan.cluster.credentials import Proof
-from backscan.cluster.endpoint import Endpoint
+from backscan.cluster.live.credentials import Proof
+from backscan.cluster.live.endpoint import Endpoint
 from backscan.errors import ClusterUnavailableError
 from backscan.version import VERSION
 

@@ -9,9 +9,9 @@ from urllib.parse import quote, unquote
 
 from urllib3.util import make_headers
 
-from backscan.cluster.endpoint import Endpoint, file_or_data
-from backscan.cluster.exec_plugin import Issued, run_plugin
-from backscan.cluster.kubeconfig import Access, User
+from backscan.cluster.live.endpoint import Endpoint, file_or_data
+from backscan.cluster.live.exec_plugin import Issued, run_plugin
+from backscan.cluster.live.kubeconfig import Access, User
 from backscan.errors import ClusterUnavailableError, InputError
 
 

@@ -9,18 +9,19 @@ from urllib.parse import urlencode
 
 import msgspec
 
-from backscan.cluster import addresses, payloads
+from backscan.cluster import addresses
 from backscan.cluster.api_paths import is_segment
 from backscan.cluster.builtin import builtin_shape, custom_shape
-from backscan.cluster.calls import Caller, Patience
 from backscan.cluster.catalog import NAMESPACES, Catalog, ResourceType
-from backscan.cluster.credentials import Credentials
-from backscan.cluster.discovery import DISCOVERY_FORMATS, DISCOVERY_PATHS, catalog_of
-from backscan.cluster.endpoint import Endpoint
-from backscan.cluster.kubeconfig import IN_CLUSTER, load_access
+from backscan.cluster.live import payloads
+from backscan.cluster.live.calls import Caller, Patience
+from backscan.cluster.live.credentials import Credentials
+from backscan.cluster.live.discovery import DISCOVERY_FORMATS, DISCOVERY_PATHS, catalog_of
+from backscan.cluster.live.endpoint import Endpoint
+from backscan.cluster.live.kubeconfig import IN_CLUSTER, load_access
+from backscan.cluster.live.transport import Request
 from backscan.cluster.openapi import shape_of_kind
 from backscan.cluster.shapes import Shape
-from backscan.cluster.transport import Request
 from backscan.errors import (
     ClusterUnavailableError,
     ConflictError,

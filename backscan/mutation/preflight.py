@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from backscan.networkpolicy import NetworkPolicyStrategy, is_network_policy
+from backscan.networkpolicy.strategy import NetworkPolicyStrategy, is_network_policy
 from backscan.objects import Json
 from backscan.policies.roles import group_of
 from backscan.strategy import InvalidError

@@ -11,7 +11,7 @@ from backscan.classic.matching import blocks_of
 from backscan.classic.patterns import TEXT_MAPS
 from backscan.classic.variables import VARIABLE, expression_of
 from backscan.errors import ExpressionSyntaxError
-from backscan.jmespath import compile_query
+from backscan.jmespath.query import compile_query
 from backscan.policies.compiled import Caution
 from backscan.policies.fields import Field
 

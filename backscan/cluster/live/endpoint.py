@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib3.exceptions import LocationParseError
 from urllib3.util import Url, parse_url
 
-from backscan.cluster.kubeconfig import Access
+from backscan.cluster.live.kubeconfig import Access
 from backscan.errors import InputError
 
 _SCHEMES = ("https", "http")

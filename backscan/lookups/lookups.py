@@ -10,9 +10,7 @@ import msgspec
 from backscan.cluster.addresses import readable_target, review_path
 from backscan.cluster.api_paths import ApiPath, is_segment, parse_api_path
 from backscan.cluster.catalog import NAMESPACES, Catalog, ResourceType
-from backscan.cluster.global_entries import projected, source_of
 from backscan.cluster.protocol import Cluster
-from backscan.cluster.recall import Answer, Answers, answer_of, without_secrets
 from backscan.errors import (
     ClusterUnavailableError,
     EvaluationError,
@@ -20,6 +18,8 @@ from backscan.errors import (
     RefusedError,
     UnsupportedError,
 )
+from backscan.lookups.answers import Answer, Answers, answer_of, without_secrets
+from backscan.lookups.global_entries import projected, source_of
 from backscan.objects import Json, dig
 from backscan.secrets import WITHHELD
 
@@ -160,7 +160,7 @@ class Lookups:
         ca_bundle: str = "",
     ) -> Any:
         def fetch() -> Any:
-            from backscan.cluster.services import call_service
+            from backscan.lookups.services import call_service
 
             return call_service(
                 url,

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from backscan.cluster.lookups import Lookups
-from backscan.coverage import selected_types
 from backscan.errors import ForbiddenError
+from backscan.lookups.lookups import Lookups
 from backscan.objects import ref_of
 from backscan.policies.compiled import Policy
+from backscan.policies.needed_kinds import selected_types
 from backscan.results import Report
-from backscan.scanner import Scanner
+from backscan.scanning.scanner import Scanner
 
 
 def scan_directly(

@@ -4,8 +4,8 @@ from typing import Any
 
 from backscan.cluster.api_paths import ApiPath, parse_api_path
 from backscan.cluster.catalog import Catalog
+from backscan.cluster.files.query_selectors import compile_query_selectors
 from backscan.cluster.protocol import Cluster
-from backscan.cluster.query_selectors import compile_query_selectors
 from backscan.errors import NotFoundError, RefusedError
 from backscan.objects import Json
 

@@ -11,8 +11,8 @@ from typing import Annotated
 
 import msgspec
 
-from backscan.cluster.endpoint import Endpoint
-from backscan.cluster.kubeconfig import Access, Plugin
+from backscan.cluster.live.endpoint import Endpoint
+from backscan.cluster.live.kubeconfig import Access, Plugin
 from backscan.errors import ClusterUnavailableError
 from backscan.objects import Json
 

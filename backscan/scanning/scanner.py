@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from backscan import clock
 from backscan.cluster.catalog import ResourceType
-from backscan.cluster.lookups import Lookups
 from backscan.errors import ClusterUnavailableError
+from backscan.lookups.lookups import Lookups
 from backscan.objects import Json, Ref
 from backscan.policies.compiled import Judge, Policy, Subject
-from backscan.replicas import Known, Replicas
 from backscan.results import EXCEPTIONS_PROPERTY, Outcome, PolicyInfo, Verdict, reportable
+from backscan.scanning.siblings import Known, Replicas
 from backscan.secrets import MASK, WITHHELD, masked
 
 _REMEMBERED_ANSWERS = 1024

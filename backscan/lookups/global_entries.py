@@ -46,7 +46,7 @@ def source_of(entry: Json) -> EntrySource:
 
 def projected(entry: Json, projection: str, data: Any) -> Any:
     """Raises PolicyError and EvaluationError."""
-    from backscan.jmespath import compile_query
+    from backscan.jmespath.query import compile_query
 
     projections = Field(entry)["spec"]["projections"]
     for each in projections.elements():

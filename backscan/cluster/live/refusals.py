@@ -10,7 +10,7 @@ from http.client import responses
 
 import msgspec
 
-from backscan.cluster.transport import Response
+from backscan.cluster.live.transport import Response
 from backscan.errors import (
     ClusterError,
     ClusterUnavailableError,

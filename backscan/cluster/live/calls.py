@@ -5,10 +5,16 @@ import time
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 
-from backscan.cluster.credentials import Credentials
-from backscan.cluster.endpoint import Endpoint
-from backscan.cluster.refusals import Status, refusal
-from backscan.cluster.transport import NoAnswerError, NotSentError, Request, Response, Transport
+from backscan.cluster.live.credentials import Credentials
+from backscan.cluster.live.endpoint import Endpoint
+from backscan.cluster.live.refusals import Status, refusal
+from backscan.cluster.live.transport import (
+    NoAnswerError,
+    NotSentError,
+    Request,
+    Response,
+    Transport,
+)
 from backscan.errors import ClusterError, ClusterUnavailableError, UnknownOutcomeError
 
 

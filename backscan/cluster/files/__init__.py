@@ -1,0 +1,1 @@
+"""The objects in files, standing for a whole cluster."""

@@ -1,0 +1,1 @@
+"""A running cluster: choosing it, signing in, and speaking to its API server."""

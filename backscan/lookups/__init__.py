@@ -1,0 +1,1 @@
+"""What a rule may read besides its own object: the cluster, global entries and services."""

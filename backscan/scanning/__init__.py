@@ -1,0 +1,1 @@
+"""Judges objects by compiled policies."""
