@@ -23,20 +23,16 @@ class Policies:
     @property
     def names(self) -> list[str]:
         """Each policy's name, as results give it."""
-        return [key.qualified_name for key in self._current().policies]
+        return [key.qualified_name for key in self._compiled.current().policies]
 
     @property
     def left_out(self) -> list[dict[str, str]]:
         """The `policy`, `rule` and `reason` of all that `scan` does not run."""
         return [
             {"policy": key.qualified_name, "rule": rule, "reason": reason}
-            for key, policy in self._current().policies.items()
-            for rule, reason in policy.validation.left_out
+            for key, policy in self._compiled.current().policies.items()
+            for rule, reason, _ in policy.validation.left_out
         ]
-
-    def _current(self) -> "PolicySet":
-        self._compiled = self._compiled.refreshed()
-        return self._compiled
 
     def _lookups(self, objects: Iterable[dict[str, Any]]) -> "Lookups":
         from backscan.cluster.files.cluster import FileCluster
@@ -63,7 +59,7 @@ def scan(policies: Policies, objects: Iterable[dict[str, Any]]) -> list[dict[str
     from backscan.results import Result
     from backscan.scanning.direct import scan_directly
 
-    compiled = list(policies._current().policies.values())
+    compiled = list(policies._compiled.current().policies.values())
     return [
         Result(policy, verdict, report.resource).to_json()
         for report in scan_directly(compiled, policies._lookups(objects))
@@ -77,7 +73,7 @@ def plan(
     """The `changes` and `results` of `backscan plan -o json`. The objects are not modified."""
     from backscan.mutation.planner import plan_changes
 
-    compiled = list(policies._current().policies.values())
+    compiled = list(policies._compiled.current().policies.values())
     planned = plan_changes(compiled, policies._lookups(objects), retrofit=retrofit)
     return {
         "changes": [

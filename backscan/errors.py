@@ -93,3 +93,8 @@ def safe_description(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)[-_FRAMES:]
     places = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
     return f"internal error ({type(error).__name__} at {places}); please report it"
+
+
+def unexpected_failure(error: Exception) -> str:
+    """A result's message. It names no place, so that it stays the same from release to release."""
+    return f"backscan could not evaluate this object ({type(error).__name__})"

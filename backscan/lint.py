@@ -22,9 +22,6 @@ from backscan.policies.roles import CLASSIC_GROUP, DocumentKey, Role, key_of, ki
 from backscan.policies.schedules import schedule_of
 from backscan.text import bounded, storable
 
-# Sets apart the rules that backscan cannot run from those that no scan is meant to run.
-_UNSUPPORTED = "not supported"
-
 
 class Severity(StrEnum):
     ERROR = "error"
@@ -134,14 +131,14 @@ def _doubts(policy: Policy) -> Iterator[tuple[str, str]]:
     yield from policy.validation.cautions
     for mutation in policy.mutations:
         yield from mutation.cautions
-    for rule, reason in policy.validation.left_out:
-        if _UNSUPPORTED in reason:
+    for rule, reason, is_unsupported in policy.validation.left_out:
+        if is_unsupported:
             subject = f"the rule {rule!r}" if rule else "this policy"
             yield "spec.rules" if rule else "kind", f"a scan leaves out {subject}: {reason}"
 
 
 def _references_field(companion: DocumentKey) -> str:
-    if companion.kind.endswith("Binding"):
+    if companion.role is Role.BINDING:
         return "spec.policyName"
     return "spec.exceptions" if companion.group == CLASSIC_GROUP else "spec.policyRefs"
 

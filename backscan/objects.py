@@ -4,6 +4,9 @@ from typing import Any, NamedTuple
 
 Json = dict[str, Any]
 
+# An API server puts this label on every Namespace; files often leave it out.
+NAME_LABEL = "kubernetes.io/metadata.name"
+
 
 class Ref(NamedTuple):
     """Names one object. `namespace` is empty for a cluster-scoped one."""
@@ -15,7 +18,7 @@ class Ref(NamedTuple):
 
     @property
     def group(self) -> str:
-        return self.api_version.rpartition("/")[0]
+        return api_group(self.api_version)
 
     @property
     def identity(self) -> tuple[str, str, str, str]:
@@ -36,6 +39,19 @@ class Ref(NamedTuple):
 
 def qualified_name(namespace: str, name: str) -> str:
     return f"{namespace}/{name}" if namespace else name
+
+
+def api_group(api_version: str) -> str:
+    return api_version.rpartition("/")[0]
+
+
+def group_of(resource: Any) -> str:
+    return api_group(str(dig(resource, "apiVersion") or ""))
+
+
+def labels_of(resource: Any) -> dict[str, str]:
+    labels = dig(resource, "metadata", "labels")
+    return labels if isinstance(labels, dict) else {}
 
 
 def ref_of(resource: Json) -> Ref:

@@ -15,10 +15,10 @@ class CelRule:
     """A rule's `validate.cel`, with its `celPreconditions`.
 
     `rule` is the whole rule, already rewritten if it is a generated one. Matching, `preconditions`
-    and exceptions are the caller's. `home` is the namespace of a namespaced policy.
+    and exceptions are the caller's.
     """
 
-    def __init__(self, rule: Field, *, home: str = "") -> None:
+    def __init__(self, rule: Field, *, policy_namespace: str = "") -> None:
         self._name = rule["name"].text()
         cel = rule["validate"]["cel"].only(
             "expressions", "variables", "auditAnnotations", "paramKind", "paramRef", "generate"
@@ -35,7 +35,9 @@ class CelRule:
         self._params = None
         if cel["paramKind"].present or cel["paramRef"].present:
             kind, ref = cel["paramKind"].required(), ParamRef(cel["paramRef"].required())
-            self._params = Params(kind, ref, home=home, name_must_exist=True)
+            self._params = Params(
+                kind, ref, policy_namespace=policy_namespace, name_must_exist=True
+            )
         self.cautions = tuple(self._checks.cautions)
         self.plain_message = self._checks.plain_message
 

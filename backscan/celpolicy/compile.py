@@ -2,9 +2,9 @@
 
 from backscan.celpolicy.native_policy import compile_native_policy
 from backscan.celpolicy.validating_policy import compile_validating_policy
-from backscan.objects import Json
+from backscan.objects import Json, group_of
 from backscan.policies.compiled import Companions, Validation
-from backscan.policies.roles import NATIVE_GROUP, group_of
+from backscan.policies.roles import NATIVE_GROUP
 
 
 def compile_validation(document: Json, companions: Companions) -> Validation:

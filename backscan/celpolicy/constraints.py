@@ -5,7 +5,7 @@ from itertools import product
 
 from backscan.cluster.catalog import ResourceType
 from backscan.errors import EvaluationError
-from backscan.objects import dig
+from backscan.objects import NAME_LABEL, labels_of
 from backscan.policies.compiled import KindSelector, Subject
 from backscan.policies.fields import Field
 from backscan.values.selectors import Selector, compile_selector
@@ -46,10 +46,12 @@ class ResourceRule:
 class Constraints:
     """Selects objects. An absent field selects all of them, as does one without resource rules.
 
-    `home` confines a namespaced policy. With `operation=None`, `operations` is not consulted.
+    With `operation=None`, `operations` is not consulted.
     """
 
-    def __init__(self, field: Field, *, home: str = "", operation: str | None = "CREATE") -> None:
+    def __init__(
+        self, field: Field, *, policy_namespace: str = "", operation: str | None = "CREATE"
+    ) -> None:
         field.only(
             "resourceRules",
             "excludeResourceRules",
@@ -57,7 +59,7 @@ class Constraints:
             "objectSelector",
             "matchPolicy",
         )
-        self._home = home
+        self._policy_namespace = policy_namespace
         self._rules = [ResourceRule(each, operation) for each in field["resourceRules"].elements()]
         self._exclusions = [
             ResourceRule(each, operation) for each in field["excludeResourceRules"].elements()
@@ -67,7 +69,7 @@ class Constraints:
 
     def covers(self, resource_type: ResourceType) -> bool:
         """Whether any object of this type can be selected."""
-        if self._home and not resource_type.namespaced:
+        if self._policy_namespace and not resource_type.namespaced:
             return False
         if any(rule.covers(resource_type) and not rule.names for rule in self._exclusions):
             return False
@@ -110,8 +112,8 @@ class Constraints:
 
     def _name_tests(self, resource_type: ResourceType) -> list[Filter]:
         tests: list[Filter] = []
-        if home := self._home:
-            tests.append(lambda subject: subject.ref.namespace == home)
+        if policy_namespace := self._policy_namespace:
+            tests.append(lambda subject: subject.ref.namespace == policy_namespace)
         included = [rule.names for rule in self._rules if rule.covers(resource_type)]
         if included and all(included):
             wanted = frozenset().union(*included)
@@ -124,7 +126,7 @@ class Constraints:
     def _label_tests(self, resource_type: ResourceType) -> list[Filter]:
         tests: list[Filter] = []
         if of_object := self._object_selector:
-            tests.append(lambda subject: of_object(_labels(subject)))
+            tests.append(lambda subject: of_object(labels_of(subject.resource)))
         if of_namespace := self._namespace_selector:
             if resource_type.namespaced:
                 tests.append(
@@ -154,11 +156,5 @@ def _selector(field: Field) -> Selector | None:
     return selector if any(field.mapping().values()) else None
 
 
-def _labels(subject: Subject) -> Mapping[str, str]:
-    labels = dig(subject.resource, "metadata", "labels")
-    return labels if isinstance(labels, dict) else {}
-
-
 def _own_namespace_labels(subject: Subject) -> Mapping[str, str]:
-    # The API server gives every Namespace this label, but a file may lack it.
-    return {"kubernetes.io/metadata.name": subject.ref.name, **_labels(subject)}
+    return {NAME_LABEL: subject.ref.name, **labels_of(subject.resource)}

@@ -61,10 +61,12 @@ class Environment:
     The dialect also settles where Kyverno's CEL policies and Kubernetes' bind names differently.
     """
 
-    def __init__(self, dialect: Dialect, variables: Field | None = None, *, home: str = "") -> None:
+    def __init__(
+        self, dialect: Dialect, variables: Field | None = None, *, policy_namespace: str = ""
+    ) -> None:
         self.cautions: list[Caution] = []
         self._dialect = dialect
-        self._home = home
+        self._policy_namespace = policy_namespace
         self._native = dialect is Dialect.KUBERNETES
         self._names = (*_NAMES, "params" if self._native else "exceptions")
         self._variables = {
@@ -104,7 +106,7 @@ class Environment:
             case "exceptions" if not self._native:
                 return _NO_ALLOWANCES
             case _ if not self._native:
-                return lookup_bindings(subject.lookups, self._home)[name]
+                return lookup_bindings(subject.lookups, self._policy_namespace)[name]
         raise KeyError(name)
 
     def _namespace(self, subject: Subject) -> Json | None:

@@ -21,7 +21,7 @@ _ONE_NAMESPACE = re.compile(
 )
 
 
-class _Exception:
+class _PolicyException:
     def __init__(self, document: Json, environment: Environment) -> None:
         spec = Field(document)["spec"].only(
             "policyRefs",
@@ -68,10 +68,14 @@ class Exceptions:
     """The exceptions that name one policy. It is falsy if there are none."""
 
     def __init__(
-        self, documents: Iterable[Json], *, home: str = "", ignore_failures: bool = False
+        self,
+        documents: Iterable[Json],
+        *,
+        policy_namespace: str = "",
+        ignore_failures: bool = False,
     ) -> None:
-        self._environment = Environment(Dialect.KYVERNO, home=home)
-        compiled = (_Exception(each, self._environment) for each in documents)
+        self._environment = Environment(Dialect.KYVERNO, policy_namespace=policy_namespace)
+        compiled = (_PolicyException(each, self._environment) for each in documents)
         self._exceptions = [each for each in compiled if each.is_for_objects]
         self._ignore_failures = ignore_failures
         # A cluster can have an exception per namespace, and most cannot apply to a given object.
@@ -91,7 +95,7 @@ class Exceptions:
             return Waiver(verdict=_exempted(hits))
         return _granted(hits)
 
-    def _hits(self, subject: Subject) -> list[_Exception]:
+    def _hits(self, subject: Subject) -> list[_PolicyException]:
         scope = self._environment.scope(subject)
         return [
             each
@@ -99,7 +103,7 @@ class Exceptions:
             if each.conditions.hold(scope, ignore_failures=self._ignore_failures)
         ]
 
-    def _possible_in(self, namespace: str) -> list[_Exception]:
+    def _possible_in(self, namespace: str) -> list[_PolicyException]:
         return [e for e in self._exceptions if not namespace or e.only_namespace in ("", namespace)]
 
 
@@ -108,7 +112,7 @@ def noting_whether_it_would_fail(exempted: Verdict, otherwise: Verdict) -> Verdi
     return exempted._replace(properties=(*exempted.properties, (WOULD_FAIL_PROPERTY, would_fail)))
 
 
-def _granted(hits: list[_Exception]) -> Waiver:
+def _granted(hits: list[_PolicyException]) -> Waiver:
     if not hits:
         return _NO_WAIVER
     images = [image for hit in hits for image in hit.images]
@@ -118,7 +122,7 @@ def _granted(hits: list[_Exception]) -> Waiver:
     return Waiver(verdict=_exempted(hits))
 
 
-def _exempted(hits: list[_Exception]) -> Verdict:
+def _exempted(hits: list[_PolicyException]) -> Verdict:
     chosen = max(hits, key=lambda hit: hit.priority)
     word = "passed" if chosen.outcome is Outcome.PASS else "skipped"
     keys = ", ".join(hit.key.qualified_name for hit in hits)

@@ -26,8 +26,10 @@ class _Check(NamedTuple):
 class KyvernoChecks:
     """Conditions, then validations in order: the first that is not true decides."""
 
-    def __init__(self, spec: Field, home: str) -> None:
-        self._environment = environment = Environment(Dialect.KYVERNO, spec["variables"], home=home)
+    def __init__(self, spec: Field, policy_namespace: str) -> None:
+        self._environment = environment = Environment(
+            Dialect.KYVERNO, spec["variables"], policy_namespace=policy_namespace
+        )
         self.cautions = environment.cautions
         self._ignore_failures = ignores_failures(spec)
         self._conditions = Conditions(spec["matchConditions"], environment) or None

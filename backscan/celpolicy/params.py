@@ -29,12 +29,17 @@ class Params:
     """
 
     def __init__(
-        self, kind: Field, ref: ParamRef, *, home: str = "", name_must_exist: bool = False
+        self,
+        kind: Field,
+        ref: ParamRef,
+        *,
+        policy_namespace: str = "",
+        name_must_exist: bool = False,
     ) -> None:
         self._api_version = kind["apiVersion"].required().text()
         self._kind = kind["kind"].required().text()
         self._ref = ref
-        self._home = home
+        self._policy_namespace = policy_namespace
         self._name_must_exist = name_must_exist
 
     def find(self, subject: Subject) -> list[Json]:
@@ -47,11 +52,13 @@ class Params:
             return self._none_found(self._kind)
         namespace = self._namespace(served, subject)
         if ref.name:
-            named = lookups.get(served, namespace, ref.name, home=self._home)
+            named = lookups.get(
+                served, namespace, ref.name, policy_namespace=self._policy_namespace
+            )
             return [named] if named else self._none_found(str(served))
         return [
             each
-            for each in lookups.objects(served, namespace, home=self._home)
+            for each in lookups.objects(served, namespace, policy_namespace=self._policy_namespace)
             if ref.selector(dig(each, "metadata", "labels") or {})
         ] or self._none_found(str(served))
 

@@ -32,9 +32,9 @@ _SPEC_FIELDS = (
 def compile_validating_policy(document: Json, companions: Companions) -> Validation:
     root = Field(document)
     spec = root["spec"].only(*_SPEC_FIELDS)
-    home = root["metadata"]["namespace"].text()
-    constraints = Constraints(spec["matchConstraints"], home=home)
-    checks = KyvernoChecks(spec, home)
+    policy_namespace = root["metadata"]["namespace"].text()
+    constraints = Constraints(spec["matchConstraints"], policy_namespace=policy_namespace)
+    checks = KyvernoChecks(spec, policy_namespace)
     generated = autogen.generate(spec)
     cautions = tuple(checks.cautions)
     if not spec["validations"].elements():
@@ -46,13 +46,15 @@ def compile_validating_policy(document: Json, companions: Companions) -> Validat
         )
 
     exceptions = Exceptions(
-        companions.scan_exceptions, home=home, ignore_failures=ignores_failures(spec)
+        companions.scan_exceptions,
+        policy_namespace=policy_namespace,
+        ignore_failures=ignores_failures(spec),
     )
     # A rewritten spec is compiled only if one of its controllers is scanned.
     rewritten = [
         (
-            Constraints(Field(each.spec)["matchConstraints"], home=home),
-            cache(partial(KyvernoChecks, Field(each.spec, "spec"), home)),
+            Constraints(Field(each.spec)["matchConstraints"], policy_namespace=policy_namespace),
+            cache(partial(KyvernoChecks, Field(each.spec, "spec"), policy_namespace)),
         )
         for each in generated
     ]

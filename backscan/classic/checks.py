@@ -9,7 +9,7 @@ from backscan.classic.conditions import compile_conditions
 from backscan.classic.misses import Miss
 from backscan.classic.patterns import Pattern, compile_pattern
 from backscan.classic.scope import Scope
-from backscan.classic.shortcuts import compile_screen
+from backscan.classic.shortcuts import compile_shortcut
 from backscan.classic.variables import Template, compile_template, explained
 from backscan.classic.violations import violations
 from backscan.classic.wording import Wording
@@ -40,10 +40,10 @@ def _deny(field: Field, wording: Wording) -> Check:
 def _pattern(field: Field, wording: Wording) -> Check:
     template = compile_template(field)
     fixed = compile_pattern(template.value) if template.constant else None
-    screen = compile_screen(template.value) if template.constant else None
+    shortcut = compile_shortcut(template.value) if template.constant else None
 
     def check(scope: Scope, target: Json) -> Verdict:
-        if screen and screen(target):
+        if shortcut and shortcut(target):
             return wording.passed
         misses = (fixed or _compiled(json.dumps(_rendered(template, scope))))(target, {})
         if misses is None:
@@ -65,13 +65,13 @@ def _any_pattern(field: Field, wording: Wording) -> Check:
     ]
     template = compile_template(field)
     fixed = [compile_pattern(each) for each in template.value or ()]
-    screens = [compile_screen(each) for each in template.value or ()]
+    shortcuts = [compile_shortcut(each) for each in template.value or ()]
 
     def check(scope: Scope, target: Json) -> Verdict:
-        for screen, passed in zip(screens, passes, strict=False):
-            if not screen:
+        for shortcut, passed in zip(shortcuts, passes, strict=False):
+            if not shortcut:
                 break
-            if screen(target):
+            if shortcut(target):
                 return passed
         outcomes: list[list[Miss]] = []
         for pattern in fixed or map(_compiled, map(json.dumps, _rendered(template, scope))):

@@ -23,9 +23,9 @@ _CONFIG_MAPS = ResourceType("", "v1", "ConfigMap", "configmaps", namespaced=True
 NO_REGISTRIES = "imageRegistry look-ups are not supported"
 
 
-def compile_context(field: Field, home: str) -> Context:
-    """`home` is the namespace of a namespaced policy, and empty for a cluster-wide one."""
-    entries = [_entry(each, home) for each in field.elements()]
+def compile_context(field: Field, policy_namespace: str) -> Context:
+    """`policy_namespace` is empty for a cluster-wide policy."""
+    entries = [_entry(each, policy_namespace) for each in field.elements()]
 
     def extended(scope: Scope) -> Scope:
         for name, load in entries:
@@ -35,13 +35,13 @@ def compile_context(field: Field, home: str) -> Context:
     return extended
 
 
-def _entry(field: Field, home: str) -> tuple[str, Render]:
+def _entry(field: Field, policy_namespace: str) -> tuple[str, Render]:
     field.only("name", *_SOURCES)
     sources = [source for source in _SOURCES if field[source].present]
     if len(sources) != 1:
         raise field.error("must have exactly one source", f"give one of {', '.join(_SOURCES)}")
     name = field["name"].required().text()
-    fetch = _SOURCES[sources[0]](field[sources[0]], home)
+    fetch = _SOURCES[sources[0]](field[sources[0]], policy_namespace)
 
     def load(scope: Scope) -> Any:
         try:
@@ -73,7 +73,7 @@ def compile_selection(field: Field) -> Callable[[Scope, Any], Any]:
     return select
 
 
-def _variable(field: Field, _home: str) -> Render:
+def _variable(field: Field, _policy_namespace: str) -> Render:
     field.only("value", "jmesPath", "default")
     has_value, has_default = field["value"].present, field["default"].present
     has_source = has_value or bool(field["jmesPath"].text())
@@ -98,13 +98,13 @@ def _variable(field: Field, _home: str) -> Render:
     return load
 
 
-def _config_map(field: Field, home: str) -> Render:
+def _config_map(field: Field, policy_namespace: str) -> Render:
     field.only("name", "namespace")
     name_of, namespace_of = _text(field["name"].required()), _text(field["namespace"])
 
     def load(scope: Scope) -> Any:
         namespace, name = namespace_of(scope) or "default", name_of(scope)
-        found = scope.lookups.get(_CONFIG_MAPS, namespace, name, home=home)
+        found = scope.lookups.get(_CONFIG_MAPS, namespace, name, policy_namespace=policy_namespace)
         if found is None:
             raise EvaluationError(f"ConfigMap {namespace}/{name} was not found")
         return {"data": found.get("data"), "metadata": found["metadata"]}
@@ -112,7 +112,7 @@ def _config_map(field: Field, home: str) -> Render:
     return load
 
 
-def _api_call(field: Field, home: str) -> Render:
+def _api_call(field: Field, policy_namespace: str) -> Render:
     field.only("urlPath", "service", "method", "data", "jmesPath", "default")
     if field["service"].present == bool(field["urlPath"].text()):
         raise field.error("must have either urlPath or service", "give exactly one of them")
@@ -130,10 +130,17 @@ def _api_call(field: Field, home: str) -> Render:
         try:
             if service.present:
                 answer = lookups.service_call(
-                    url, home=home, method=method, body=body, headers=headers, ca_bundle=bundle
+                    url,
+                    policy_namespace=policy_namespace,
+                    method=method,
+                    body=body,
+                    headers=headers,
+                    ca_bundle=bundle,
                 )
             else:
-                answer = lookups.api_call(url, home=home, method=method, body=body)
+                answer = lookups.api_call(
+                    url, policy_namespace=policy_namespace, method=method, body=body
+                )
         except EvaluationError as error:
             if default is None or isinstance(error, UnsupportedError):
                 raise
@@ -148,18 +155,20 @@ def _pairs(field: Field) -> Render:
     return compile_template(Field(pairs, field.path)).render
 
 
-def _global_reference(field: Field, home: str) -> Render:
+def _global_reference(field: Field, policy_namespace: str) -> Render:
     field.only("name", "jmesPath")
     name_of, select = _text(field["name"].required()), compile_selection(field["jmesPath"])
 
     def load(scope: Scope) -> Any:
         name, _, projection = name_of(scope).partition(".")
-        return select(scope, scope.lookups.global_entry(name, projection, home=home))
+        return select(
+            scope, scope.lookups.global_entry(name, projection, policy_namespace=policy_namespace)
+        )
 
     return load
 
 
-def _image_registry(_field: Field, _home: str) -> Render:
+def _image_registry(_field: Field, _policy_namespace: str) -> Render:
     def load(_: Scope) -> Any:
         raise UnsupportedError(NO_REGISTRIES)
 

@@ -6,7 +6,7 @@ from backscan.classic.checks import CHECKS, Check
 from backscan.classic.conditions import unconditional
 from backscan.classic.loops import Loop
 from backscan.classic.scope import Scope
-from backscan.classic.shortcuts import Screen, compile_screen
+from backscan.classic.shortcuts import Shortcut, compile_shortcut
 from backscan.classic.variables import compile_template, explained
 from backscan.classic.violations import with_violations_of
 from backscan.classic.wording import Wording
@@ -18,14 +18,16 @@ from backscan.results import Outcome, Verdict
 FORMS = (*CHECKS, "foreach")
 
 
-def compile_check(field: Field, wording: Wording, home: str, depth: int = 0) -> Check:
+def compile_check(field: Field, wording: Wording, policy_namespace: str, depth: int = 0) -> Check:
     """Reads a rule's `validate`, or one entry of a `foreach`."""
     for form, compile_form in CHECKS.items():
         if field[form].present:
             return compile_form(field[form], wording)
     if not field["foreach"].elements():
         raise field.error("checks nothing", f"add one of {', '.join(FORMS)}")
-    entries = [_Entry(each, wording, home, depth) for each in field["foreach"].elements()]
+    entries = [
+        _Entry(each, wording, policy_namespace, depth) for each in field["foreach"].elements()
+    ]
     passed = wording.verdict(Outcome.PASS, "rule passed")
 
     def check(scope: Scope, target: Json) -> Verdict | None:
@@ -48,20 +50,20 @@ def compile_check(field: Field, wording: Wording, home: str, depth: int = 0) -> 
 
 
 class _Entry:
-    def __init__(self, field: Field, wording: Wording, home: str, depth: int) -> None:
+    def __init__(self, field: Field, wording: Wording, policy_namespace: str, depth: int) -> None:
         # Kyverno's schema does not reach into nested loops, so real ones have stray fields.
         if depth == 0:
             field.only("list", "elementScope", "context", "preconditions", *FORMS)
-        self._loop = Loop(field, depth, home)
-        self._check = compile_check(field, wording, home, depth + 1)
+        self._loop = Loop(field, depth, policy_namespace)
+        self._check = compile_check(field, wording, policy_namespace, depth + 1)
         self._scoped = field["elementScope"].flag(default=True)
         self._needs_mappings = field["elementScope"].flag()
         # Most elements fit a pattern that has no variables, and then need no scope of their own.
-        self._shortcut: Screen | None = None
+        self._shortcut: Shortcut | None = None
         pattern = compile_template(field["pattern"]).value
         is_plain = self._loop.preconditions is unconditional and not field["deny"].present
         if is_plain and self._scoped and isinstance(pattern, dict):
-            self._shortcut = compile_screen(pattern)
+            self._shortcut = compile_shortcut(pattern)
 
     def run(self, scope: Scope, target: Json, failures: list[Verdict]) -> bool:
         """Whether any element passed. A failed pattern goes on, to list the other violations."""

@@ -14,16 +14,18 @@ from backscan.policies.fields import Field
 
 
 class Loop:
-    """`depth` is 0 for an outermost loop. `home` is a namespaced policy's namespace."""
+    """`depth` is 0 for an outermost loop."""
 
-    def __init__(self, field: Field, depth: int, home: str) -> None:
+    def __init__(self, field: Field, depth: int, policy_namespace: str) -> None:
         self._list = field["list"].required().text()
         # Kyverno admits a list in braces, though it then finds nothing; lint warns of it.
         if not VARIABLE.search(self._list):
             field["list"].compiled(compile_query)
         self._names = f"element{depth}", f"elementIndex{depth}"
         self._context: Callable[[Scope], Scope] | None = (
-            compile_context(field["context"], home) if field["context"].elements() else None
+            compile_context(field["context"], policy_namespace)
+            if field["context"].elements()
+            else None
         )
         self.preconditions = compile_guard(field["preconditions"])
 

@@ -66,7 +66,7 @@ class Match:
 
     _included: _Filter
     _excluded: _Filter
-    _home: str
+    _policy_namespace: str
 
     @property
     def needs_user(self) -> bool:
@@ -95,17 +95,21 @@ class Match:
         if included is None or excluded is always:
             return None
         tests = [included]
-        if home := self._home:
-            tests.insert(0, lambda subject: subject.ref.namespace == home)
+        if policy_namespace := self._policy_namespace:
+            tests.insert(0, lambda subject: subject.ref.namespace == policy_namespace)
         if excluded:
             tests.append(lambda subject: not excluded(subject))
         return _all_of(tests)
 
 
-def compile_match(owner: Field, home: str = "", *, any_operation: bool = False) -> Match:
+def compile_match(
+    owner: Field, policy_namespace: str = "", *, any_operation: bool = False
+) -> Match:
     """Reads the `match` and `exclude` of a rule, or of an exception's spec."""
     included, excluded = owner["match"].required(), owner["exclude"]
-    return Match(_filter(included, any_operation), _filter(excluded, any_operation), home)
+    return Match(
+        _filter(included, any_operation), _filter(excluded, any_operation), policy_namespace
+    )
 
 
 def blocks_of(field: Field) -> list[Field]:

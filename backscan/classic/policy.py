@@ -14,6 +14,7 @@ from backscan.cluster.catalog import ResourceType
 from backscan.errors import EvaluationError
 from backscan.objects import Json
 from backscan.policies.compiled import (
+    FOR_PLANS,
     Caution,
     Companions,
     Footprint,
@@ -32,8 +33,7 @@ _SPEC_FIELDS = (
     *("generateExisting", "generateExistingOnPolicyUpdate", "mutateExistingOnPolicyUpdate"),
     *("useServerSideApply", "webhookConfiguration", "webhookTimeoutSeconds"),
 )
-_OTHER_ACTIONS = {
-    "mutate": "it mutates, which is the job of `backscan plan`",
+_UNSUPPORTED_ACTIONS = {
     "generate": "generate rules are not supported",
     "verifyImages": "image verification is not supported",
 }
@@ -105,9 +105,11 @@ def _why_left_out(spec: Field, rules: list[Rule]) -> str:
 
 def _rules_left_out(rules: list[Rule]) -> Iterator[LeftOut]:
     for rule in rules:
-        for action, reason in _OTHER_ACTIONS.items():
+        if has_action(rule.field, "mutate"):
+            yield LeftOut(rule.name, FOR_PLANS)
+        for action, reason in _UNSUPPORTED_ACTIONS.items():
             if has_action(rule.field, action):
-                yield LeftOut(rule.name, reason)
+                yield LeftOut(rule.name, reason, is_unsupported=True)
         if has_action(rule.field, "validate") and not compile_match(rule.field).kinds():
             yield LeftOut(rule.name, "it selects only subresources or operations other than CREATE")
 

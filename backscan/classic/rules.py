@@ -33,21 +33,21 @@ _VALIDATE_FIELDS = (
 
 class ValidateRule:
     def __init__(self, rule: Rule, policy: DocumentKey) -> None:
-        field, home = rule.field, policy.namespace
+        field, policy_namespace = rule.field, policy.namespace
         self.name = rule.name
-        self.match = compile_match(field, home)
+        self.match = compile_match(field, policy_namespace)
         self.kinds = self.match.kinds(generated=rule.generated)
         self.plain_message = field["validate"]["message"].text()
         self.cautions: tuple[Caution, ...] = ()
         self._validate = field["validate"].mapping()
         self._policy = policy.qualified_name
         self._extractors = compile_extractors(field["imageExtractors"])
-        self._context = compile_context(field["context"], home)
+        self._context = compile_context(field["context"], policy_namespace)
         self._preconditions = compile_conditions(field["preconditions"])
         properties = field["reportProperties"]
         self._properties = {name: properties[name].text() for name in properties.mapping()}
         self._pod_security: PodSecurity | None = None
-        self._check = self._compile_check(field, home)
+        self._check = self._compile_check(field, policy_namespace)
         extras = field["context"].value, self._extractors, self._properties
         self._is_bare = self._preconditions is unconditional and not any(extras)
 
@@ -85,7 +85,7 @@ class ValidateRule:
             return frozenset()
         return footprint_of(self._validate) if judge is self._check else None
 
-    def _compile_check(self, rule: Field, home: str) -> RuleJudge:
+    def _compile_check(self, rule: Field, policy_namespace: str) -> RuleJudge:
         validate, name = rule["validate"].only(*_VALIDATE_FIELDS), self.name
         for form in _UNSUPPORTED_FORMS:
             if validate[form].mapping():
@@ -98,10 +98,10 @@ class ValidateRule:
         if validate["cel"].present:
             from backscan.celpolicy.classic_rule import CelRule
 
-            cel = CelRule(rule, home=home)
+            cel = CelRule(rule, policy_namespace=policy_namespace)
             self.cautions, self.plain_message = cel.cautions, cel.plain_message
             return lambda subject, _: cel.verdict(subject)
-        check = compile_check(validate, Wording(name, self.plain_message), home)
+        check = compile_check(validate, Wording(name, self.plain_message), policy_namespace)
         return lambda subject, scope: check(scope, subject.resource)
 
     def _with_images(self, subject: Subject, scope: Scope) -> Scope:

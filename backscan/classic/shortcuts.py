@@ -1,6 +1,6 @@
 """Tells whether a value fits a pattern, without saying why not, in a fifth of the time.
 
-A screen is one generated function, since calls are most of what a pattern's closures cost.
+A shortcut is one generated function, since calls are most of what a pattern's closures cost.
 Its source holds nothing from the policy: keys and tests are passed in by name.
 """
 
@@ -12,21 +12,21 @@ from backscan.classic.patterns import SCALARS, TEXT_MAPS, compile_pattern, has_a
 from backscan.classic.scalars import compile_scalar
 from backscan.objects import Json
 
-Screen = Callable[[Any], bool]
+Shortcut = Callable[[Any], bool]
 
 # Python refuses more than 20 nested loops.
 _DEEPEST_LEVEL = 16
 
 
-def compile_screen(pattern: Any) -> Screen | None:
+def compile_shortcut(pattern: Any) -> Shortcut | None:
     """None for a pattern with conditions, which can also be skipped."""
     if has_anchor(pattern, (Anchor.CONDITION, Anchor.GLOBAL, Anchor.EXISTENCE)):
         return None
     writer = _Writer()
-    body = _block("def screen(v0):", *writer.lines(pattern, 0, ()), "return True")
+    body = _block("def shortcut(v0):", *writer.lines(pattern, 0, ()), "return True")
     exec("\n".join(body), writer.names)
-    screen: Screen = writer.names["screen"]
-    return screen
+    shortcut: Shortcut = writer.names["shortcut"]
+    return shortcut
 
 
 class _Writer:

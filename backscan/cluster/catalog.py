@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from backscan.objects import api_group
+
 
 @dataclass(frozen=True, slots=True)
 class ResourceType:
@@ -54,6 +56,13 @@ class Catalog:
         self._by_kind = {(each.api_version, each.kind): each for each in self.types}
         self._by_plural = {(each.api_version, each.plural): each for each in self.types}
 
+    @property
+    def gaps(self) -> list[str]:
+        return [
+            f"the API group {group} does not answer, so its kinds are unknown"
+            for group in sorted(self.stale_groups)
+        ]
+
     def for_kind(self, api_version: str, kind: str) -> ResourceType | None:
         return self._by_kind.get((api_version, kind))
 
@@ -62,5 +71,5 @@ class Catalog:
         found = self._by_plural.get((api_version, plural))
         if found or self.is_live:
             return found
-        wanted = api_version.rpartition("/")[0], plural
+        wanted = api_group(api_version), plural
         return next((each for each in self.types if (each.group, each.plural) == wanted), None)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from backscan.errors import EvaluationError, ExpressionSyntaxError, PolicyError
 from backscan.health.signals import unobserved_change
 from backscan.health.status import Health, Status, in_progress
-from backscan.objects import Json, dig
+from backscan.objects import Json, api_group, dig
 from backscan.policies.compiled import Caution
 from backscan.policies.fields import Field
 from backscan.secrets import is_secret
@@ -117,7 +117,7 @@ def _entry_list(body: Any) -> Field:
 def _compile_entry(element: Field) -> Entry:
     element.only(*_ENTRY_FIELDS)
     api_version = element["apiVersion"].required()
-    group = api_version.text().rpartition("/")[0]
+    group = api_group(api_version.text())
     if "/" in group:
         raise api_version.error("has more than one slash", "write group/version")
     element["current"].required()

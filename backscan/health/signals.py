@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from backscan.health.status import Health, in_progress
-from backscan.objects import Json, dig
+from backscan.objects import Json, dig, group_of
 from backscan.policies.fields import Field
 
 
@@ -32,7 +32,7 @@ def find_condition(conditions: list[Condition], type: str, status: str) -> Condi
 
 
 def group_kind(resource: Json) -> tuple[str, str]:
-    return str(resource.get("apiVersion")).rpartition("/")[0], str(resource.get("kind"))
+    return group_of(resource), str(resource.get("kind"))
 
 
 def is_integer(value: Any) -> bool:

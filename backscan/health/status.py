@@ -13,6 +13,10 @@ class Status(StrEnum):
     UNKNOWN = "Unknown"
 
 
+# Worst first.
+UNHEALTHY = (Status.FAILED, Status.UNKNOWN, Status.IN_PROGRESS, Status.TERMINATING)
+
+
 class Health(NamedTuple):
     status: Status
     message: str

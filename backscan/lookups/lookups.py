@@ -20,10 +20,8 @@ from backscan.errors import (
 )
 from backscan.lookups.answers import Answer, Answers, answer_of, without_secrets
 from backscan.lookups.global_entries import projected, source_of
-from backscan.objects import Json, dig
+from backscan.objects import NAME_LABEL, Json, labels_of
 from backscan.secrets import WITHHELD
-
-_NAME_LABEL = "kubernetes.io/metadata.name"
 
 
 class Lookups:
@@ -33,8 +31,8 @@ class Lookups:
     scan which verdicts depend on other objects and which may quote a Secret.
 
     A look-up that cannot be answered raises EvaluationError, and a forbidden one is also added
-    to `gaps`. Only ClusterUnavailableError passes through. `home` is the namespace of a
-    namespaced policy, which can read nothing else; it is empty for a cluster-wide one.
+    to `gaps`. Only ClusterUnavailableError passes through. A policy can read nothing outside its
+    `policy_namespace`, which is empty for a cluster-wide one.
     """
 
     def __init__(
@@ -82,25 +80,24 @@ class Lookups:
         return catalog
 
     def namespace(self, name: str) -> Json | None:
-        return self.get(NAMESPACES, "", name, home="") if name else None
+        return self.get(NAMESPACES, "", name, policy_namespace="") if name else None
 
     def namespace_labels(self, name: str) -> Mapping[str, str]:
         """Not counted in `reads`: a scan watches the labels of each object's namespace itself."""
 
         def fetch() -> Answer:
             found = self.cluster.get(NAMESPACES, "", name) if is_segment(name) else None
-            # An API server puts this label on every namespace; files often leave it out.
-            return Answer((dig(found, "metadata", "labels") or {}) | {_NAME_LABEL: name})
+            return Answer(labels_of(found) | {NAME_LABEL: name})
 
         self.label_reads += 1
         labels: Mapping[str, str] = self._opened(self._answers.recall(name, fetch)) if name else {}
         return labels
 
     def get(
-        self, resource_type: ResourceType, namespace: str, name: str, *, home: str
+        self, resource_type: ResourceType, namespace: str, name: str, *, policy_namespace: str
     ) -> Json | None:
         namespace = namespace if resource_type.namespaced else ""
-        _check_home(home, name if _is_namespace(resource_type) else namespace)
+        _check_confined(policy_namespace, name if _is_namespace(resource_type) else namespace)
         if not is_segment(name) or (namespace and not is_segment(namespace)):
             raise EvaluationError(f"a look-up of {resource_type} needs a valid name and namespace")
         found: Json | None = self._read(
@@ -109,9 +106,11 @@ class Lookups:
         )
         return found
 
-    def objects(self, resource_type: ResourceType, namespace: str, *, home: str) -> list[Json]:
+    def objects(
+        self, resource_type: ResourceType, namespace: str, *, policy_namespace: str
+    ) -> list[Json]:
         namespace = namespace if resource_type.namespaced else ""
-        _check_home(home, namespace)
+        _check_confined(policy_namespace, namespace)
         if namespace and not is_segment(namespace):
             raise EvaluationError(f"a look-up of {resource_type} needs a valid namespace")
         found: list[Json] = self._read(
@@ -120,25 +119,29 @@ class Lookups:
         )
         return found
 
-    def api_call(self, path: str, *, home: str, method: str = "GET", body: Any = None) -> Any:
+    def api_call(
+        self, path: str, *, policy_namespace: str, method: str = "GET", body: Any = None
+    ) -> Any:
         def fetch() -> Any:
             parsed = parse_api_path(path)
-            _check_home(home, parsed.name if _is_namespace(parsed) else parsed.namespace)
+            _check_confined(
+                policy_namespace, parsed.name if _is_namespace(parsed) else parsed.namespace
+            )
             if method == "GET":
                 return self.cluster.read(readable_target(path))
             if method == "POST":
                 return self.cluster.review(review_path(path), body or {})
             raise RefusedError("a look-up never writes, so its method must be GET or POST")
 
-        return self._read(("call", home, method, path, _frozen(body)), fetch)
+        return self._read(("call", policy_namespace, method, path, _frozen(body)), fetch)
 
-    def global_entry(self, name: str, projection: str = "", *, home: str) -> Any:
+    def global_entry(self, name: str, projection: str = "", *, policy_namespace: str) -> Any:
         """An entry given with the policies, or else the cluster's own."""
 
         def fetch() -> Answer:
             secret_reads = self.secret_reads
             try:
-                answer = Answer(self._entry_value(name, projection, home))
+                answer = Answer(self._entry_value(name, projection, policy_namespace))
             except PolicyError as error:
                 answer = Answer(failure=f"GlobalContextEntry {name}: {error}")
             except EvaluationError as error:
@@ -146,14 +149,14 @@ class Lookups:
             return answer._replace(has_secret=self.secret_reads != secret_reads)
 
         self.reads += 1
-        key = "entry", home, name, projection, self._stand_in
+        key = "entry", policy_namespace, name, projection, self._stand_in
         return self._opened(self._answers.recall(key, fetch))
 
     def service_call(
         self,
         url: str,
         *,
-        home: str,
+        policy_namespace: str,
         method: str = "GET",
         body: Any = None,
         headers: Mapping[str, str] | None = None,
@@ -171,7 +174,7 @@ class Lookups:
                 ca_bundle=ca_bundle,
             )
 
-        if home:
+        if policy_namespace:
             raise EvaluationError("a namespaced policy cannot call a service")
         request = _frozen([body, dict(headers or {})])
         return self._read(("service", method, url, request, ca_bundle), fetch)
@@ -192,20 +195,25 @@ class Lookups:
             raise (UnsupportedError if answer.is_denied else EvaluationError)(answer.failure)
         return answer.value
 
-    def _entry_value(self, name: str, projection: str, home: str) -> Any:
+    def _entry_value(self, name: str, projection: str, policy_namespace: str) -> Any:
         entry = self._global_entries.get(name) or self._installed_entry(name)
         source = source_of(entry)
         if source.url:
             data = self.service_call(
                 source.url,
-                home=home,
+                policy_namespace=policy_namespace,
                 method=source.method,
                 body=source.body,
                 headers=source.headers,
                 ca_bundle=source.ca_bundle,
             )
         else:
-            data = self.api_call(source.path, home=home, method=source.method, body=source.body)
+            data = self.api_call(
+                source.path,
+                policy_namespace=policy_namespace,
+                method=source.method,
+                body=source.body,
+            )
         if source.takes_items:
             head = {"apiVersion": data["apiVersion"], "kind": data["kind"].removesuffix("List")}
             data = [head | item for item in data.get("items") or ()]
@@ -214,7 +222,7 @@ class Lookups:
     def _installed_entry(self, name: str) -> Json:
         for each in self.catalog().types:
             if (each.group, each.kind) == ("kyverno.io", "GlobalContextEntry"):
-                if entry := self.get(each, "", name, home=""):
+                if entry := self.get(each, "", name, policy_namespace=""):
                     return entry
                 break
         raise EvaluationError(f"there is no GlobalContextEntry named {name}")
@@ -224,9 +232,10 @@ def _is_namespace(resource: ResourceType | ApiPath) -> bool:
     return resource.plural == "namespaces" and not resource.group
 
 
-def _check_home(home: str, namespace: str) -> None:
-    if home and namespace != home:
-        raise EvaluationError(f"a policy in namespace {home} can read only that namespace")
+def _check_confined(policy_namespace: str, namespace: str) -> None:
+    if policy_namespace and namespace != policy_namespace:
+        problem = f"a policy in namespace {policy_namespace} can read only that namespace"
+        raise EvaluationError(problem)
 
 
 def _frozen(body: Any) -> bytes:

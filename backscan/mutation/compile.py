@@ -4,13 +4,13 @@ from backscan.mutation.rule import MutationRule
 from backscan.objects import Json
 from backscan.policies.compiled import Companions
 from backscan.policies.fields import Field
-from backscan.policies.roles import CLASSIC_GROUP, NATIVE_GROUP, group_of
+from backscan.policies.roles import CLASSIC_GROUP, NATIVE_GROUP, key_of
 
 
 def compile_mutations(document: Json, companions: Companions) -> tuple[MutationRule, ...]:
     """Raises PolicyError. A policy that only validates costs no imports."""
-    group = group_of(document)
-    if group == CLASSIC_GROUP:
+    key = key_of(document)
+    if key.group == CLASSIC_GROUP:
         if not any(
             rule["mutate"].mapping() for rule in Field(document)["spec"]["rules"].elements()
         ):
@@ -18,9 +18,9 @@ def compile_mutations(document: Json, companions: Companions) -> tuple[MutationR
         from backscan.mutation.classic.rules import compile_classic
 
         return compile_classic(document, companions)
-    if "Mutating" not in document["kind"]:
+    if not key.only_mutates:
         return ()
-    if group == NATIVE_GROUP:
+    if key.group == NATIVE_GROUP:
         from backscan.mutation.cel.native_policy import compile_native_policy
 
         return compile_native_policy(document, companions)

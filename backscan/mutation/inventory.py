@@ -35,10 +35,7 @@ class Inventory:
             catalog = self._lookups.catalog()
             self._types[selector] = selected_types(selector.matches, catalog)
             if "*" in selector.text or not (self._types[selector] or selector.generated):
-                self.gaps.update(
-                    f"{group}: its API server did not answer, so its kinds are unknown"
-                    for group in catalog.stale_groups
-                )
+                self.gaps.update(catalog.gaps)
         return self._types[selector]
 
     def read(

@@ -93,21 +93,23 @@ class Planner:
 
     def _trigger_types(self, runner: Runner) -> Iterable[ResourceType]:
         types = (each for kinds in runner.rule.triggers for each in self._inventory.types(kinds))
-        home = runner.policy.info.namespace
-        return dict.fromkeys(each for each in types if each.namespaced or not home)
+        policy_namespace = runner.policy.info.namespace
+        return dict.fromkeys(each for each in types if each.namespaced or not policy_namespace)
 
     def _triggers(self, runner: Runner) -> list[Subject]:
-        home = runner.policy.info.namespace
+        policy_namespace = runner.policy.info.namespace
         return _in_order(
             trigger
             for served in self._trigger_types(runner)
-            for trigger in self._inventory.read(served, [(home, "")], home, discreet=False)
+            for trigger in self._inventory.read(
+                served, [(policy_namespace, "")], policy_namespace, discreet=False
+            )
         )
 
     def _wanted(self, runner: Runner) -> Iterator[tuple[ResourceType, str, str]]:
         if runner.rule.in_place:
-            home = runner.policy.info.namespace
-            return ((served, home, "") for served in self._trigger_types(runner))
+            policy_namespace = runner.policy.info.namespace
+            return ((served, policy_namespace, "") for served in self._trigger_types(runner))
         aimed = self._targetings[runner].aimed_types()
         return ((served, aim.namespace, aim.name) for served, aim in aimed)
 

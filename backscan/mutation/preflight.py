@@ -4,8 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from backscan.networkpolicy.strategy import NetworkPolicyStrategy, is_network_policy
-from backscan.objects import Json
-from backscan.policies.roles import group_of
+from backscan.objects import Json, group_of
 from backscan.strategy import InvalidError
 from backscan.text import bounded
 from backscan.values.equality import json_equal

@@ -49,7 +49,7 @@ class Attempt(NamedTuple):
     resource: Json
 
 
-class Cue(NamedTuple):
+class Activation(NamedTuple):
     """What sets a rule off."""
 
     trigger: Subject
@@ -89,7 +89,7 @@ class MutationRule:
     cautions: tuple[Caution, ...]
     # Whether an object of one of the `triggers` kinds is a trigger. May raise EvaluationError.
     selects: Callable[[Subject], bool]
-    fire: Callable[[Cue], Firing]
+    fire: Callable[[Activation], Firing]
     # Each trigger is its own only target, and is seen as earlier rules have left it.
     in_place: bool
     # It patches a target once, however many triggers aim at it.

@@ -7,12 +7,17 @@ from functools import cached_property
 from typing import TypeVar
 
 from backscan import clock
-from backscan.errors import ClusterError, ClusterUnavailableError, EvaluationError
+from backscan.errors import (
+    ClusterError,
+    ClusterUnavailableError,
+    EvaluationError,
+    unexpected_failure,
+)
 from backscan.lookups.lookups import Lookups
 from backscan.mutation.change import Cause
 from backscan.mutation.fingerprints import text_of
 from backscan.mutation.masking import STAND_IN
-from backscan.mutation.rule import Aim, Attempt, Cue, Firing, Memo, MutationRule
+from backscan.mutation.rule import Activation, Aim, Attempt, Firing, Memo, MutationRule
 from backscan.mutation.subresources import view_of, written_back
 from backscan.objects import Json, dig
 from backscan.policies.compiled import Policy, Subject
@@ -63,8 +68,7 @@ class Runner:
         except (EvaluationError, ClusterError) as error:
             return self.error(str(error))
         except Exception as error:
-            # Only the type is named: an unexpected error's text can quote the object.
-            return self.error(f"backscan could not evaluate this object ({type(error).__name__})")
+            return self.error(unexpected_failure(error))
         finally:
             self.saw_secret |= self._lookups.secret_reads != secret_reads
             self.saw_clock |= clock.readings != readings
@@ -82,7 +86,9 @@ class Runner:
 
     def fire(self, trigger: Subject, unpatched: Json) -> Firing:
         is_blind = trigger.lookups is self._blind_lookups
-        return self.rule.fire(Cue(trigger, unpatched, self._blind_memo if is_blind else self._memo))
+        return self.rule.fire(
+            Activation(trigger, unpatched, self._blind_memo if is_blind else self._memo)
+        )
 
     def blinded(self, subject: Subject, shown: Json) -> Subject:
         resource = masked(shown, STAND_IN) if is_secret(shown) else shown

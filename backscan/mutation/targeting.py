@@ -17,7 +17,7 @@ from backscan.secrets import WITHHELD
 
 
 @dataclass(slots=True)
-class Volley:
+class TriggerGroup:
     """Successive triggers with the same aims, which do the same to each target."""
 
     aims: Aims
@@ -28,9 +28,9 @@ class Volley:
 class Targeting:
     def __init__(self, runner: Runner, inventory: Inventory, candidates: Iterable[Subject]) -> None:
         self._runner, self._inventory = runner, inventory
-        self._index: AimIndex[Volley] = AimIndex()
-        self._volleys: list[Volley] = []
-        self._latest: dict[Hashable, Volley] = {}
+        self._index: AimIndex[TriggerGroup] = AimIndex()
+        self._groups: list[TriggerGroup] = []
+        self._latest: dict[Hashable, TriggerGroup] = {}
         # Results of the triggers that the rule stopped at.
         self._stops: list[Result] = []
         self._candidates = {each.ref.identity: each for each in candidates}
@@ -38,8 +38,8 @@ class Targeting:
             self._enlist(subject)
 
     def aimed_types(self) -> Iterator[tuple[ResourceType, Aim]]:
-        for volley in self._latest.values():
-            yield from ((each, aim) for aim in volley.aims.aims for each in self._types(aim))
+        for group in self._latest.values():
+            yield from ((each, aim) for aim in group.aims.aims for each in self._types(aim))
 
     def run(self, draft: Draft) -> None:
         runner, target = self._runner, draft.current
@@ -56,16 +56,16 @@ class Targeting:
                 done.add(visit)
                 if draft.run_aimed(runner, trigger, aim) is not Outcome.SKIP and runner.rule.once:
                     return
-                # Where one trigger of a volley changes nothing, so will the rest.
+                # Where one trigger of a group changes nothing, so will the rest.
                 if draft.current is before:
                     break
 
     def trigger_results(self, found: set[Ref], namespace: str) -> Iterator[Result]:
         """What concerns no target: skipped triggers, and targets that could not be loaded."""
         yield from self._stops
-        for volley in self._volleys:
-            problems = self._problems(volley.aims, found, namespace)
-            for trigger in volley.triggers if problems else ():
+        for group in self._groups:
+            problems = self._problems(group.aims, found, namespace)
+            for trigger in group.triggers if problems else ():
                 said = problems
                 if self._runner.saw_secret:
                     blind = self._runner.guarded(self._runner.blind_firing(trigger).aims)
@@ -99,18 +99,22 @@ class Targeting:
 
     def _join(self, trigger: Trigger, aims: Aims) -> None:
         key, likeness = (aims.key, *aims.problems), trigger.firing.likeness()
-        volley = self._latest.get(key)
-        if volley is None or volley.likeness != likeness:
-            volley = self._latest[key] = Volley(aims, likeness, [])
-            self._volleys.append(volley)
+        group = self._latest.get(key)
+        if group is None or group.likeness != likeness:
+            group = self._latest[key] = TriggerGroup(aims, likeness, [])
+            self._groups.append(group)
             for aim in aims.aims:
                 for kind in {each.kind for each in self._types(aim)}:
-                    self._index.add(kind, aim, volley)
-        volley.triggers.append(trigger)
+                    self._index.add(kind, aim, group)
+        group.triggers.append(trigger)
 
     def _types(self, aim: Aim) -> list[ResourceType]:
-        home = self._runner.policy.info.namespace
-        return [each for each in self._inventory.types(aim.kinds) if each.namespaced or not home]
+        policy_namespace = self._runner.policy.info.namespace
+        return [
+            each
+            for each in self._inventory.types(aim.kinds)
+            if each.namespaced or not policy_namespace
+        ]
 
     def _aimed_at(self, draft: Draft) -> list[tuple[Aim, Iterable[Trigger]]]:
         """If the target has changed since the triggers were read, so has the trigger that it is."""
@@ -118,14 +122,14 @@ class Targeting:
         known = self._candidates.get(start.ref.identity)
         is_current = known and (known.type != start.type or known.resource == start.resource)
         if is_current or not any(each.matches(start.type) for each in self._runner.rule.triggers):
-            return [(aim, volley.triggers) for aim, volley in found]
+            return [(aim, group.triggers) for aim, group in found]
         own = Targeting(self._runner, self._inventory, [start])._index.candidates(draft.current)
         aimed: list[tuple[Ref, Aim, Iterable[Trigger]]] = [
-            (start.ref, aim, volley.triggers) for aim, volley in own
+            (start.ref, aim, group.triggers) for aim, group in own
         ]
-        for aim, volley in found:
-            others = (each for each in volley.triggers if each.subject.ref != start.ref)
-            aimed.append((volley.triggers[0].subject.ref, aim, others))
+        for aim, group in found:
+            others = (each for each in group.triggers if each.subject.ref != start.ref)
+            aimed.append((group.triggers[0].subject.ref, aim, others))
         aimed.sort(key=lambda each: each[0].identity)
         return [(aim, triggers) for _, aim, triggers in aimed]
 

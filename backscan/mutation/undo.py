@@ -42,7 +42,7 @@ def is_applied(edits: list[Json], current: Json, shape: Shape | None) -> bool:
     )
 
 
-def as_stored(edits: list[Json], stored: Json) -> list[Json]:
+def with_stored_values(edits: list[Json], stored: Json) -> list[Json]:
     """The edits with their new values as the server stored them: `stored` is its answer to the
     write. Keep these for `undo_patch`, which would take a default for someone's later edit."""
     kept = []

@@ -14,9 +14,8 @@ from backscan.networkpolicy.spec import (
     spec_warnings,
 )
 from backscan.networkpolicy.wording import Problems, unless_among
-from backscan.objects import Json, dig
+from backscan.objects import Json, dig, group_of
 from backscan.policies.fields import Field
-from backscan.policies.roles import group_of
 from backscan.strategy import InvalidError, Strategy
 
 _API_VERSION = "networking.k8s.io/v1"

@@ -53,6 +53,11 @@ class LeftOut(NamedTuple):
 
     rule: str
     reason: str
+    # backscan cannot run it. Otherwise no scan is meant to.
+    is_unsupported: bool = False
+
+
+FOR_PLANS = "it mutates, which is the job of `backscan plan`"
 
 
 class Caution(NamedTuple):

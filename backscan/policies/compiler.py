@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from backscan.digests import digest_of
 from backscan.objects import Json, dig
-from backscan.policies.compiled import Companions, LeftOut, Policy, Validation
+from backscan.policies.compiled import FOR_PLANS, Companions, LeftOut, Policy, Validation
 from backscan.policies.fields import Field
 from backscan.policies.roles import (
     CLASSIC_GROUP,
@@ -34,7 +34,7 @@ def compile_policy(document: Json, companions: Companions) -> Policy:
     Field(document)["spec"].required().mapping()
     unsupported = KINDS[key.group, key.kind].unsupported
     if unsupported:
-        validation = _leaving_out(unsupported)
+        validation = _leaving_out(unsupported, is_unsupported=True)
     else:
         validation = _compile_validation(key, document, companions)
     if _REPORTS_OFF_LABEL in Field(document)["metadata"]["labels"].mapping():
@@ -70,7 +70,7 @@ def info_of(document: Json) -> PolicyInfo:
 def check_companion(document: Json) -> None:
     """Raises PolicyError for a bad exception, binding or global context entry."""
     key = key_of(document)
-    role = KINDS[key.group, key.kind].role
+    role = key.role
     Field(document)["spec"].required().mapping()
     if role is Role.GLOBAL_ENTRY:
         return
@@ -114,12 +114,12 @@ def _compile_validation(key: DocumentKey, document: Json, companions: Companions
         from backscan.classic import policy as classic
 
         return classic.compile_validation(document, companions)
-    if "Mutating" in key.kind:
-        return _leaving_out("it mutates, which is the job of `backscan plan`")
+    if key.only_mutates:
+        return _leaving_out(FOR_PLANS)
     from backscan.celpolicy.compile import compile_validation
 
     return compile_validation(document, companions)
 
 
-def _leaving_out(reason: str) -> Validation:
-    return Validation(left_out=(LeftOut("", reason),))
+def _leaving_out(reason: str, *, is_unsupported: bool = False) -> Validation:
+    return Validation(left_out=(LeftOut("", reason, is_unsupported),))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 
 from backscan.errors import PolicyError
 from backscan.files.documents import Document
@@ -12,7 +13,6 @@ from backscan.objects import Json, dig
 from backscan.policies.compiled import Companions, Policy
 from backscan.policies.compiler import check_companion, compile_policy, expiry_of
 from backscan.policies.roles import (
-    KINDS,
     DocumentKey,
     Role,
     key_of,
@@ -23,7 +23,7 @@ from backscan.policies.roles import (
 )
 
 
-@dataclass(slots=True)
+@dataclass
 class PolicySet:
     """Compiled policies, in a fixed order."""
 
@@ -53,10 +53,14 @@ class PolicySet:
             raise next(iter(compiled.broken.values()))
         return compiled
 
-    def refreshed(self) -> "PolicySet":
-        """This set, or a new one if an exception has expired since it was compiled."""
+    def current(self) -> "PolicySet":
+        """This set or, once one of its exceptions has expired, the set that follows it."""
         if self.next_expiry is None or datetime.now(UTC) < self.next_expiry:
             return self
+        return self._successor.current()
+
+    @cached_property
+    def _successor(self) -> "PolicySet":
         return PolicySet.compile(self.documents.values(), lenient=True)
 
     @property
@@ -64,7 +68,7 @@ class PolicySet:
         return {key.name: self.documents[key].body for key in self.keys(Role.GLOBAL_ENTRY)}
 
     def keys(self, *roles: Role) -> list[DocumentKey]:
-        chosen = (key for key in self.documents if KINDS[key.group, key.kind].role in roles)
+        chosen = (key for key in self.documents if key.role in roles)
         return sorted(chosen, key=lambda key: (key.namespace, key.name, key.kind))
 
     def _add(self, document: Document) -> None:
@@ -86,7 +90,7 @@ class PolicySet:
         naming: dict[tuple[str, str], list[DocumentKey]] = defaultdict(list)
         for key in self.keys(Role.EXCEPTION, Role.BINDING, Role.GLOBAL_ENTRY):
             with self._recording_failure(key) as body:
-                if KINDS[key.group, key.kind].role is not Role.GLOBAL_ENTRY:
+                if key.role is not Role.GLOBAL_ENTRY:
                     for reference in references(body):
                         naming[reference].append(key)
                 check_companion(body)
@@ -108,16 +112,15 @@ class PolicySet:
         ]
 
     def _companions(self, keys: list[DocumentKey], now: datetime) -> Companions:
-        bodies = [self.documents[key].body for key in keys]
         exceptions = []
-        for body in bodies:
+        for body in (self.documents[key].body for key in keys if key.role is Role.EXCEPTION):
             expiry = expiry_of(body)
-            if body["kind"] != "PolicyException" or (expiry and expiry <= now):
+            if expiry and expiry <= now:
                 continue
             exceptions.append(body)
             if expiry:
                 self.next_expiry = min(expiry, self.next_expiry or expiry)
-        bindings = tuple(body for body in bodies if body["kind"].endswith("Binding"))
+        bindings = tuple(self.documents[key].body for key in keys if key.role is Role.BINDING)
         return Companions(tuple(exceptions), bindings)
 
     @contextmanager

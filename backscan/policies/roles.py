@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from backscan.errors import PolicyError
-from backscan.objects import Json, dig, qualified_name
+from backscan.objects import Json, dig, group_of, qualified_name
 from backscan.policies.fields import Field
 
 CLASSIC_GROUP = "kyverno.io"
@@ -71,12 +71,17 @@ class DocumentKey(NamedTuple):
     def qualified_name(self) -> str:
         return qualified_name(self.namespace, self.name)
 
+    @property
+    def role(self) -> Role:
+        return KINDS[self.group, self.kind].role
+
+    @property
+    def only_mutates(self) -> bool:
+        """False for a classic policy, whose rules decide."""
+        return "Mutating" in self.kind
+
     def __str__(self) -> str:
         return f"{self.kind} {self.qualified_name}"
-
-
-def group_of(body: Any) -> str:
-    return str(dig(body, "apiVersion") or "").rpartition("/")[0]
 
 
 def kind_of(body: Any) -> DocumentKind | None:
@@ -112,9 +117,10 @@ def references(companion: Json) -> list[tuple[str, str]]:
     """The (kind, name) of each policy that an exception or a binding names. Classic exceptions
     give no kind."""
     spec = Field(companion)["spec"]
-    if companion["kind"].endswith("Binding"):
-        return [(companion["kind"].removesuffix("Binding"), spec["policyName"].text())]
-    if group_of(companion) == CLASSIC_GROUP:
+    key = key_of(companion)
+    if key.role is Role.BINDING:
+        return [(key.kind.removesuffix("Binding"), spec["policyName"].text())]
+    if key.group == CLASSIC_GROUP:
         return [("", entry["policyName"].text()) for entry in spec["exceptions"].elements()]
     return [(ref["kind"].text(), ref["name"].text()) for ref in spec["policyRefs"].elements()]
 

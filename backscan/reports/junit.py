@@ -30,7 +30,7 @@ def _pieces(judgements: Judgements) -> list[str]:
     ]
     for policy, verdict in judgements:
         pieces[-1] += "  <testcase classname="
-        name = _quoted(rule_id(policy, verdict.rule))
+        name = _quoted(rule_id(policy.qualified_name, verdict.rule))
         pieces.append(f" name={name}>{_content(verdict)}</testcase>\n")
     pieces[-1] += "</testsuite>\n"
     return pieces

@@ -30,7 +30,7 @@ def write_sarif(reports: Iterable[Report], out: BinaryIO, heading: Heading) -> N
     for resource, _, judgements in reports:
         for policy, verdict in judgements:
             if verdict.outcome in FINDING_OUTCOMES:
-                rule = rule_id(policy, verdict.rule)
+                rule = rule_id(policy.qualified_name, verdict.rule)
                 rules.setdefault(rule, policy)
                 out.write(separator + encode(_result(rule, verdict, resource, heading)))
                 separator = b",\n"

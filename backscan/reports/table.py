@@ -34,7 +34,7 @@ class _Problem:
             (*SEVERITIES, "").index(self.policy.severity),
             self.outcome is Outcome.ERROR,
             -self.count,
-            rule_id(self.policy, self.rule),
+            rule_id(self.policy.qualified_name, self.rule),
         )
 
 
@@ -48,11 +48,7 @@ def write_table(reports: Iterable[Report], out: BinaryIO, heading: Heading) -> N
     if any(problem.count > shown for problem in problems):
         terminal.line()
         terminal.line(("This is a sample; -o json and -o csv give every result.", Style.DIM))
-    if heading.notes:
-        terminal.line()
-        terminal.line(("Notes", Style.BOLD))
-    for note in heading.notes:
-        terminal.line(f"  - {one_line(note)}")
+    terminal.notes(heading.notes)
     terminal.line()
     _write_totals(terminal, summary)
     terminal.shortfalls(heading.shortfalls)
@@ -92,7 +88,7 @@ def _write_problem(terminal: Terminal, problem: _Problem, shown: int, heading: H
     terminal.line()
     terminal.line(
         (f"{problem.outcome.upper():<6}", OUTCOME_STYLES[problem.outcome]),
-        (rule_id(problem.policy, problem.rule), Style.BOLD),
+        (rule_id(problem.policy.qualified_name, problem.rule), Style.BOLD),
         f"  ({', '.join(details)})",
     )
     by_message: dict[str, list[Ref]] = defaultdict(list)

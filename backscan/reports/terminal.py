@@ -1,6 +1,7 @@
 """Lines for a person to read."""
 
 import os
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import BinaryIO
 
@@ -37,12 +38,18 @@ class Terminal:
     def line(self, *parts: str | tuple[str, Style]) -> None:
         self._out.write("".join(map(self._shown, parts)).encode() + b"\n")
 
-    def shortfalls(self, shortfalls: tuple[str, ...]) -> None:
-        if shortfalls:
+    def notes(self, notes: Sequence[str]) -> None:
+        self._list(("Notes", Style.BOLD), notes)
+
+    def shortfalls(self, shortfalls: Sequence[str]) -> None:
+        self._list(("INCOMPLETE, so there may be more than is shown:", Style.RED), shortfalls)
+
+    def _list(self, title: tuple[str, Style], items: Sequence[str]) -> None:
+        if items:
             self.line()
-            self.line(("The scan is INCOMPLETE, so there may be more than it found:", Style.RED))
-        for shortfall in shortfalls:
-            self.line(f"  - {one_line(shortfall)}")
+            self.line(title)
+        for item in items:
+            self.line(f"  - {one_line(item)}")
 
     def _shown(self, part: str | tuple[str, Style]) -> str:
         if isinstance(part, str):

@@ -13,8 +13,8 @@ _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\
 _BACKSCAN = PolicyInfo("", "", "backscan", "backscan")
 
 
-def rule_id(policy: PolicyInfo, rule: str) -> str:
-    return f"{policy.qualified_name}/{rule}" if rule else policy.qualified_name
+def rule_id(policy: str, rule: str) -> str:
+    return f"{policy}/{rule}" if rule else policy
 
 
 def without_controls(text: str) -> str:

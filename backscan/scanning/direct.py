@@ -16,7 +16,8 @@ from backscan.scanning.scanner import Scanner
 def scan_directly(
     policies: Sequence[Policy], lookups: Lookups, namespace: str = ""
 ) -> Iterator[Report]:
-    """A kind that may not be listed is added to `lookups.gaps`."""
+    """What cannot be listed is added to `lookups.gaps`."""
+    lookups.gaps.update(lookups.catalog().gaps)
     wanted = [selected_types(policy.scans, lookups.catalog()) for policy in policies]
     for resource_type in dict.fromkeys(each for types in wanted for each in types):
         if namespace and not resource_type.namespaced:

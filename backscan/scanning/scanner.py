@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from backscan import clock
 from backscan.cluster.catalog import ResourceType
-from backscan.errors import ClusterUnavailableError
+from backscan.errors import ClusterUnavailableError, unexpected_failure
 from backscan.lookups.lookups import Lookups
 from backscan.objects import Json, Ref
 from backscan.policies.compiled import Judge, Policy, Subject
@@ -119,9 +119,7 @@ def _guarded(judge: Judge, subject: Subject) -> Verdicts:
     except ClusterUnavailableError:
         raise
     except Exception as error:
-        # Only the type is named: an unexpected error's text can quote the object.
-        message = f"backscan could not evaluate this object ({type(error).__name__})"
-        return (Verdict("", Outcome.ERROR, message),)
+        return (Verdict("", Outcome.ERROR, unexpected_failure(error)),)
 
 
 def _withheld(verdict: Verdict, policy: Policy) -> Verdict:

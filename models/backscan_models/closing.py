@@ -7,7 +7,7 @@ from sqlmodel import Session, col, select
 from backscan.objects import qualified_name
 from backscan.results import Outcome
 from backscan_models import runs
-from backscan_models.keys import key_prefix, key_range
+from backscan_models.keys import key_prefix, starts_with
 from backscan_models.tables import (
     Action,
     Chunk,
@@ -79,7 +79,7 @@ def _inherit_workloads(session: Session, cluster_id: int) -> None:
     statement = (
         update(ObjectRow)
         .where(
-            col(ObjectRow.key).between(*key_range(key_prefix(cluster_id))),
+            starts_with(ObjectRow.key, key_prefix(cluster_id)),
             col(ObjectRow.owner_key) == owner.key,
             or_(
                 col(ObjectRow.workload_kind) != owner.workload_kind,
@@ -97,7 +97,7 @@ def _tally(session: Session, run: Run) -> None:
     active = col(ObjectRow.dormant).is_(False)
     passes, skips = session.exec(
         select(func.sum(ObjectRow.pass_count), func.sum(ObjectRow.skip_count)).where(
-            col(ObjectRow.key).between(*key_range(key_prefix(run.cluster_id))), active
+            starts_with(ObjectRow.key, key_prefix(run.cluster_id)), active
         )
     ).one()
     findings = session.exec(

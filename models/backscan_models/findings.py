@@ -6,7 +6,7 @@ from sqlmodel import Session
 
 from backscan.results import EXCEPTIONS_PROPERTY
 from backscan_models import bulk
-from backscan_models.standing import Saying, Standing
+from backscan_models.standing import Standing, StoredVerdict
 from backscan_models.tables import Finding, Resolution, now
 
 
@@ -19,7 +19,11 @@ class FindingChanges:
         self._ended: list[tuple[str, int]] = []
 
     def follow(
-        self, key: bytes, old: Sequence[tuple[int, Saying]], new: Standing, ending: Resolution
+        self,
+        key: bytes,
+        old: Sequence[tuple[int, StoredVerdict]],
+        new: Standing,
+        ending: Resolution,
     ) -> None:
         """`ending` is the resolution of findings whose whole lane has gone from the standing."""
         unclaimed = list(new.findings)
@@ -29,7 +33,7 @@ class FindingChanges:
                 self._reworded.append((successor.id, id))
             else:
                 self._ended.append((_resolution(was, new, ending).value, id))
-        self._opened += [(key, saying.id) for saying in unclaimed]
+        self._opened += [(key, stored_verdict.id) for stored_verdict in unclaimed]
 
     def write(self, session: Session, cluster_id: int, run_id: int) -> None:
         stamp = bulk.timestamp(session, now()), run_id
@@ -41,18 +45,20 @@ class FindingChanges:
         bulk.update(session, Finding, ("resolved_at", "resolved_run", "resolution"), ended)
 
 
-def _take(candidates: list[Saying], was: Saying, *, exactly: bool) -> Saying | None:
+def _take(
+    candidates: list[StoredVerdict], was: StoredVerdict, *, exactly: bool
+) -> StoredVerdict | None:
     for position, each in enumerate(candidates):
         if each.id == was.id if exactly else each.subject == was.subject:
             return candidates.pop(position)
     return None
 
 
-def _resolution(was: Saying, new: Standing, ending: Resolution) -> Resolution:
+def _resolution(was: StoredVerdict, new: Standing, ending: Resolution) -> Resolution:
     entry = new.entries.get(was.revision.lane)
     if entry is None:
         return ending
-    verdicts = [each.verdict for each in entry.sayings if each.subject == was.subject]
+    verdicts = [each.verdict for each in entry.stored_verdicts if each.subject == was.subject]
     if any(name == EXCEPTIONS_PROPERTY for verdict in verdicts for name, _ in verdict.properties):
         return Resolution.EXCEPTED
     # An edit of the policy, not of the object, has put the object out of the rule's reach.

@@ -9,11 +9,10 @@ from sqlmodel import Session, col, select
 from backscan.objects import Ref
 from backscan.text import storable
 from backscan_models import bulk
-from backscan_models.keys import key_range, lane_of
+from backscan_models.keys import starts_with
+from backscan_models.lanes import HEALTH_LANE
 from backscan_models.precedence import Precedence
-from backscan_models.tables import Action, HealthRow, Run, now
-
-HEALTH_LANE = lane_of(Action.HEALTH)
+from backscan_models.tables import HealthRow, Run, now
 
 
 class Assessment(NamedTuple):
@@ -46,7 +45,7 @@ def forget_health(
     query = (
         'SELECT "key", stored, api_version, kind, namespace, name FROM health WHERE "key" {among}'
     )
-    in_range = select(HealthRow.key).where(col(HealthRow.key).between(*key_range(prefix)))
+    in_range = select(HealthRow.key).where(starts_with(HealthRow.key, prefix))
     precedence = Precedence(session, run)
     for keys in bulk.batches(session.exec(in_range)):
         gone = [

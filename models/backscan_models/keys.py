@@ -3,17 +3,14 @@
 from functools import lru_cache
 from hashlib import blake2b
 
-from backscan.digests import digest_of
+from sqlalchemy import ColumnElement
+from sqlmodel import col
+
 from backscan.objects import Ref
 
 
 def hashed_id(content: bytes) -> int:
     return int.from_bytes(blake2b(content, digest_size=8).digest()) >> 1
-
-
-def lane_of(action: str, kind: str = "", namespace: str = "", name: str = "") -> str:
-    """A lane is one policy's scanning, or its mutating. A run touches only its own lanes."""
-    return digest_of([action, kind, namespace, name])[:20]
 
 
 def object_key(cluster_id: int, ref: Ref) -> bytes:
@@ -33,8 +30,9 @@ def key_prefix(cluster_id: int, group: str = "", kind: str = "", namespace: str 
     return prefix
 
 
-def key_range(prefix: bytes) -> tuple[bytes, bytes]:
-    return prefix, prefix + b"\xff" * 32
+def starts_with(key: bytes, prefix: bytes) -> ColumnElement[bool]:
+    """A condition on a key column that its index can answer."""
+    return col(key).between(prefix, prefix + b"\xff" * 32)
 
 
 def _short(text: str, size: int) -> bytes:

@@ -77,7 +77,7 @@ class _Writes:
         if differs:
             self._standings.add(new)
             if old.findings or new.findings:
-                was = [(id, self._shared.saying(verdict)) for id, verdict in old.findings]
+                was = [(id, self._shared.stored_verdict(verdict)) for id, verdict in old.findings]
                 self._findings.follow(key, was, new, update.ending)
             if not new.entries:
                 self._emptied.append(key)

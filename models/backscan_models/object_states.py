@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from sqlmodel import Session, col, select
 
-from backscan.objects import Ref
+from backscan.objects import Ref, api_group
 from backscan_models import bulk
-from backscan_models.keys import key_prefix, key_range
+from backscan_models.keys import key_prefix, starts_with
 from backscan_models.shared_rows import SharedRows
 from backscan_models.standing import NOTHING, Revision, Standing
 from backscan_models.tables import ObjectRow
@@ -61,10 +61,10 @@ def populations(session: Session, cluster_id: int) -> list[Population]:
     """Tells cheaply which lanes have anything stored, and on which kinds."""
     rows = session.exec(
         select(ObjectRow.api_version, ObjectRow.kind, col(ObjectRow.set_id))
-        .where(col(ObjectRow.key).between(*key_range(key_prefix(cluster_id))))
+        .where(starts_with(ObjectRow.key, key_prefix(cluster_id)))
         .distinct()
     )
-    present = {(version.rpartition("/")[0], kind, id) for version, kind, id in rows if id}
+    present = {(api_group(version), kind, id) for version, kind, id in rows if id}
     shared = SharedRows()
     shared.load(session, {id for _, _, id in present}, ())
     return [Population(group, kind, id, shared.revisions_in(id)) for group, kind, id in present]
@@ -73,7 +73,7 @@ def populations(session: Session, cluster_id: int) -> list[Population]:
 def keys_with_results(session: Session, prefix: bytes) -> Iterator[tuple[bytes, int | None]]:
     """Each key with its set's id, streamed."""
     query = select(ObjectRow.key, col(ObjectRow.set_id)).where(
-        col(ObjectRow.key).between(*key_range(prefix)), col(ObjectRow.set_id).is_not(None)
+        starts_with(ObjectRow.key, prefix), col(ObjectRow.set_id).is_not(None)
     )
     rows = session.connection().execute(query.execution_options(yield_per=10 * bulk.BATCH))
     for part in rows.partitions():

@@ -13,19 +13,19 @@ from backscan.errors import InputError
 from backscan.text import bounded
 from backscan_models import bulk
 from backscan_models.database import lock
-from backscan_models.tables import Bundle, Cluster, Job, Listing, Remark, Run
+from backscan_models.tables import Bundle, ClusterRow, Job, Listing, Remark, Run
 
 LARGEST_ID = 2**63 - 1
 
 
-def find_cluster(session: Session, name: str) -> Cluster | None:
-    return session.exec(select(Cluster).where(Cluster.name == name)).first()
+def find_cluster(session: Session, name: str) -> ClusterRow | None:
+    return session.exec(select(ClusterRow).where(ClusterRow.name == name)).first()
 
 
-def ensure_cluster(session: Session, name: str, *, live: bool) -> Cluster:
+def ensure_cluster(session: Session, name: str, *, live: bool) -> ClusterRow:
     if not (cluster := find_cluster(session, name)):
         lock(session, "new cluster")
-        cluster = find_cluster(session, name) or Cluster(name=name, live=live)
+        cluster = find_cluster(session, name) or ClusterRow(name=name, live=live)
         session.add(cluster)
         session.flush()
     if live and not cluster.live:

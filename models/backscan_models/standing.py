@@ -7,7 +7,8 @@ from typing import NamedTuple
 import msgspec
 
 from backscan.results import FINDING_OUTCOMES, Judgement, Outcome, PolicyInfo, Verdict
-from backscan_models.keys import hashed_id, lane_of
+from backscan_models.keys import hashed_id
+from backscan_models.lanes import lane_of
 
 _COUNT_BITS = 32
 _COUNT_UNITS = {outcome: 1 << (_COUNT_BITS * place) for place, outcome in enumerate(Outcome)}
@@ -26,11 +27,11 @@ class Revision:
         self.digest = digest
         self.generation = generation
         self.stored = stored
-        self.lane = lane_of(action, info.kind, info.namespace, info.name)
+        self.lane = lane_of(action, info)
         self.id = hashed_id(msgspec.json.encode([action, info, digest, generation, stored]))
 
 
-class Saying(NamedTuple):
+class StoredVerdict(NamedTuple):
     """A verdict of one revision: a row of `verdicts`."""
 
     id: int
@@ -38,7 +39,7 @@ class Saying(NamedTuple):
     verdict: Verdict
 
     @classmethod
-    def of(cls, revision: Revision, verdict: Verdict) -> "Saying":
+    def of(cls, revision: Revision, verdict: Verdict) -> "StoredVerdict":
         return cls(hashed_id(msgspec.json.encode((revision.id, verdict))), revision, verdict)
 
     @property
@@ -50,25 +51,35 @@ class Saying(NamedTuple):
 class Entry:
     """All that one revision says about an object, which may be nothing."""
 
-    def __init__(self, revision: Revision, sayings: Iterable[Saying], reusable: bool) -> None:
+    def __init__(
+        self, revision: Revision, stored_verdicts: Iterable[StoredVerdict], reusable: bool
+    ) -> None:
         self.revision = revision
         self.reusable = reusable
-        self.sayings = sorted(sayings, key=lambda saying: saying.verdict)
-        self.findings = [each for each in self.sayings if each.verdict.outcome in FINDING_OUTCOMES]
+        self.stored_verdicts = sorted(
+            stored_verdicts, key=lambda stored_verdict: stored_verdict.verdict
+        )
+        self.findings = [
+            each for each in self.stored_verdicts if each.verdict.outcome in FINDING_OUTCOMES
+        ]
         self.shared = [
-            each for each in self.sayings if each.verdict.outcome not in FINDING_OUTCOMES
+            each for each in self.stored_verdicts if each.verdict.outcome not in FINDING_OUTCOMES
         ]
         self.basis = msgspec.json.encode((revision.id, reusable, [each.id for each in self.shared]))
         # All five counts in one integer, so that a standing adds them in one step.
-        self.counts = sum(_COUNT_UNITS[each.verdict.outcome] for each in self.sayings)
+        self.counts = sum(_COUNT_UNITS[each.verdict.outcome] for each in self.stored_verdicts)
 
     @cached_property
     def judgements(self) -> list[Judgement]:
-        return [(self.revision.info, saying.verdict) for saying in self.sayings]
+        return [
+            (self.revision.info, stored_verdict.verdict) for stored_verdict in self.stored_verdicts
+        ]
 
     @classmethod
     def of(cls, revision: Revision, verdicts: Iterable[Verdict], reusable: bool) -> "Entry":
-        return cls(revision, (Saying.of(revision, verdict) for verdict in verdicts), reusable)
+        return cls(
+            revision, (StoredVerdict.of(revision, verdict) for verdict in verdicts), reusable
+        )
 
 
 class Standing:
@@ -79,7 +90,7 @@ class Standing:
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self.entries = {entry.revision.lane: entry for entry in entries}
         listed = self.entries.values()
-        self.findings = [saying for entry in listed for saying in entry.findings]
+        self.findings = [stored_verdict for entry in listed for stored_verdict in entry.findings]
         basis = b"".join(sorted([entry.basis for entry in listed]))
         self.set_id = hashed_id(basis) if basis else None
 
@@ -106,7 +117,7 @@ class Standing:
         if not self.entries and not untouchable:
             return news
         entries = {
-            lane: Entry(entry.revision, entry.sayings, False) if object_changed else entry
+            lane: Entry(entry.revision, entry.stored_verdicts, False) if object_changed else entry
             for lane, entry in self.entries.items()
             if lane in untouchable or (lane not in dropped and lane not in news.entries)
         }

@@ -1,7 +1,6 @@
 """The Celery tasks: each checks its arguments and calls one plain function."""
 
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
 from typing import Any, TypeVar
@@ -10,26 +9,18 @@ import msgspec
 import structlog
 from celery import Celery, current_task
 from celery.exceptions import Retry
-from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from backscan.errors import BackscanError, InputError, safe_description
-from backscan.objects import qualified_name
 from backscan_models.database import DatabaseError
-from backscan_models.tables import Action, Job
-from backscan_tasks.requests import join_run, request_runs, request_writes, start_import
+from backscan_models.tables import Action
+from backscan_tasks.celery_broker import IMPORT_TASK, JOB_TASKS, PERFORM_TASK
+from backscan_tasks.on_demand import join_run, request_runs, request_writes, start_import
 from backscan_tasks.runtime import Runtime
 from backscan_tasks.working import ATTEMPTS, perform
 
 T = TypeVar("T")
 
-_JOB_TASKS: dict[str, str] = {
-    Action.SCAN: "backscan.scan_policy",
-    Action.PLAN: "backscan.mutate_existing",
-}
-_PERFORM = "backscan.internal.perform"
-_IMPORT = "backscan.internal.import_policies"
-_IMPORT_EXPIRES_SECONDS = 60
 _RETRY_SECONDS = 5
 _RETRIES = 120
 _COUNT_KEPT_SECONDS = 3600
@@ -64,11 +55,11 @@ def register_tasks(app: Celery, runtime: Callable[[], Runtime]) -> None:
         listed = [policies] if isinstance(policies, str) else policies or []
         return runs(Action.SCAN, cluster, _typed("policies", listed, list[str]), namespace)
 
-    @request(_JOB_TASKS[Action.SCAN])
+    @request(JOB_TASKS[Action.SCAN])
     def scan_policy(policy: Any, cluster: Any = None, run: Any = None) -> Any:
         return job(Action.SCAN, policy, cluster, run)
 
-    @request(_JOB_TASKS[Action.PLAN])
+    @request(JOB_TASKS[Action.PLAN])
     def mutate_existing(policy: Any, cluster: Any = None, run: Any = None) -> Any:
         return job(Action.PLAN, policy, cluster, run)
 
@@ -80,43 +71,13 @@ def register_tasks(app: Celery, runtime: Callable[[], Runtime]) -> None:
     def undo(plan: Any) -> int:
         return request_writes(runtime(), _request(), Action.UNDO, _typed("plan", plan, int))
 
-    @task(_PERFORM, ignore_result=True)
+    @task(PERFORM_TASK, ignore_result=True)
     def perform_step(work: int) -> None:
         perform(runtime(), work)
 
-    @task(_IMPORT, ignore_result=True)
+    @task(IMPORT_TASK, ignore_result=True)
     def import_policies(cluster: str) -> None:
         start_import(runtime(), cluster)
-
-
-class CeleryBroker:
-    def __init__(self, app: Celery, depth: Callable[[], int]) -> None:
-        self._app = app
-        self._silent_until = 0.0
-        self.depth = depth
-
-    def announce(self, work_ids: Iterable[int]) -> None:
-        for work_id in work_ids:
-            self._send(_PERFORM, {"work": work_id})
-
-    def start(self, job: Job, cluster: str) -> None:
-        policy = qualified_name(job.namespace, job.name)
-        self._send(
-            _JOB_TASKS[job.action], {"policy": policy, "cluster": cluster, "run": job.run_id}
-        )
-
-    def request_import(self, cluster: str) -> None:
-        self._send(_IMPORT, {"cluster": cluster}, expires=_IMPORT_EXPIRES_SECONDS)
-
-    def _send(self, name: str, arguments: dict[str, Any], **options: Any) -> None:
-        """After a failure it drops messages for a while, rather than wait for each in turn."""
-        if time.monotonic() < self._silent_until:
-            return
-        try:
-            self._app.send_task(name, kwargs=arguments, ignore_result=True, **options)
-        except (OperationalError, RedisError) as error:
-            log.warning("the broker did not take a message", task=name, error=type(error).__name__)
-            self._silent_until = time.monotonic() + _RETRY_SECONDS
 
 
 def _persistent(function: Callable[..., T]) -> Callable[..., T]:

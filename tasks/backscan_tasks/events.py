@@ -10,7 +10,7 @@ from sqlmodel import Session
 
 from backscan.objects import qualified_name
 from backscan_models import runs
-from backscan_models.tables import ChangeRow, ChangeStatus, Cluster, Run, RunStatus, now
+from backscan_models.tables import ChangeRow, ChangeStatus, ClusterRow, Run, RunStatus, now
 
 _SUCCESSFUL = (ChangeStatus.APPLIED, ChangeStatus.UNCHANGED, ChangeStatus.UNDONE)
 _TROUBLED = (ChangeStatus.REFUSED, ChangeStatus.STALE, ChangeStatus.FAILED, ChangeStatus.CONFLICT)
@@ -44,7 +44,7 @@ def change_moved(change: ChangeRow, cluster: str) -> None:
 
 
 def run_ended(session: Session, run: Run) -> None:
-    cluster = session.get_one(Cluster, run.cluster_id).name
+    cluster = session.get_one(ClusterRow, run.cluster_id).name
     jobs = runs.jobs_of(session, run.id)
     blamed = {job.problem: {"policy": qualified_name(job.namespace, job.name)} for job in jobs}
     for gap in runs.gaps_of(session, run.id):

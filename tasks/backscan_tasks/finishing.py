@@ -1,8 +1,4 @@
-"""A run's last step, and the end of runs whose command has died."""
-
-import os
-import socket
-from datetime import timedelta
+"""A run's last step."""
 
 from sqlmodel import select
 
@@ -10,15 +6,13 @@ from backscan_models import runs
 from backscan_models.closing import close_run
 from backscan_models.database import Database, lock_cluster
 from backscan_models.precedence import Precedence
-from backscan_models.tables import Action, Run, RunStatus, Trigger, now
+from backscan_models.tables import Action, Run, RunStatus
 from backscan_tasks import events
 from backscan_tasks.policies.removal import forget_removed
-from backscan_tasks.scope import Scope
-
-_LONGEST_SILENCE = timedelta(minutes=15)
+from backscan_tasks.scope import RunScope
 
 
-def finish(scope: Scope, failure: str = "") -> Run:
+def finish(scope: RunScope, failure: str = "") -> Run:
     with scope.writing() as session:
         listings = runs.listings_of(session, scope.run.id)
         is_empty = all(each.objects == 0 for each in listings)
@@ -43,27 +37,3 @@ def fail_run(database: Database, run_id: int, reason: str) -> None:
         lock_cluster(session, session.exec(select(Run.cluster_id).where(Run.id == run_id)).one())
         if session.get_one(Run, run_id).status == RunStatus.RUNNING:
             events.run_ended(session, close_run(session, run_id, reason))
-
-
-def this_process() -> str:
-    return f"{socket.gethostname()}:{os.getpid()}"
-
-
-def fail_abandoned_commands(database: Database) -> None:
-    query = select(Run).where(Run.status == RunStatus.RUNNING, Run.trigger == Trigger.COMMAND)
-    with database.reading() as session:
-        abandoned = list(filter(_is_abandoned, session.exec(query)))
-    for run in abandoned:
-        fail_run(database, run.id, "the command was killed before it finished")
-
-
-def _is_abandoned(run: Run) -> bool:
-    host, _, pid = run.process.rpartition(":")
-    if host == socket.gethostname() and os.name == "posix":
-        try:
-            os.kill(int(pid), 0)
-        except ProcessLookupError:
-            return True
-        except PermissionError:
-            pass
-    return run.alive_at < now() - _LONGEST_SILENCE

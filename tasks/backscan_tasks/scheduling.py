@@ -13,9 +13,10 @@ from backscan_models.database import DatabaseError, lock_cluster
 from backscan_models.tables import Action, Job, Run, RunStatus, Slot, Trigger
 from backscan_tasks import events
 from backscan_tasks.deployment import ClusterSettings, Deployment
-from backscan_tasks.opening import health_job, open_run, policy_jobs, schedules
-from backscan_tasks.policies.selection import Selection
-from backscan_tasks.policies.sources import selection_for, sync_folders
+from backscan_tasks.jobs import health_job, policy_jobs, schedules
+from backscan_tasks.opening import open_run
+from backscan_tasks.policies.folders import sync_folders
+from backscan_tasks.policies.selection import Selection, selection_for
 from backscan_tasks.runtime import Runtime
 from backscan_tasks.steps import Step
 

@@ -14,21 +14,21 @@ from backscan.lookups.lookups import Lookups
 from backscan.policies.compiled import Policy
 from backscan.policies.roles import DocumentKey
 from backscan.text import bounded
-from backscan_models import bulk, ledger, runs, tables
+from backscan_models import bulk, ledger, runs
 from backscan_models.database import Database, lock_cluster
+from backscan_models.lanes import lane_of
 from backscan_models.ledger import Update
 from backscan_models.shared_rows import SharedRows
 from backscan_models.standing import Revision
-from backscan_models.tables import Action, Run
+from backscan_models.tables import Action, ClusterRow, Run
 from backscan_tasks.deployment import Deployment
-from backscan_tasks.policies.removal import lane_for
 from backscan_tasks.policies.selection import Selection, pinned_selection
 
 if TYPE_CHECKING:
     from backscan.cluster.live.cluster import LiveCluster
 
 
-class Scope:
+class RunScope:
     """`connect` and `selection` default to the configured cluster and the pinned policies."""
 
     def __init__(
@@ -43,7 +43,7 @@ class Scope:
         self.deployment = deployment
         with database.reading() as session:
             self.run: Run = runs.get_run(session, run_id)
-            self.cluster_row = session.get_one(tables.Cluster, self.run.cluster_id)
+            self.cluster_row = session.get_one(ClusterRow, self.run.cluster_id)
             self.jobs = {job.lane: job for job in runs.jobs_of(session, run_id)}
         self.shared = SharedRows()
         # Called in every write; raises if this process no longer has the right to it.
@@ -82,12 +82,12 @@ class Scope:
 
     def policies(self, action: Action) -> dict[DocumentKey, Policy]:
         compiled = self.selection.compiled.policies
-        return {key: each for key, each in compiled.items() if lane_for(action, key) in self.jobs}
+        return {key: each for key, each in compiled.items() if lane_of(action, key) in self.jobs}
 
     def revisions(self, action: Action) -> dict[str, tuple[Policy, Revision]]:
         found = {}
         for key, policy in self.policies(action).items():
-            job = self.jobs[lane_for(action, key)]
+            job = self.jobs[lane_of(action, key)]
             revision = Revision(action, policy.info, policy.digest, job.generation, self.run.stored)
             found[job.lane] = policy, revision
         return found

@@ -9,15 +9,16 @@ from backscan_models import leases, runs
 from backscan_models.leases import Lease
 from backscan_models.tables import Action, Chunk, Listing, PlanRow, Work
 from backscan_tasks.finishing import finish
-from backscan_tasks.remediation.applying import Application, Terms
+from backscan_tasks.remediation.applying import Application, ApplyOptions
 from backscan_tasks.remediation.planning import plan_once
 from backscan_tasks.remediation.safeguards import check_workers_may_write
 from backscan_tasks.remediation.undoing import Reversal
-from backscan_tasks.scanning.chunks import ListedCluster, chunk_ids, judge_chunk, list_into_chunks
+from backscan_tasks.scanning.chunks import chunk_ids, judge_chunk, list_into_chunks
+from backscan_tasks.scanning.listed_cluster import ListedCluster
 from backscan_tasks.scanning.listing import abandon_if_gone, fail_listing
 from backscan_tasks.scanning.parts import parts_of
 from backscan_tasks.scanning.survey import survey
-from backscan_tasks.scope import Scope
+from backscan_tasks.scope import RunScope
 
 
 class Step(StrEnum):
@@ -30,7 +31,7 @@ class Step(StrEnum):
     FINISH = "finish"
 
 
-def do(scope: Scope, lease: Lease) -> None:
+def do(scope: RunScope, lease: Lease) -> None:
     """Safe to repeat, from any point."""
     match Step(lease.step):
         case Step.SURVEY:
@@ -42,15 +43,15 @@ def do(scope: Scope, lease: Lease) -> None:
         case Step.PLAN:
             plan_once(scope, ListedCluster(scope))
         case Step.APPLY:
-            terms = Terms.configured(scope.deployment)
-            scope.fall_short(Action.PLAN, Application(_of_plan(scope, lease), terms).run())
+            options = ApplyOptions.configured(scope.deployment)
+            scope.fall_short(Action.PLAN, Application(_of_plan(scope, lease), options).run())
         case Step.UNDO:
             scope.fall_short(Action.PLAN, Reversal(_of_plan(scope, lease)).run())
         case Step.FINISH:
             scope.run = finish(scope)
 
 
-def give_up(scope: Scope, lease: Lease, reason: str) -> None:
+def give_up(scope: RunScope, lease: Lease, reason: str) -> None:
     match Step(lease.step):
         case Step.LIST:
             with scope.database.reading() as session:
@@ -58,7 +59,7 @@ def give_up(scope: Scope, lease: Lease, reason: str) -> None:
             fail_listing(scope, listing, reason)
         case Step.JUDGE:
             with scope.database.reading() as session:
-                listing = session.get_one(Listing, session.get_one(Chunk, lease.subject).listing_id)
+                listing = _listing_of_chunk(session, lease.subject)
             scope.remark(gaps=[f"some {parts_of(listing)[0].type} were not judged: {reason}"])
         case Step.APPLY if scope.run.action != Action.APPLY:
             scope.fall_short(Action.PLAN, [reason])
@@ -68,17 +69,17 @@ def give_up(scope: Scope, lease: Lease, reason: str) -> None:
             scope.run = finish(scope, reason)
 
 
-def stop_judging(scope: Scope, lease: Lease) -> None:
+def stop_judging(scope: RunScope, lease: Lease) -> None:
     """After a look-up got no answer: every other chunk of the kind would wait for it as long."""
-    listing_id = select(Chunk.listing_id).where(Chunk.id == lease.subject)
     with scope.writing() as session:
-        chunks = select(Chunk.id).where(Chunk.listing_id == session.exec(listing_id).one())
+        listing = _listing_of_chunk(session, lease.subject)
+        chunks = select(Chunk.id).where(Chunk.listing_id == listing.id)
         others = (col(Work.subject).in_(chunks), col(Work.id) != lease.work_id)
         session.exec(delete(Work).where(col(Work.step) == Step.JUDGE, *others))
     abandon_if_gone(scope)
 
 
-def owe_next(session: Session, scope: Scope, done: Lease) -> list[int]:
+def owe_next(session: Session, scope: RunScope, done: Lease) -> list[int]:
     """Kinds are listed one at a time, which spares the API server."""
     run_id, owed = scope.run.id, []
     if done.step in (Step.SURVEY, Step.LIST):
@@ -98,9 +99,13 @@ def owe_next(session: Session, scope: Scope, done: Lease) -> list[int]:
     return leases.owe(session, run_id, Step.FINISH, [run_id])
 
 
-def _of_plan(scope: Scope, lease: Lease) -> Scope:
+def _of_plan(scope: RunScope, lease: Lease) -> RunScope:
     """A scope of its own, so that nothing read for the plan is mistaken for the present."""
     check_workers_may_write(scope.deployment)
-    of_plan = Scope(scope.database, scope.deployment, lease.subject)
+    of_plan = RunScope(scope.database, scope.deployment, lease.subject)
     of_plan.fence = scope.fence
     return of_plan
+
+
+def _listing_of_chunk(session: Session, chunk_id: int) -> Listing:
+    return session.exec(select(Listing).join(Chunk).where(Chunk.id == chunk_id)).one()

@@ -1,4 +1,4 @@
-"""Performs one step under a lease, and finds steps that were lost."""
+"""Performs one step under a lease, tries it again, or gives it up."""
 
 import threading
 from collections.abc import Iterator
@@ -15,20 +15,16 @@ from backscan_models import leases
 from backscan_models.database import Database, DatabaseError
 from backscan_models.leases import LEASE, Lease, LeaseLostError
 from backscan_models.tables import RunStatus, Work
-from backscan_tasks import aside, steps
-from backscan_tasks.finishing import fail_abandoned_commands, fail_run
+from backscan_tasks import steps, waiting_threads
+from backscan_tasks.finishing import fail_run
 from backscan_tasks.runtime import Runtime
-from backscan_tasks.scope import Scope
+from backscan_tasks.scope import RunScope
+from backscan_tasks.spare_scopes import borrowed_scope
 from backscan_tasks.steps import Step
 
 ATTEMPTS = 4
-SWEEP_SECONDS = 5
 _RETRY_AFTER = timedelta(seconds=2)
-_KEPT_SCOPES = 4
 
-# The scopes that no step is using, oldest first. They keep their connection and their look-ups.
-_spare_scopes: list[Scope] = []
-_spares_lock = threading.Lock()
 
 log = structlog.get_logger()
 
@@ -42,19 +38,11 @@ def perform(runtime: Runtime, work_id: int) -> None:
         log.warning("step left for later", work=work_id, reason=str(error))
         return
     if lease and lease.step in (Step.SURVEY, Step.LIST):
-        aside.run_until_idle(f"step {work_id}.{lease.attempt}", partial(_perform, runtime, lease))
+        waiting_threads.run_until_idle(
+            f"step {work_id}.{lease.attempt}", partial(_perform, runtime, lease)
+        )
     elif lease:
         _perform(runtime, lease)
-
-
-def sweep(runtime: Runtime) -> None:
-    fail_abandoned_commands(runtime.database)
-    depth = runtime.broker.depth()
-    with runtime.database.writing() as session:
-        lost = leases.reclaim(session, depth)
-    if lost:
-        log.info("announcing steps again", steps=len(lost))
-    runtime.broker.announce(lost)
 
 
 def _perform(runtime: Runtime, lease: Lease) -> None:
@@ -64,7 +52,7 @@ def _perform(runtime: Runtime, lease: Lease) -> None:
                 # Not even giving the step up has worked.
                 fail_run(runtime.database, lease.run_id, _last_words(lease))
                 return
-            with _renewing(runtime.database, lease), _scope(runtime, lease) as scope:
+            with _renewing(runtime.database, lease), borrowed_scope(runtime, lease) as scope:
                 owed = _complete(scope, lease)
         except LeaseLostError as error:
             log.warning("step left to another attempt", reason=str(error))
@@ -77,7 +65,7 @@ def _perform(runtime: Runtime, lease: Lease) -> None:
             runtime.broker.announce(owed)
 
 
-def _complete(scope: Scope, lease: Lease) -> list[int]:
+def _complete(scope: RunScope, lease: Lease) -> list[int]:
     """Does the step or gives it up, and returns those that are owed next."""
     if lease.attempt > ATTEMPTS:
         _give_up(scope, lease, _last_words(lease))
@@ -97,7 +85,7 @@ def _complete(scope: Scope, lease: Lease) -> list[int]:
         return steps.owe_next(session, scope, lease)
 
 
-def _give_up(scope: Scope, lease: Lease, reason: str) -> None:
+def _give_up(scope: RunScope, lease: Lease, reason: str) -> None:
     log.error("step given up", reason=reason)
     steps.give_up(scope, lease, reason)
 
@@ -112,29 +100,6 @@ def _may_pass(error: BackscanError, lease: Lease) -> bool:
     if isinstance(error, ClusterUnavailableError):
         return lease.step in (Step.PLAN, Step.APPLY, Step.UNDO)
     return isinstance(error, LeaseLostError | DatabaseError)
-
-
-@contextmanager
-def _scope(runtime: Runtime, lease: Lease) -> Iterator[Scope]:
-    """A scope is used by one step at a time, and never again after a step has failed in it."""
-    with _spares_lock:
-        fits = [each for each in _spare_scopes if each.database is runtime.database]
-        if scope := next((each for each in fits if each.run.id == lease.run_id), None):
-            _spare_scopes.remove(scope)
-    scope = scope or Scope(runtime.database, runtime.deployment(), lease.run_id)
-    scope.deployment, scope.fence = runtime.deployment(), partial(leases.hold, lease=lease)
-    unwanted = [scope]
-    try:
-        with structlog.contextvars.bound_contextvars(cluster=scope.cluster_row.name):
-            yield scope
-        if scope.run.status == RunStatus.RUNNING:
-            with _spares_lock:
-                _spare_scopes.append(scope)
-                unwanted = _spare_scopes[:-_KEPT_SCOPES]
-                del _spare_scopes[:-_KEPT_SCOPES]
-    finally:
-        for each in unwanted:
-            each.disconnect()
 
 
 @contextmanager

@@ -21,12 +21,12 @@ OBJECTS = [config_map("shop", "a", tier="web"), config_map("shop", "b"), config_
 OBJECTS += [config_map("shop", "d") | {"apiVersion": "example.com/v1beta1", "kind": "Gadget"}]
 
 
-def readers(home="", **options):
-    return lookup_bindings(Lookups(FileCluster.of(OBJECTS), **options), home)
+def readers(policy_namespace="", **options):
+    return lookup_bindings(Lookups(FileCluster.of(OBJECTS), **options), policy_namespace)
 
 
 @pytest.mark.parametrize(
-    ("home", "call", "names"),
+    ("policy_namespace", "call", "names"),
     [
         ("", "[resource.Get('v1', 'configmaps', 'bank', 'c')]", ["c"]),
         ("", "[resource.Get(resource.ToGVR('v1', 'ConfigMap'), 'shop', 'a')]", ["a"]),
@@ -39,12 +39,12 @@ def readers(home="", **options):
         ("shop", "resource.List(resource.ToGVR('v1', 'ConfigMap'), {'tier': 'web'}).items", ["a"]),
     ],
 )
-def test_reads_objects(home, call, names):
-    assert_gives(f"{call}.map(found, found.data.owner).sort()", names, **readers(home))
+def test_reads_objects(policy_namespace, call, names):
+    assert_gives(f"{call}.map(found, found.data.owner).sort()", names, **readers(policy_namespace))
 
 
 @pytest.mark.parametrize(
-    ("home", "call", "problem"),
+    ("policy_namespace", "call", "problem"),
     [
         ("", "resource.Get('v1', 'configmaps', 'shop', 'gone')", '"gone" not found'),
         ("", "resource.List('v1', 'configmaps')", "only a namespaced policy"),
@@ -57,8 +57,8 @@ def test_reads_objects(home, call, names):
         ("shop", "resource.List('v1', 'configmaps', '')", "only that namespace"),
     ],
 )
-def test_refusals(home, call, problem):
-    assert_fails(call, problem, **readers(home))
+def test_refusals(policy_namespace, call, problem):
+    assert_fails(call, problem, **readers(policy_namespace))
 
 
 def test_reads_a_global_entry():

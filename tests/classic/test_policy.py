@@ -48,7 +48,7 @@ def test_an_unsupported_form_is_an_error_that_names_it(form):
     ],
 )
 def test_what_is_left_out_is_said_and_gives_no_result(document, rule, reason):
-    ((left_out, why),) = validation(document).left_out
+    ((left_out, why, _),) = validation(document).left_out
     assert left_out == rule
     assert reason in why
     assert scan(document, resource()) == []

@@ -56,7 +56,7 @@ ANSWERS = {
 
 def names_at(cluster, path):
     try:
-        answer = Lookups(cluster).api_call(path, home="")
+        answer = Lookups(cluster).api_call(path, policy_namespace="")
     except EvaluationError:
         return None
     if "items" in answer:
@@ -108,4 +108,4 @@ def test_discovery_tells_of_the_kinds():
 
 def test_files_have_no_server_version():
     with pytest.raises(EvaluationError, match="only a live cluster"):
-        Lookups(FileCluster.of([])).api_call("/version", home="")
+        Lookups(FileCluster.of([])).api_call("/version", policy_namespace="")

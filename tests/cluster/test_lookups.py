@@ -53,13 +53,15 @@ def lookups():
 @pytest.mark.parametrize(
     "ask",
     [
-        lambda lookups: lookups.get(MAPS, "shop", "a", home="shop"),
-        lambda lookups: lookups.get(MAPS, "shop", "gone", home=""),
-        lambda lookups: lookups.objects(MAPS, "", home=""),
+        lambda lookups: lookups.get(MAPS, "shop", "a", policy_namespace="shop"),
+        lambda lookups: lookups.get(MAPS, "shop", "gone", policy_namespace=""),
+        lambda lookups: lookups.objects(MAPS, "", policy_namespace=""),
         lambda lookups: lookups.namespace("shop"),
-        lambda lookups: lookups.api_call("/api/v1/namespaces/shop/configmaps", home="shop"),
-        lambda lookups: lookups.api_call("/api/v1/namespaces/shop", home="shop"),
-        lambda lookups: lookups.global_entry("maps", "names", home=""),
+        lambda lookups: lookups.api_call(
+            "/api/v1/namespaces/shop/configmaps", policy_namespace="shop"
+        ),
+        lambda lookups: lookups.api_call("/api/v1/namespaces/shop", policy_namespace="shop"),
+        lambda lookups: lookups.global_entry("maps", "names", policy_namespace=""),
     ],
 )
 def test_an_answer_is_fetched_once_and_counted_every_time(lookups, ask):
@@ -73,16 +75,16 @@ def test_an_answer_is_fetched_once_and_counted_every_time(lookups, ask):
 def test_a_failure_is_kept_and_counted_too(lookups):
     for reads in (1, 2):
         with pytest.raises(EvaluationError, match='configmaps "gone" not found'):
-            lookups.api_call("/api/v1/namespaces/shop/configmaps/gone", home="")
+            lookups.api_call("/api/v1/namespaces/shop/configmaps/gone", policy_namespace="")
         assert (lookups.reads, lookups.cluster.read.call_count) == (reads, 1)
 
 
 def test_an_outage_passes_through_and_is_not_kept(lookups):
     lookups.cluster.read.side_effect = ClusterUnavailableError("down")
     with pytest.raises(ClusterUnavailableError):
-        lookups.global_entry("maps", home="")
+        lookups.global_entry("maps", policy_namespace="")
     lookups.cluster.read.side_effect = None
-    assert len(lookups.global_entry("maps", home="")) == 2
+    assert len(lookups.global_entry("maps", policy_namespace="")) == 2
 
 
 def test_namespace_labels_are_not_counted_and_always_have_the_name(lookups):
@@ -96,12 +98,14 @@ def test_namespace_labels_are_not_counted_and_always_have_the_name(lookups):
 @pytest.mark.parametrize(
     "ask",
     [
-        lambda lookups: lookups.get(SECRETS, "shop", "key", home=""),
-        lambda lookups: lookups.objects(SECRETS, "", home=""),
-        lambda lookups: lookups.api_call("/api/v1/namespaces/shop/secrets/key", home=""),
-        lambda lookups: lookups.api_call("/api/v1/%73ecrets", home=""),
-        lambda lookups: lookups.global_entry("secrets", home="shop"),
-        lambda lookups: lookups.global_entry("secrets", "tokens", home=""),
+        lambda lookups: lookups.get(SECRETS, "shop", "key", policy_namespace=""),
+        lambda lookups: lookups.objects(SECRETS, "", policy_namespace=""),
+        lambda lookups: lookups.api_call(
+            "/api/v1/namespaces/shop/secrets/key", policy_namespace=""
+        ),
+        lambda lookups: lookups.api_call("/api/v1/%73ecrets", policy_namespace=""),
+        lambda lookups: lookups.global_entry("secrets", policy_namespace="shop"),
+        lambda lookups: lookups.global_entry("secrets", "tokens", policy_namespace=""),
     ],
 )
 def test_secrets_are_counted_and_can_be_masked(lookups, ask):
@@ -137,19 +141,31 @@ def test_secrets_are_counted_and_can_be_masked(lookups, ask):
 )
 def test_a_namespaced_policy_cannot_leave_by_any_path(lookups, path):
     with pytest.raises(EvaluationError):
-        lookups.api_call(path, home="shop")
+        lookups.api_call(path, policy_namespace="shop")
     assert lookups.cluster.method_calls == []
 
 
 @pytest.mark.parametrize(
     "ask",
     [
-        lambda lookups, home: lookups.get(MAPS, "bank", "b", home=home),
-        lambda lookups, home: lookups.get(NODES, "shop", "shop", home=home),
-        lambda lookups, home: lookups.objects(MAPS, "", home=home),
-        lambda lookups, home: lookups.objects(NODES, "shop", home=home),
-        lambda lookups, home: lookups.api_call("/api/v1/configmaps", home=home),
-        lambda lookups, home: lookups.global_entry("maps", home=home),
+        lambda lookups, policy_namespace: lookups.get(
+            MAPS, "bank", "b", policy_namespace=policy_namespace
+        ),
+        lambda lookups, policy_namespace: lookups.get(
+            NODES, "shop", "shop", policy_namespace=policy_namespace
+        ),
+        lambda lookups, policy_namespace: lookups.objects(
+            MAPS, "", policy_namespace=policy_namespace
+        ),
+        lambda lookups, policy_namespace: lookups.objects(
+            NODES, "shop", policy_namespace=policy_namespace
+        ),
+        lambda lookups, policy_namespace: lookups.api_call(
+            "/api/v1/configmaps", policy_namespace=policy_namespace
+        ),
+        lambda lookups, policy_namespace: lookups.global_entry(
+            "maps", policy_namespace=policy_namespace
+        ),
     ],
 )
 def test_a_namespaced_policy_is_not_given_what_another_fetched(lookups, ask):
@@ -161,7 +177,7 @@ def test_a_namespaced_policy_is_not_given_what_another_fetched(lookups, ask):
 @pytest.mark.parametrize("name", ["", "..", "../../bank/configmaps/b"])
 def test_a_name_is_never_a_path(lookups, name):
     with pytest.raises(EvaluationError, match="valid name"):
-        lookups.get(MAPS, "shop", name, home="shop")
+        lookups.get(MAPS, "shop", name, policy_namespace="shop")
 
 
 @pytest.mark.parametrize(
@@ -177,13 +193,13 @@ def test_a_name_is_never_a_path(lookups, name):
 )
 def test_a_look_up_never_writes_connects_or_watches(lookups, method, path):
     with pytest.raises(EvaluationError):
-        lookups.api_call(path, home="", method=method, body={})
+        lookups.api_call(path, policy_namespace="", method=method, body={})
     assert lookups.cluster.method_calls == []
 
 
 def test_global_entries_come_from_the_policies_or_the_cluster(lookups):
-    assert lookups.global_entry("maps", "names", home="") == ["b", "a"]
-    assert lookups.global_entry("installed", home="")["metadata"]["name"] == "shop"
+    assert lookups.global_entry("maps", "names", policy_namespace="") == ["b", "a"]
+    assert lookups.global_entry("installed", policy_namespace="")["metadata"]["name"] == "shop"
 
 
 @pytest.mark.parametrize(
@@ -197,14 +213,14 @@ def test_global_entries_come_from_the_policies_or_the_cluster(lookups):
 )
 def test_a_broken_global_entry_is_an_evaluation_error(lookups, name, projection, message):
     with pytest.raises(EvaluationError, match=message):
-        lookups.global_entry(name, projection, home="")
+        lookups.global_entry(name, projection, policy_namespace="")
 
 
 def test_answers_that_are_not_used_again_are_let_go(lookups, monkeypatch):
     monkeypatch.setattr("backscan.lookups.answers._KEPT_BYTES", 10_000)
     for number in [*range(500), 0]:
-        lookups.objects(MAPS, "", home="")
-        lookups.get(MAPS, "shop", f"map-{number}", home="")
+        lookups.objects(MAPS, "", policy_namespace="")
+        lookups.get(MAPS, "shop", f"map-{number}", policy_namespace="")
     assert (lookups.cluster.objects.call_count, lookups.cluster.get.call_count) == (1, 501)
 
 
@@ -214,11 +230,13 @@ def test_on_a_real_server_secrets_are_masked_and_refusals_are_gaps(control_plane
     with LiveCluster(control_plane.account(rule("list", "secrets")).kubeconfig) as cluster:
         lookups = Lookups(cluster)
         path = f"/api/v1/namespaces/{namespace}/secrets"
-        [item] = lookups.masking("***").api_call(path, home=namespace)["items"]
+        [item] = lookups.masking("***").api_call(path, policy_namespace=namespace)["items"]
         assert item["data"] == {"token": "***"}
         with pytest.raises(EvaluationError, match="list configmaps"):
-            lookups.objects(MAPS, namespace, home="")
+            lookups.objects(MAPS, namespace, policy_namespace="")
         assert ["list configmaps" in gap for gap in lookups.gaps] == [True]
         review = {"spec": {"resourceAttributes": {"verb": "list", "resource": "secrets"}}}
         path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
-        assert lookups.api_call(path, home="", method="POST", body=review)["status"]["allowed"]
+        assert lookups.api_call(path, policy_namespace="", method="POST", body=review)["status"][
+            "allowed"
+        ]

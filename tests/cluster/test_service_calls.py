@@ -75,7 +75,9 @@ def allowing(*hosts, **options):
 @pytest.mark.parametrize("pattern", ["127.0.0.1", "127.0.0.*", "{host}"])
 def test_an_allowed_service_is_called_once_and_without_credentials(service, pattern):
     lookups = allowing(pattern.format(host=service.host))
-    assert [lookups.service_call(service.url, home="") for _ in range(2)] == [{"ok": True}] * 2
+    assert [lookups.service_call(service.url, policy_namespace="") for _ in range(2)] == [
+        {"ok": True}
+    ] * 2
     [(_, headers, _)] = service.requests
     assert set(headers) == {"Host", "Accept-Encoding", "User-Agent"}
     assert lookups.reads == 2
@@ -84,7 +86,7 @@ def test_an_allowed_service_is_called_once_and_without_credentials(service, patt
 def test_each_body_is_its_own_call(service):
     lookups = allowing(service.host)
     for number in (1, 2, 1):
-        lookups.service_call(service.url, home="", method="POST", body={"n": number})
+        lookups.service_call(service.url, policy_namespace="", method="POST", body={"n": number})
     assert [json.loads(body) for *_, body in service.requests] == [{"n": 1}, {"n": 2}]
 
 
@@ -95,16 +97,16 @@ def test_a_global_entry_can_call_a_service(service):
         "data": [{"key": "n", "value": 1}],
     }
     lookups = allowing(service.host, global_entries={"e": {"spec": {"apiCall": call}}})
-    assert lookups.global_entry("e", home="") == {"ok": True}
+    assert lookups.global_entry("e", policy_namespace="") == {"ok": True}
     [(method, headers, body)] = service.requests
     assert (method, headers["X-Team"], body) == ("POST", "shop", '{"n":1}')
 
 
 def test_calls_are_off_by_default_and_for_namespaced_policies(service):
     with pytest.raises(EvaluationError, match=f"calls to {service.host} are off"):
-        allowing().service_call(service.url, home="")
+        allowing().service_call(service.url, policy_namespace="")
     with pytest.raises(EvaluationError, match="namespaced policy"):
-        allowing(service.host).service_call(service.url, home="shop")
+        allowing(service.host).service_call(service.url, policy_namespace="shop")
     assert service.requests == []
 
 
@@ -123,13 +125,13 @@ def test_calls_are_off_by_default_and_for_namespaced_policies(service):
 def test_no_url_leads_off_the_list(service, other, url):
     address = url.format(allowed=service.host, other=other.host)
     with pytest.raises(EvaluationError):
-        allowing(service.host).service_call(address, home="")
+        allowing(service.host).service_call(address, policy_namespace="")
     assert other.requests == []
 
 
 def test_a_redirect_on_the_list_is_followed_without_the_credentials(service, other):
     url = f"http://me:p%40ss@{service.host}/?status=302&to={other.url}"
-    answer = allowing("127.0.0.1").service_call(url, home="", headers={"X-Key": "k"})
+    answer = allowing("127.0.0.1").service_call(url, policy_namespace="", headers={"X-Key": "k"})
     assert answer == {"ok": True}
     assert (
         service.requests[0][1]["Authorization"] == f"Basic {base64.b64encode(b'me:p@ss').decode()}"
@@ -153,7 +155,7 @@ def test_a_misbehaving_service_is_an_error_without_credentials(service, monkeypa
         monkeypatch.setattr(services, "_SECONDS", 0.2)
     url = f"http://me:hunter2@{service.host}{path}&token=hunter2"
     with pytest.raises(EvaluationError, match=message) as caught:
-        allowing(service.host).service_call(url, home="")
+        allowing(service.host).service_call(url, policy_namespace="")
     assert "hunter2" not in str(caught.value)
 
 
@@ -170,7 +172,7 @@ def test_a_misbehaving_service_is_an_error_without_credentials(service, monkeypa
 def test_a_bad_request_is_neither_sent_nor_quoted(service, options):
     url = options.get("url", service.url).format(host=service.host)
     with pytest.raises(EvaluationError) as caught:
-        allowing(service.host).service_call(**options | {"url": url}, home="")
+        allowing(service.host).service_call(**options | {"url": url}, policy_namespace="")
     assert "hunter2" not in str(caught.value)
     assert service.requests == []
 
@@ -180,6 +182,8 @@ def test_a_certificate_is_trusted_only_with_its_bundle(control_plane):
     tls.load_cert_chain(control_plane.start().authority, control_plane.serving_key)
     with serving(tls) as server:
         lookups, bundle = allowing(server.host), control_plane.authority.read_text()
-        assert lookups.service_call(server.url, home="", ca_bundle=bundle) == {"ok": True}
+        assert lookups.service_call(server.url, policy_namespace="", ca_bundle=bundle) == {
+            "ok": True
+        }
         with pytest.raises(EvaluationError, match="certificate is not trusted"):
-            lookups.service_call(server.url, home="")
+            lookups.service_call(server.url, policy_namespace="")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pytest
 
-from backscan.cluster.live.calls import Patience
+from backscan.cluster.live.calls import TimeLimits
 from tests.support.disturbance import DISCOVERY, LOOK_UP, MID_LIST, SHOP, PagingProxy, views
 from tests.support.processes import free_port, wait_until
 from tests.support.proxy import ALWAYS, answer, drop, stall
@@ -48,7 +48,7 @@ def scan(request, running, proxy):
 def impatient(monkeypatch):
     """For commands only, which run in this process."""
     monkeypatch.setattr(
-        "backscan.cluster.live.cluster.Patience", partial(Patience, silence=2, attempts=2)
+        "backscan.cluster.live.cluster.TimeLimits", partial(TimeLimits, silence=2, attempts=2)
     )
 
 

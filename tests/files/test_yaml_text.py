@@ -4,8 +4,7 @@ from enum import StrEnum
 
 import pytest
 import yaml
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from backscan.errors import InputError
 from backscan.files.yaml_text import dump_yaml, parse_yaml

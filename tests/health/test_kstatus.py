@@ -2,8 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 import yaml
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from backscan.health.checks import HealthChecks
 from backscan.health.status import Status

@@ -3,8 +3,7 @@ from contextlib import suppress
 
 import jmespath
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from backscan.errors import EvaluationError, ExpressionSyntaxError
 from backscan.jmespath.functions import FUNCTIONS

@@ -7,7 +7,7 @@ from tests.support.live_objects import BRISK
 @pytest.fixture
 def cluster(proxy):
     """The administrator's view, through the fault proxy, two objects to a page."""
-    with LiveCluster(proxy.kubeconfig, patience=BRISK, page_size=2) as live:
+    with LiveCluster(proxy.kubeconfig, time_limits=BRISK, page_size=2) as live:
         yield live
 
 

@@ -16,9 +16,9 @@ EXEC_API = "client.authentication.k8s.io/v1"
 
 @pytest.fixture
 def connect(control_plane, proxy):
-    def connected(user, patience=BRISK):
+    def connected(user, time_limits=BRISK):
         path = control_plane.write_kubeconfig(user, server=proxy.url)
-        return LiveCluster(path, patience=patience)
+        return LiveCluster(path, time_limits=time_limits)
 
     return connected
 

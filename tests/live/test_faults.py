@@ -48,7 +48,7 @@ def test_a_fault_in_mid_list_changes_nothing(cluster, proxy, namespace, config_m
 
 def test_a_stalled_request_is_made_again(proxy, namespace):
     proxy.on("GET", "/pods", stall)
-    cluster = LiveCluster(proxy.kubeconfig, patience=replace(BRISK, silence=0.5))
+    cluster = LiveCluster(proxy.kubeconfig, time_limits=replace(BRISK, silence=0.5))
     assert cluster.objects(PODS, namespace) == []
     assert len(proxy.requests) >= 2
 
@@ -57,7 +57,7 @@ def test_a_stalled_request_is_made_again(proxy, namespace):
 def test_a_call_has_an_end(proxy, fault):
     proxy.on("GET", "/pods", fault, times=ALWAYS)
     with pytest.raises(ClusterUnavailableError, match="timed out"):
-        LiveCluster(proxy.kubeconfig, patience=replace(BRISK, call=0.3)).objects(PODS)
+        LiveCluster(proxy.kubeconfig, time_limits=replace(BRISK, call=0.3)).objects(PODS)
 
 
 def test_a_broken_server_is_given_up_on(cluster, proxy):
@@ -108,14 +108,14 @@ def test_a_refused_connection_names_the_address_and_no_password(control_plane):
     address = f"{LOOPBACK}:{free_port()}"
     kubeconfig = control_plane.write_kubeconfig({}, server=f"https://me:{CANARY}@{address}")
     with pytest.raises(ClusterUnavailableError) as caught:
-        LiveCluster(kubeconfig, patience=BRISK).catalog()
+        LiveCluster(kubeconfig, time_limits=BRISK).catalog()
     assert str(caught.value) == (
         f"cannot discover the API at https://{address}: cannot connect: Connection refused"
     )
 
 
 def test_a_restarted_server_is_reached_again(control_plane, namespace):
-    cluster = LiveCluster(control_plane.kubeconfig, patience=BRISK)
+    cluster = LiveCluster(control_plane.kubeconfig, time_limits=BRISK)
     identity = cluster.identity()
     control_plane.stop()
     with pytest.raises(ClusterUnavailableError):

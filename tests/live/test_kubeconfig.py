@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from backscan.cluster.live.cluster import LiveCluster
-from backscan.cluster.live.credentials import Credentials, Proof
+from backscan.cluster.live.credentials import Authentication, Credentials
 from backscan.cluster.live.endpoint import Endpoint
 from backscan.cluster.live.kubeconfig import load_access
 from backscan.errors import InputError
@@ -62,7 +62,7 @@ def test_the_home_folder_is_the_last_resort(tmp_path, monkeypatch):
 
 def test_credentials_never_cross_a_network_in_the_clear(tmp_path):
     path = written(tmp_path / "config", config(cluster="server: 'http://cluster.invalid'"))
-    assert proof_of(path) == Proof()
+    assert proof_of(path) == Authentication()
 
 
 @pytest.mark.parametrize(

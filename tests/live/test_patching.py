@@ -251,4 +251,4 @@ def test_a_write_that_is_never_answered_has_an_unknown_outcome(cluster, proxy, c
     assert not isinstance(throttled.value, UnknownOutcomeError)
     proxy.on("PATCH", "", stall)
     with pytest.raises(UnknownOutcomeError):
-        patch(LiveCluster(proxy.kubeconfig, patience=replace(BRISK, call=0.3)), cart, LABEL)
+        patch(LiveCluster(proxy.kubeconfig, time_limits=replace(BRISK, call=0.3)), cart, LABEL)

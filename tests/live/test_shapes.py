@@ -1,8 +1,7 @@
 from dataclasses import replace
 
 import yaml
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from backscan.cluster.builtin import builtin_shape, builtin_types
 from backscan.cluster.catalog import ResourceType

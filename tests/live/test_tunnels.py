@@ -42,7 +42,7 @@ def through(proxy_url, control_plane, folder):
     config = json.loads(control_plane.kubeconfig.read_text())
     config["clusters"][0]["cluster"]["proxy-url"] = proxy_url
     (folder / "config").write_text(json.dumps(config))
-    return LiveCluster(folder / "config", patience=BRISK)
+    return LiveCluster(folder / "config", time_limits=BRISK)
 
 
 def test_the_kubeconfigs_proxy_is_used_with_its_login(tunnel, control_plane, tmp_path):

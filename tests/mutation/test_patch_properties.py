@@ -5,8 +5,7 @@ from contextlib import suppress
 from copy import deepcopy
 
 import jsonpatch
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from backscan.cluster.shapes import Shape
 from backscan.errors import EvaluationError
@@ -17,7 +16,7 @@ from backscan.mutation.patches.anchors import resolve_anchors
 from backscan.mutation.patches.apply_configuration import apply_configuration
 from backscan.mutation.patches.operations import JSON_6902, Leniency, apply_operations
 from backscan.mutation.patches.strategic import strategic_merge
-from backscan.mutation.undo import as_stored, is_applied, same_change, undo_patch
+from backscan.mutation.undo import is_applied, same_change, undo_patch, with_stored_values
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 
@@ -110,7 +109,7 @@ def test_undo_restores_the_object_from_stored_edits(before, after):
     edits = json.loads(json.dumps(edits_between(before, after, SHAPE)))
     assert is_applied(edits, after, SHAPE)
     assert same_change(edits, edits_between(before, after, SHAPE), SHAPE)
-    undo = undo_patch(as_stored(edits, after), after, SHAPE)
+    undo = undo_patch(with_stored_values(edits, after), after, SHAPE)
     assert undo.changed_since == ()
     assert canonical(jsonpatch.apply_patch(after, undo.patch)) == canonical(before)
     assert undo_patch(edits, before, SHAPE).patch == []

@@ -4,7 +4,7 @@ import pytest
 from backscan.cluster.builtin import builtin_shape
 from backscan.cluster.catalog import ResourceType
 from backscan.mutation.edits import edits_between
-from backscan.mutation.undo import as_stored, is_applied, same_change, undo_patch
+from backscan.mutation.undo import is_applied, same_change, undo_patch, with_stored_values
 from tests.support.mutating import load
 
 POD = builtin_shape(ResourceType("", "v1", "Pod", "pods", namespaced=True))
@@ -42,7 +42,10 @@ def test_a_field_that_has_changed_since_is_reported_and_left():
 def test_defaults_that_the_server_filled_in_are_not_taken_for_later_edits():
     stored = "containers: [{name: side, imagePullPolicy: Always}, {name: a}]"
     change = edits("containers: [{name: a}]", "containers: [{name: side}, {name: a}]")
-    assert undone(as_stored(change, pod(stored)), stored) == (load("containers: [{name: a}]"), ())
+    assert undone(with_stored_values(change, pod(stored)), stored) == (
+        load("containers: [{name: a}]"),
+        (),
+    )
 
 
 def test_a_mapping_that_the_server_dropped_for_being_empty_comes_back():

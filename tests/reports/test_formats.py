@@ -4,8 +4,7 @@ import json
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from backscan.files.yaml_text import parse_yaml
 from backscan.reports.formats import Format

@@ -1,8 +1,7 @@
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from backscan.errors import InputError, PolicyError
 from backscan.policies.schedules import Schedule, schedule_of

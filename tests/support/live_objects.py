@@ -2,9 +2,9 @@
 
 from backscan.cluster.builtin import builtin_types
 from backscan.cluster.catalog import Catalog
-from backscan.cluster.live.calls import Patience
+from backscan.cluster.live.calls import TimeLimits
 
-BRISK = Patience(first_pause=0.001, unreachable=0.5)
+BRISK = TimeLimits(first_pause=0.001, unreachable=0.5)
 CANARY = "canary-7f3a"
 
 _catalog = Catalog(builtin_types(), is_live=False)

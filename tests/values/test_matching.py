@@ -1,8 +1,7 @@
 from fnmatch import fnmatchcase
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from backscan.errors import EvaluationError, PolicyError
 from backscan.policies.fields import Field

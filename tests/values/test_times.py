@@ -1,8 +1,7 @@
 from datetime import UTC, timedelta, timezone
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from backscan.values.durations import SECOND
 from backscan.values.times import RFC3339, parse_time

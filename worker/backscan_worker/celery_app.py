@@ -6,11 +6,12 @@ import structlog
 from celery import Celery, signals
 
 from backscan.errors import InputError
-from backscan_tasks import aside
-from backscan_tasks.celery_tasks import CeleryBroker, register_tasks
+from backscan_tasks import waiting_threads
+from backscan_tasks.celery_broker import CeleryBroker
+from backscan_tasks.celery_tasks import register_tasks
 from backscan_tasks.deployment import Deployment
 from backscan_tasks.runtime import Runtime
-from backscan_tasks.working import SWEEP_SECONDS, sweep
+from backscan_tasks.sweeping import SWEEP_SECONDS, sweep
 from backscan_worker import duties
 from backscan_worker.broker import QUEUE, TIMEOUT_SECONDS, Queue
 from backscan_worker.settings import broker_url, load_deployment, open_database
@@ -66,7 +67,7 @@ def _start_sweeping(**_: object) -> None:
 
 
 def _drain(**_: object) -> None:
-    aside.drain()
+    waiting_threads.drain()
 
 
 class _LastGoodDeployment:

@@ -8,8 +8,8 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from sqlmodel import Session
 
 from backscan.errors import safe_description
-from backscan_models import activity
-from backscan_models.fleet import ClusterState, cluster_states
+from backscan_models import monitoring
+from backscan_models.freshness import ClusterState, cluster_states
 from backscan_models.tables import RunStatus, now
 from backscan_tasks.runtime import Runtime
 
@@ -85,12 +85,12 @@ def _last_complete_scans(states: dict[str, ClusterState | None]) -> Metric:
 
 
 def _runs(session: Session, clusters: Iterable[str]) -> Iterator[Metric]:
-    moment, running_since = now(), activity.running_since(session)
+    moment, running_since = now(), monitoring.running_since(session)
     yield _gauge(
         "runs",
         "Runs that are running, or ended in the last 24 hours.",
         ["cluster", "action", "status"],
-        activity.run_counts(session, moment - _RECENT),
+        monitoring.run_counts(session, moment - _RECENT),
     )
     yield _gauge(
         "last_run_duration_seconds",
@@ -98,7 +98,7 @@ def _runs(session: Session, clusters: Iterable[str]) -> Iterator[Metric]:
         ["cluster", "action"],
         [
             (name, run.action, ((run.finished_at or moment) - run.started_at).total_seconds())
-            for name, run in activity.last_ended_runs(session)
+            for name, run in monitoring.last_ended_runs(session)
         ],
     )
     yield _gauge(
@@ -107,7 +107,7 @@ def _runs(session: Session, clusters: Iterable[str]) -> Iterator[Metric]:
         ["cluster"],
         [(name, (moment - running_since.get(name, moment)).total_seconds()) for name in clusters],
     )
-    steps = activity.owed_steps(session).items()
+    steps = monitoring.owed_steps(session).items()
     yield _gauge("owed_steps", "Steps that workers have yet to finish.", ["state"], steps)
 
 
@@ -116,15 +116,15 @@ def _findings(session: Session) -> Iterator[Metric]:
         "results",
         "Current results, as counted at the end of the last run.",
         ["cluster", "result", "severity"],
-        [(name, t.result, t.severity, t.count) for name, t in activity.latest_tallies(session)],
+        [(name, t.result, t.severity, t.count) for name, t in monitoring.latest_tallies(session)],
     )
     yield _gauge(
         "changes",
         "Objects with a change in this status, in plans of the last 24 hours.",
         ["cluster", "status"],
-        activity.change_counts(session, now() - _RECENT),
+        monitoring.change_counts(session, now() - _RECENT),
     )
-    readiness = activity.policy_readiness(session)
+    readiness = monitoring.policy_readiness(session)
     yield _gauge("policies", "Stored policies.", [], [(len(readiness),)])
     not_ready = [(readiness.count(False),)]
     yield _gauge("policies_not_ready", "Stored policies that are not ready.", [], not_ready)

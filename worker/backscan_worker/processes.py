@@ -15,7 +15,7 @@ from celery.worker.consumer import Consumer
 from backscan_models.retention import prune
 from backscan_models.tables import now
 from backscan_tasks.scheduling import Scheduler
-from backscan_tasks.working import sweep
+from backscan_tasks.sweeping import sweep
 from backscan_worker import duties
 from backscan_worker.celery_app import celery_app, runtime
 from backscan_worker.logs import configure_logs

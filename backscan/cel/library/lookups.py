@@ -22,7 +22,7 @@ VARIABLES = ("resource", "globalContext", "http")
 @dataclass(frozen=True, slots=True)
 class _Reader(Opaque):
     lookups: "Lookups"
-    home: str
+    policy_namespace: str
 
 
 class _Resources(_Reader):
@@ -46,10 +46,13 @@ class _ResourceName(Opaque):
     plural: str
 
 
-def lookup_bindings(lookups: "Lookups", home: str) -> dict[str, Any]:
-    """`home` is the namespace of a namespaced policy, and empty for a cluster-wide one."""
+def lookup_bindings(lookups: "Lookups", policy_namespace: str) -> dict[str, Any]:
+    """`policy_namespace` is empty for a cluster-wide policy."""
     readers = (_Resources, _GlobalContext, _Http)
-    return {name: reader(lookups, home) for name, reader in zip(VARIABLES, readers, strict=True)}
+    return {
+        name: reader(lookups, policy_namespace)
+        for name, reader in zip(VARIABLES, readers, strict=True)
+    }
 
 
 def _resource_type(reader: _Reader, api_version: str, plural: str) -> "ResourceType":
@@ -65,7 +68,7 @@ def _resource_type(reader: _Reader, api_version: str, plural: str) -> "ResourceT
 @library.method("Get", _Resources, str, str, str, str)
 def _get(reader: _Reader, api_version: str, plural: str, namespace: str, name: str) -> Any:
     wanted = _resource_type(reader, api_version, plural)
-    found = reader.lookups.get(wanted, namespace, name, home=reader.home)
+    found = reader.lookups.get(wanted, namespace, name, policy_namespace=reader.policy_namespace)
     if found is None:
         raise EvaluationError(f'failed to get resource: {wanted} "{name}" not found')
     return found
@@ -77,7 +80,7 @@ def _list(
     reader: _Reader, api_version: str, plural: str, namespace: str, labels: Any = None
 ) -> Any:
     wanted = _resource_type(reader, api_version, plural)
-    items = reader.lookups.objects(wanted, namespace, home=reader.home)
+    items = reader.lookups.objects(wanted, namespace, policy_namespace=reader.policy_namespace)
     if labels:
         items = [
             item
@@ -104,9 +107,11 @@ def _at_home(compute: Callable[..., Any], position: int) -> Callable[..., Any]:
     """The form that a namespaced policy uses, which leaves out the namespace."""
 
     def call(reader: _Reader, *arguments: Any) -> Any:
-        if not reader.home:
+        if not reader.policy_namespace:
             raise EvaluationError("only a namespaced policy may leave out a look-up's namespace")
-        return compute(reader, *arguments[:position], reader.home, *arguments[position:])
+        return compute(
+            reader, *arguments[:position], reader.policy_namespace, *arguments[position:]
+        )
 
     return call
 
@@ -132,18 +137,20 @@ def _post(reader: _Reader, api_version: str, plural: str, namespace: str, body: 
     root = ["apis", *api_version.split("/", 1)] if "/" in api_version else ["api", api_version]
     segments = [*root, *(["namespaces", namespace] if namespace else []), plural]
     path = "".join("/" + quote(segment, safe="") for segment in segments)
-    return reader.lookups.api_call(path, home=reader.home, method="POST", body=to_json(body))
+    return reader.lookups.api_call(
+        path, policy_namespace=reader.policy_namespace, method="POST", body=to_json(body)
+    )
 
 
 @library.method("Post", _Resources, str, str, dict)
 def _post_without_namespace(reader: _Reader, api_version: str, plural: str, body: Any) -> Any:
-    return _post(reader, api_version, plural, reader.home, body)
+    return _post(reader, api_version, plural, reader.policy_namespace, body)
 
 
 @library.method("Get", _GlobalContext, str)
 @library.method("Get", _GlobalContext, str, str)
 def _global_entry(reader: _Reader, name: str, projection: str = "") -> Any:
-    return reader.lookups.global_entry(name, projection, home=reader.home)
+    return reader.lookups.global_entry(name, projection, policy_namespace=reader.policy_namespace)
 
 
 @library.method("Client", _Http, str)
@@ -168,5 +175,10 @@ def _request(client: _Http, method: str, url: str, body: Any, headers: Any) -> A
     if not all(isinstance(value, str) for value in headers.values()):
         raise EvaluationError("the values of HTTP headers must be strings")
     return client.lookups.service_call(
-        url, home=client.home, method=method, body=body, headers=headers, ca_bundle=client.ca_bundle
+        url,
+        policy_namespace=client.policy_namespace,
+        method=method,
+        body=body,
+        headers=headers,
+        ca_bundle=client.ca_bundle,
     )

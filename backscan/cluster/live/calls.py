@@ -19,7 +19,7 @@ from backscan.errors import ClusterError, ClusterUnavailableError, UnknownOutcom
 
 
 @dataclass(frozen=True, slots=True)
-class Patience:
+class TimeLimits:
     """Times are in seconds."""
 
     # The whole of a call, with its retries and pauses.
@@ -35,10 +35,12 @@ class Patience:
 
 
 class Caller:
-    def __init__(self, endpoint: Endpoint, credentials: Credentials, patience: Patience) -> None:
+    def __init__(
+        self, endpoint: Endpoint, credentials: Credentials, time_limits: TimeLimits
+    ) -> None:
         self._address = endpoint.address
         self._credentials = credentials
-        self._patience = patience
+        self._time_limits = time_limits
         self._transport = Transport(endpoint)
 
     def call(
@@ -48,7 +50,7 @@ class Caller:
 
         A request that `writes` must carry its own guard, since it is repeated like any other.
         """
-        attempts = _Attempts(self._patience, self._credentials)
+        attempts = _Attempts(self._time_limits, self._credentials)
         try:
             response = attempts.run(self._transport, request)
         except ClusterUnavailableError as error:
@@ -71,26 +73,26 @@ class Caller:
 class _Attempts:
     """The course of one call."""
 
-    def __init__(self, patience: Patience, credentials: Credentials) -> None:
+    def __init__(self, time_limits: TimeLimits, credentials: Credentials) -> None:
         self.may_have_landed = False
-        self._patience = patience
+        self._time_limits = time_limits
         self._credentials = credentials
-        self._deadline = time.monotonic() + patience.call
+        self._deadline = time.monotonic() + time_limits.call
         self._count = 0
 
     def run(self, transport: Transport, request: Request) -> Response:
-        patience = self._patience
+        time_limits = self._time_limits
         has_renewed = False
         while True:
             self._count += 1
-            proof = self._credentials.current(min(patience.plugin, self._time_left()))
+            authentication = self._credentials.current(min(time_limits.plugin, self._time_left()))
             try:
                 response = transport.send(
-                    request, proof, silence=patience.silence, deadline=self._deadline
+                    request, authentication, silence=time_limits.silence, deadline=self._deadline
                 )
             except NoAnswerError as error:
                 if isinstance(error, NotSentError):
-                    spare = patience.call - patience.unreachable
+                    spare = time_limits.call - time_limits.unreachable
                 else:
                     spare, self.may_have_landed = 0, True
                 if not self._waited(None, spare):
@@ -107,12 +109,12 @@ class _Attempts:
 
     def _waited(self, asked: float | None, spare: float = 0) -> bool:
         """Pauses before another attempt, if there is to be one with `spare` seconds in hand."""
-        patience = self._patience
-        backoff = patience.first_pause * random.uniform(0.75, 1)
+        time_limits = self._time_limits
+        backoff = time_limits.first_pause * random.uniform(0.75, 1)
         if asked is None:
-            pause, limit = backoff * 2 ** (self._count - 1), patience.attempts
+            pause, limit = backoff * 2 ** (self._count - 1), time_limits.attempts
         else:
-            pause, limit = asked + backoff, patience.invited_attempts
+            pause, limit = asked + backoff, time_limits.invited_attempts
         if self._count >= limit or pause + spare >= self._time_left():
             return False
         time.sleep(pause)

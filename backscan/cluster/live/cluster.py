@@ -14,7 +14,7 @@ from backscan.cluster.api_paths import is_segment
 from backscan.cluster.builtin import builtin_shape, custom_shape
 from backscan.cluster.catalog import NAMESPACES, Catalog, ResourceType
 from backscan.cluster.live import payloads
-from backscan.cluster.live.calls import Caller, Patience
+from backscan.cluster.live.calls import Caller, TimeLimits
 from backscan.cluster.live.credentials import Credentials
 from backscan.cluster.live.discovery import DISCOVERY_FORMATS, DISCOVERY_PATHS, catalog_of
 from backscan.cluster.live.endpoint import Endpoint
@@ -50,7 +50,7 @@ class LiveCluster:
         context: str = "",
         *,
         in_cluster_first: bool = False,
-        patience: Patience | None = None,
+        time_limits: TimeLimits | None = None,
         page_size: int = 500,
     ) -> None:
         load = partial(load_access, kubeconfig, in_cluster_first=in_cluster_first)
@@ -60,7 +60,7 @@ class LiveCluster:
         pinned = context if access.context == IN_CLUSTER else access.context
         self._endpoint = Endpoint(access)
         credentials = Credentials(access, self._endpoint, partial(load, pinned))
-        self._caller = Caller(self._endpoint, credentials, patience or Patience())
+        self._caller = Caller(self._endpoint, credentials, time_limits or TimeLimits())
         self._page_size = page_size
         self._shapes: dict[ResourceType, Shape | None] = {}
 

@@ -16,7 +16,7 @@ from backscan.errors import ClusterUnavailableError, InputError
 
 
 @dataclass(frozen=True, slots=True)
-class Proof:
+class Authentication:
     headers: tuple[tuple[str, str], ...] = field(repr=False, default=())
     # A client certificate followed by its key.
     certificate: bytes = field(repr=False, default=b"")
@@ -33,9 +33,9 @@ class Credentials:
         self._issued: Issued | None = None
         self._is_stale = False
         self._usable_certificate = b""
-        self._proof(Issued())
+        self._authentication(Issued())
 
-    def current(self, plugin_seconds: float) -> Proof:
+    def current(self, plugin_seconds: float) -> Authentication:
         # Threads that queue behind a hanging plugin share its deadline.
         deadline = time.monotonic() + plugin_seconds
         with self._lock:
@@ -44,11 +44,11 @@ class Credentials:
                     self._read_again()
                 plugin = self._access.user.plugin
                 if plugin is None or _has_fixed_credentials(self._access.user):
-                    return self._proof(Issued())
+                    return self._authentication(Issued())
                 if self._issued is None or self._issued.is_expired:
                     seconds = max(deadline - time.monotonic(), 0)
                     self._issued = run_plugin(plugin, self._access, self._endpoint, seconds)
-                return self._proof(self._issued)
+                return self._authentication(self._issued)
             except InputError as error:
                 raise ClusterUnavailableError(f"no usable credentials: {error}") from None
 
@@ -64,7 +64,7 @@ class Credentials:
         self._issued = None
         self._is_stale = False
 
-    def _proof(self, issued: Issued) -> Proof:
+    def _authentication(self, issued: Issued) -> Authentication:
         user = self._access.user
         if user.plugin and user.plugin.interactive_mode == "Always":
             raise self._fault("exec", "the plugin needs a terminal, which it is never given")
@@ -75,10 +75,10 @@ class Credentials:
             if not value.isprintable():
                 raise self._fault("user", f"the value for the {name} header is not one line")
         if not self._endpoint.is_private:
-            return Proof()
+            return Authentication()
         # HTTP sends header text as Latin-1, and the server reads the bytes as UTF-8.
         encoded = tuple((name, value.encode().decode("latin-1")) for name, value in headers)
-        return Proof(encoded, self._certificate(issued))
+        return Authentication(encoded, self._certificate(issued))
 
     def _authorization(self, issued_token: str) -> str:
         user = self._access.user

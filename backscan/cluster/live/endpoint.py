@@ -1,7 +1,6 @@
 """Where an API server is, and how it proves who it is."""
 
 import base64
-import ipaddress
 import ssl
 import tempfile
 from pathlib import Path
@@ -11,6 +10,7 @@ from urllib3.util import Url, parse_url
 
 from backscan.cluster.live.kubeconfig import Access
 from backscan.errors import InputError
+from backscan.values.hosts import is_loopback
 
 _SCHEMES = ("https", "http")
 
@@ -37,11 +37,7 @@ class Endpoint:
 
     @property
     def is_loopback(self) -> bool:
-        host = (self.url.host or "").strip("[]")
-        try:
-            return ipaddress.ip_address(host).is_loopback
-        except ValueError:
-            return host == "localhost"
+        return is_loopback((self.url.host or "").strip("[]"))
 
     @property
     def is_private(self) -> bool:

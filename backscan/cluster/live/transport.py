@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import urllib3
 from urllib3 import exceptions
 
-from backscan.cluster.live.credentials import Proof
+from backscan.cluster.live.credentials import Authentication
 from backscan.cluster.live.endpoint import Endpoint
 from backscan.errors import ClusterUnavailableError
 from backscan.version import VERSION
@@ -54,12 +54,14 @@ class Transport:
         self._pool: urllib3.PoolManager | None = None
         self._pool_key = (0, b"")
 
-    def send(self, request: Request, proof: Proof, *, silence: float, deadline: float) -> Response:
-        headers = urllib3.HTTPHeaderDict(proof.headers, Accept=request.accept, **_HEADERS)
+    def send(
+        self, request: Request, authentication: Authentication, *, silence: float, deadline: float
+    ) -> Response:
+        headers = urllib3.HTTPHeaderDict(authentication.headers, Accept=request.accept, **_HEADERS)
         if request.body is not None:
             headers["Content-Type"] = request.content_type
         try:
-            pool = self._pool_for(proof.certificate)
+            pool = self._pool_for(authentication.certificate)
             left = max(deadline - time.monotonic(), 0.001)
             response = pool.urlopen(
                 request.method,

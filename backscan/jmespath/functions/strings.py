@@ -28,7 +28,7 @@ library.add("trim_prefix", str.removeprefix, "string", "string")
 library.add("truncate", lambda text, length: text[: max(int(length), 0)], "string", "number")
 
 
-def as_text(value: Any) -> str:
+def single_precision_text(value: Any) -> str:
     """Kyverno keeps only single precision here: 123456789 reads as `123456790`."""
     if isinstance(value, str):
         return value
@@ -89,25 +89,27 @@ def replace_all(text: str, old: str, new: str) -> str:
 
 @library.define("string", _TEXT)
 def pattern_match(pattern: str, text: Any) -> bool:
-    return wildcard_match(pattern, as_text(text))
+    return wildcard_match(pattern, single_precision_text(text))
 
 
 @library.define("string", _TEXT)
 def regex_match(pattern: str, text: Any) -> bool:
-    text = as_text(text)
+    text = single_precision_text(text)
     return (_remembered_match if len(text) <= _LONGEST_REMEMBERED else _match)(pattern, text)
 
 
 @library.define("string", _TEXT, _TEXT)
 def regex_replace_all(pattern: str, text: Any, replacement: Any) -> str:
-    template = as_text(replacement)
-    return _replace_matches(pattern, as_text(text), lambda match: _expand(template, match))
+    template = single_precision_text(replacement)
+    return _replace_matches(
+        pattern, single_precision_text(text), lambda match: _expand(template, match)
+    )
 
 
 @library.define("string", _TEXT, _TEXT)
 def regex_replace_all_literal(pattern: str, text: Any, replacement: Any) -> str:
-    literal = as_text(replacement)
-    return _replace_matches(pattern, as_text(text), lambda match: literal)
+    literal = single_precision_text(replacement)
+    return _replace_matches(pattern, single_precision_text(text), lambda match: literal)
 
 
 @library.define("string")

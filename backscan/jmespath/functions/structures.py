@@ -4,7 +4,7 @@ from itertools import chain, repeat
 from typing import Any
 
 from backscan.jmespath.functions.signatures import Library
-from backscan.jmespath.functions.strings import as_text
+from backscan.jmespath.functions.strings import single_precision_text
 from backscan.objects import Json
 from backscan.values.equality import json_equal
 
@@ -35,4 +35,4 @@ def lookup(collection: Json | list[Any], key: str | float) -> Any:
 
 @library.define("array", "array")
 def object_from_lists(keys: list[Any], values: list[Any]) -> Json:
-    return dict(zip(map(as_text, keys), chain(values, repeat(None)), strict=False))
+    return dict(zip(map(single_precision_text, keys), chain(values, repeat(None)), strict=False))

@@ -14,7 +14,7 @@ from backscan.mutation.cel.controllers import for_controllers
 from backscan.mutation.cel.mutations import SKIPPED, Mutations, creation_scope
 from backscan.mutation.cel.targets import Targets
 from backscan.mutation.fingerprints import compile_fingerprint, mentions, text_of
-from backscan.mutation.rule import NO_TRIGGERS, Aims, Attempt, Cue, Firing, MutationRule
+from backscan.mutation.rule import NO_TRIGGERS, Activation, Aims, Attempt, Firing, MutationRule
 from backscan.objects import Json
 from backscan.policies.compiled import Caution, Companions, Subject
 from backscan.policies.fields import Field
@@ -30,13 +30,15 @@ _SPEC_FIELDS = (
 
 def compile_mutating_policy(document: Json, companions: Companions) -> tuple[MutationRule, ...]:
     spec = Field(document)["spec"].only(*_SPEC_FIELDS)
-    home = Field(document)["metadata"]["namespace"].text()
+    policy_namespace = Field(document)["metadata"]["namespace"].text()
     existing = spec["evaluation"]["mutateExisting"]["enabled"].flag()
     exceptions = Exceptions(
-        companions.exceptions, home=home, ignore_failures=ignores_failures(spec)
+        companions.exceptions,
+        policy_namespace=policy_namespace,
+        ignore_failures=ignores_failures(spec),
     )
-    parts = _Parts(spec, home, exceptions)
-    constraints = Constraints(spec["matchConstraints"], home=home)
+    parts = _Parts(spec, policy_namespace, exceptions)
+    constraints = Constraints(spec["matchConstraints"], policy_namespace=policy_namespace)
     targets = parts.targets
     rule = MutationRule(
         name="",
@@ -54,7 +56,7 @@ def compile_mutating_policy(document: Json, companions: Companions) -> tuple[Mut
     if idle := _why_idle(spec, rule):
         return (replace(rule, triggers=(), targets=(), cautions=(*rule.cautions, idle)),)
     generated = [] if targets else for_controllers(spec)
-    return rule, *(_generated_rule(rule, each, home, exceptions) for each in generated)
+    return rule, *(_generated_rule(rule, each, policy_namespace, exceptions) for each in generated)
 
 
 def _why_idle(spec: Field, rule: MutationRule) -> Caution | None:
@@ -73,13 +75,13 @@ def is_reinvoked(spec: Field) -> bool:
 
 
 def _generated_rule(
-    rule: MutationRule, generated: Generated, home: str, exceptions: Exceptions
+    rule: MutationRule, generated: Generated, policy_namespace: str, exceptions: Exceptions
 ) -> MutationRule:
     """Kyverno patches controllers only on admission, so this is for a retrofit alone."""
     spec = Field(generated.spec, "spec")
-    constraints = Constraints(spec["matchConstraints"], home=home)
+    constraints = Constraints(spec["matchConstraints"], policy_namespace=policy_namespace)
     kinds = constraints.kinds(generated=True)
-    parts = cache(partial(_Parts, spec, home, exceptions, generated.template_path))
+    parts = cache(partial(_Parts, spec, policy_namespace, exceptions, generated.template_path))
     return replace(
         rule,
         triggers=kinds,
@@ -96,9 +98,15 @@ class _Parts:
     """All of a policy that is the same for every trigger."""
 
     def __init__(
-        self, spec: Field, home: str, exceptions: Exceptions, template_path: tuple[str, ...] = ()
+        self,
+        spec: Field,
+        policy_namespace: str,
+        exceptions: Exceptions,
+        template_path: tuple[str, ...] = (),
     ) -> None:
-        self.environment = environment = Environment(Dialect.KYVERNO, spec["variables"], home=home)
+        self.environment = environment = Environment(
+            Dialect.KYVERNO, spec["variables"], policy_namespace=policy_namespace
+        )
         self.exceptions = exceptions
         self.ignore_failures = ignores_failures(spec)
         self.conditions = Conditions(spec["matchConditions"], environment)
@@ -106,7 +114,7 @@ class _Parts:
         self.mutations = Mutations(spec["mutations"], environment, template_path)
         aimed = spec["targetMatchConstraints"].mapping()
         has_targets = any(value for key, value in aimed.items() if key != "matchPolicy")
-        targets = Targets(spec, environment, home)
+        targets = Targets(spec, environment, policy_namespace)
         self.targets = targets if has_targets else None
         per_target = text_of([spec[name].value for name in _PER_TARGET])
         self.fingerprint = compile_fingerprint(per_target, "request")
@@ -119,8 +127,8 @@ class _Parts:
 
 
 class _PolicyFiring(Firing):
-    def __init__(self, parts: Callable[[], _Parts], cue: Cue) -> None:
-        self._parts, self._cue = parts(), cue
+    def __init__(self, parts: Callable[[], _Parts], activation: Activation) -> None:
+        self._parts, self._cue = parts(), activation
 
     def gate(self) -> Verdict | None:
         parts = self._parts

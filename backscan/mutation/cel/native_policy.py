@@ -15,7 +15,7 @@ from backscan.lookups.lookups import Lookups
 from backscan.mutation.cel.mutating_policy import is_reinvoked
 from backscan.mutation.cel.mutations import SKIPPED, Mutations
 from backscan.mutation.fingerprints import mentions, text_of
-from backscan.mutation.rule import Attempt, Cue, Firing, MutationRule
+from backscan.mutation.rule import Activation, Attempt, Firing, MutationRule
 from backscan.objects import Json, ref_of
 from backscan.policies.compiled import Companions, Subject
 from backscan.policies.fields import Field
@@ -63,8 +63,8 @@ class _Parts(NamedTuple):
 
 
 class _BoundFiring(Firing):
-    def __init__(self, parts: _Parts, cue: Cue) -> None:
-        self._parts, self._memo = parts, cue.memo
+    def __init__(self, parts: _Parts, activation: Activation) -> None:
+        self._parts, self._memo = parts, activation.memo
 
     def attempt(self, target: Subject, entry: int, *, forced: bool) -> Attempt:
         parts, outcome = self._parts, Attempt(SKIPPED, target.resource)

@@ -9,7 +9,7 @@ from backscan.celpolicy.environment import Environment, request_of
 from backscan.errors import EvaluationError
 from backscan.mutation.cel.mutations import creation_scope
 from backscan.mutation.fingerprints import compile_fingerprint, mentions, text_of
-from backscan.mutation.rule import Aim, Aims, Cue
+from backscan.mutation.rule import Activation, Aim, Aims
 from backscan.objects import Json, Ref, dig, ref_of
 from backscan.policies.compiled import KindSelector, Subject
 from backscan.policies.fields import Field
@@ -18,9 +18,9 @@ from backscan.policies.fields import Field
 class Targets:
     """What the expression gives, else the listed kinds, else what `matchConstraints` selects."""
 
-    def __init__(self, spec: Field, environment: Environment, home: str) -> None:
+    def __init__(self, spec: Field, environment: Environment, policy_namespace: str) -> None:
         field = spec["targetMatchConstraints"]
-        self._environment, self._home = environment, home
+        self._environment, self._policy_namespace = environment, policy_namespace
         self.expression = (
             environment.compile(field["expression"]) if field["expression"].text() else None
         )
@@ -36,35 +36,42 @@ class Targets:
         self._of_object = compile_fingerprint(text, "object")
         self._of_request = compile_fingerprint(text, "request", {"namespaceObject": "namespace"})
 
-    def aims(self, cue: Cue) -> Aims:
+    def aims(self, activation: Activation) -> Aims:
         if self.expression is None:
             return Aims(None, self._listed)
-        key = self._of_object(cue.trigger.resource), self._of_request(request_of(cue.trigger))
-        if key not in cue.memo:
+        key = (
+            self._of_object(activation.trigger.resource),
+            self._of_request(request_of(activation.trigger)),
+        )
+        if key not in activation.memo:
             try:
-                scope = creation_scope(self._environment, cue.trigger)
+                scope = creation_scope(self._environment, activation.trigger)
                 refs = _refs(self.expression.evaluate(scope))
             except EvaluationError as error:
                 return Aims(None, problems=[f"failed to evaluate the target expression: {error}"])
-            cue.memo[key] = self._aims_at(refs)
-        aims: Aims = cue.memo[key]
+            activation.memo[key] = self._aims_at(refs)
+        aims: Aims = activation.memo[key]
         return aims
 
     def _compile(self, field: Field, **replaced: Any) -> Constraints:
         written = {key: value for key, value in field.mapping().items() if key != "expression"}
-        return Constraints(Field(written | replaced, field.path), home=self._home, operation=None)
+        return Constraints(
+            Field(written | replaced, field.path),
+            policy_namespace=self._policy_namespace,
+            operation=None,
+        )
 
     def _aims_at_kinds(self, source: Field) -> Iterator[Aim]:
         for subresource, rules in _by_subresource(source["resourceRules"].elements()).items():
             listed = self._compile(source, resourceRules=rules)
             admits = partial(_selected_by_all, (listed, self._narrowing))
             for kinds in listed.kinds():
-                yield Aim(kinds, self._home, subresource=subresource, admits=admits)
+                yield Aim(kinds, self._policy_namespace, subresource=subresource, admits=admits)
 
     def _aims_at(self, refs: list[Ref]) -> Aims:
-        near = [ref for ref in refs if self._home in ("", ref.namespace)]
+        near = [ref for ref in refs if self._policy_namespace in ("", ref.namespace)]
         aims = list(map(self._aim_at, near))
-        strays = [f"a policy in namespace {self._home} can patch only that namespace"]
+        strays = [f"a policy in namespace {self._policy_namespace} can patch only that namespace"]
         return Aims(frozenset(near), aims, strays if len(near) < len(refs) else ())
 
     def _aim_at(self, ref: Ref) -> Aim:

@@ -21,12 +21,12 @@ def request_fingerprint(text: str) -> Callable[[Json], bytes]:
 
 
 class SharedContext:
-    def __init__(self, field: Field, home: str) -> None:
+    def __init__(self, field: Field, policy_namespace: str) -> None:
         # Compiled whole first, so that a complaint has the right path.
-        compile_context(field, home)
+        compile_context(field, policy_namespace)
         self._entries: list[_Entry] = []
         for each in field.elements():
-            self._entries.append(_Entry(each, home, self._entries))
+            self._entries.append(_Entry(each, policy_namespace, self._entries))
         self.reads_target = any(entry.reads_target for entry in self._entries)
 
     def extend(self, scope: Scope, memo: Memo) -> Scope:
@@ -43,10 +43,10 @@ class SharedContext:
 
 
 class _Entry:
-    def __init__(self, field: Field, home: str, earlier: "list[_Entry]") -> None:
+    def __init__(self, field: Field, policy_namespace: str, earlier: "list[_Entry]") -> None:
         self.root = field["name"].text().partition(".")[0]
         self.text = text_of([value for key, value in field.mapping().items() if key != "name"])
-        self._context = compile_context(Field([field.value]), home)
+        self._context = compile_context(Field([field.value]), policy_namespace)
         self._fingerprint = request_fingerprint(self.text)
         self.reads_target = _TARGET.search(self.text) is not None
         self._is_shared = not (field["variable"].present or self.reads_target) and not any(

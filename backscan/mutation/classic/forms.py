@@ -43,9 +43,9 @@ def stage(failure: str) -> Iterator[None]:
 class Forms:
     """Compiles one rule's patches, and gathers their cautions."""
 
-    def __init__(self, home: str, *, has_targets: bool) -> None:
+    def __init__(self, policy_namespace: str, *, has_targets: bool) -> None:
         self.cautions: list[Caution] = []
-        self._home = home
+        self._policy_namespace = policy_namespace
         self._has_targets = has_targets
 
     def compile(self, owner: Field, depth: int = 0) -> Patch:
@@ -89,7 +89,7 @@ class Forms:
 
     def _loop(self, field: Field, depth: int) -> Patch:
         field.only("list", "order", "context", "preconditions", *FORMS)
-        loop, body = Loop(field, depth, self._home), self.compile(field, depth + 1)
+        loop, body = Loop(field, depth, self._policy_namespace), self.compile(field, depth + 1)
         # A merge puts each new element first, so going backwards keeps the list's order.
         merges = any(field[form].present for form in _MERGES)
         usual = "Descending" if merges else "Ascending"

@@ -21,7 +21,7 @@ from backscan.mutation.classic.targets import TargetEntry
 from backscan.mutation.diffs import differs
 from backscan.mutation.edits import canonical
 from backscan.mutation.fingerprints import text_of
-from backscan.mutation.rule import NO_TRIGGERS, Aims, Attempt, Cue, Firing, MutationRule
+from backscan.mutation.rule import NO_TRIGGERS, Activation, Aims, Attempt, Firing, MutationRule
 from backscan.objects import Json, Ref
 from backscan.policies.compiled import Caution, Companions, Subject
 from backscan.policies.fields import Field
@@ -40,7 +40,7 @@ def compile_classic(document: Json, companions: Companions) -> tuple[MutationRul
 def _compile_rule(rule: Rule, policy: Json, exceptions: list[PolicyException]) -> MutationRule:
     spec, mutate = Field(policy)["spec"], rule.field["mutate"].only("targets", _ON_UPDATE, *FORMS)
     parts = _Parts(rule, policy, exceptions)
-    match = compile_match(rule.field, parts.home)
+    match = compile_match(rule.field, parts.policy_namespace)
     kinds = match.kinds(generated=rule.generated)
     test_for, admitted = cache(match.for_type), _webhook_conditions(spec)
     idle = () if kinds else (Caution(rule.field["match"].path, NO_TRIGGERS),)
@@ -73,18 +73,20 @@ class _Parts:
 
     def __init__(self, rule: Rule, policy: Json, exceptions: list[PolicyException]) -> None:
         key, field, mutate = key_of(policy), rule.field, rule.field["mutate"]
-        self.name, self.home = rule.name, key.namespace
-        self.context = SharedContext(field["context"], self.home)
+        self.name, self.policy_namespace = rule.name, key.namespace
+        self.context = SharedContext(field["context"], self.policy_namespace)
         self.preconditions = compile_guard(field["preconditions"])
         self.finder_for = cache(
             partial(exception_finder, exceptions, key.qualified_name, rule.name)
         )
         extractors = compile_extractors(field["imageExtractors"])
         self.images_of = partial(images_of, extractors=extractors) if extractors else images_of
-        self.targets = [TargetEntry(each, self.home) for each in mutate["targets"].elements()]
+        self.targets = [
+            TargetEntry(each, self.policy_namespace) for each in mutate["targets"].elements()
+        ]
         treatments = [entry.per_target for entry in self.targets]
         self.first_alike = [treatments.index(each) for each in treatments]
-        forms = Forms(self.home, has_targets=bool(self.targets))
+        forms = Forms(self.policy_namespace, has_targets=bool(self.targets))
         self.patch = forms.compile(mutate)
         self.cautions = tuple(forms.cautions)
         per_target = [*(mutate[form].value for form in FORMS), *treatments]
@@ -92,14 +94,16 @@ class _Parts:
 
 
 class _ClassicFiring(Firing):
-    def __init__(self, parts: _Parts, cue: Cue) -> None:
-        self._parts, self._trigger = parts, cue.trigger
-        trigger = cue.trigger
+    def __init__(self, parts: _Parts, activation: Activation) -> None:
+        self._parts, self._trigger = parts, activation.trigger
+        trigger = activation.trigger
         scope = request_scope(trigger.resource, trigger.ref.namespace, trigger.lookups)
         # As in Kyverno, `images` does not follow the patches of the policy's earlier rules.
-        scope = scope.defer("images", lambda root: parts.images_of(cue.unpatched) or root["images"])
-        self._bare_scope, self._memo = scope, cue.memo
-        self._scope = parts.context.extend(scope, cue.memo)
+        scope = scope.defer(
+            "images", lambda root: parts.images_of(activation.unpatched) or root["images"]
+        )
+        self._bare_scope, self._memo = scope, activation.memo
+        self._scope = parts.context.extend(scope, activation.memo)
 
     def gate(self) -> Verdict | None:
         if unmet := self._unmet(self._parts.preconditions, self._scope):

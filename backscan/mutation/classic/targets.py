@@ -22,20 +22,20 @@ _TEXTS = ("apiVersion", "kind", "namespace", "name")
 
 
 class TargetEntry:
-    def __init__(self, field: Field, home: str) -> None:
+    def __init__(self, field: Field, policy_namespace: str) -> None:
         field.only(*_TEXTS, "selector", "uid", "context", "preconditions")
         field["kind"].required()
         written: Json = {name: field[name].text() for name in _TEXTS}
         self._is_named = bool(written["name"])
-        if home:
-            written["namespace"] = home
+        if policy_namespace:
+            written["namespace"] = policy_namespace
         selector = field["selector"]
         if compile_template(selector).constant:
             compile_selector(selector)
         self._render = compile_template(
             Field(written | {"selector": selector.value}, field.path)
         ).render
-        self.context = compile_context(field["context"], home)
+        self.context = compile_context(field["context"], policy_namespace)
         self.preconditions = compile_guard(field["preconditions"])
         self.per_target = [field["context"].value, field["preconditions"].value]
         api_version, kind = (VARIABLE.sub("*", written[name]) for name in ("apiVersion", "kind"))

@@ -6,13 +6,11 @@ from typing import Any
 from sqlalchemy import ColumnElement, and_, case, func
 from sqlmodel import Session, col, select
 
-from backscan.health.status import Status
+from backscan.health.status import UNHEALTHY, Status
 from backscan_models.browsing.paging import Page, page_of
-from backscan_models.health_rows import HEALTH_LANE
-from backscan_models.keys import key_prefix, key_range
+from backscan_models.keys import key_prefix, starts_with
+from backscan_models.lanes import HEALTH_LANE
 from backscan_models.tables import HealthRow, Job, Run
-
-UNHEALTHY = (Status.FAILED, Status.UNKNOWN, Status.IN_PROGRESS, Status.TERMINATING)
 
 _STATUS = col(HealthRow.status)
 
@@ -41,7 +39,7 @@ def health_page(
 
 def last_check(session: Session, cluster_id: int) -> tuple[Run, Job] | None:
     """The latest finished check of a whole cluster, if any health is stored for it."""
-    in_cluster = col(HealthRow.key).between(*key_range(key_prefix(cluster_id)))
+    in_cluster = starts_with(HealthRow.key, key_prefix(cluster_id))
     if not session.exec(select(HealthRow.key).where(in_cluster).limit(1)).first():
         return None
     ended = col(Run.finished_at)

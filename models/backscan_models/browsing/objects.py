@@ -11,7 +11,7 @@ from backscan.results import Judgement, Outcome
 from backscan_models.browsing.paging import Page, page_of
 from backscan_models.browsing.selection import OF_REVISION, POLICY_NAME, Query
 from backscan_models.browsing.severities import GRADES, grade_of
-from backscan_models.keys import key_prefix, key_range
+from backscan_models.keys import key_prefix, starts_with
 from backscan_models.object_states import read_states
 from backscan_models.shared_rows import SharedRows
 from backscan_models.tables import Finding, HealthRow, ObjectRow, RevisionRow, VerdictRow
@@ -19,7 +19,7 @@ from backscan_models.tables import Finding, HealthRow, ObjectRow, RevisionRow, V
 _WORST_FIRST = (Outcome.ERROR, Outcome.FAIL, Outcome.WARN, Outcome.SKIP, Outcome.PASS)
 
 
-class Dossier(NamedTuple):
+class ObjectDetails(NamedTuple):
     row: ObjectRow | None
     health: HealthRow | None
     judgements: Sequence[Judgement]
@@ -27,22 +27,22 @@ class Dossier(NamedTuple):
     history: Page[Any]
 
 
-def dossier_of(session: Session, cluster_id: int, ref: Ref, history_page: int) -> Dossier:
+def details_of(session: Session, cluster_id: int, ref: Ref, history_page: int) -> ObjectDetails:
     row = session.exec(select(ObjectRow).where(_names(ObjectRow, cluster_id, ref))).first()
     health = session.exec(select(HealthRow).where(_names(HealthRow, cluster_id, ref))).first()
     if row is None:
-        return Dossier(None, health, (), Page((), 1, has_next=False))
+        return ObjectDetails(None, health, (), Page((), 1, has_next=False))
     standing = read_states(session, SharedRows(), [row.key])[row.key].standing
     judgements = [each for entry in standing.entries.values() for each in entry.judgements]
     history = page_of(session, _history(row.key), history_page)
-    return Dossier(row, health, sorted(judgements, key=_urgency), history)
+    return ObjectDetails(row, health, sorted(judgements, key=_urgency), history)
 
 
 def _names(table: type[ObjectRow | HealthRow], cluster_id: int, ref: Ref) -> ColumnElement[bool]:
     # The whole key cannot be made from a stored name, whose odd characters have been replaced.
-    neighbours = key_range(key_prefix(cluster_id, ref.group, ref.kind, ref.namespace))
+    neighbours = key_prefix(cluster_id, ref.group, ref.kind, ref.namespace)
     return and_(
-        col(table.key).between(*neighbours),
+        starts_with(table.key, neighbours),
         col(table.namespace) == ref.namespace,
         col(table.name) == ref.name,
     )

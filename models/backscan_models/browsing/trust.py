@@ -7,8 +7,8 @@ from typing import NamedTuple
 from sqlmodel import Session, select
 
 from backscan_models.browsing.trends import Totals, latest_totals
-from backscan_models.fleet import ClusterState, cluster_states
-from backscan_models.tables import Cluster, RunStatus
+from backscan_models.freshness import ClusterState, cluster_states
+from backscan_models.tables import ClusterRow, RunStatus
 
 
 class Doubt(StrEnum):
@@ -43,7 +43,7 @@ class ClusterSummary(NamedTuple):
 
 def cluster_summaries(session: Session, configured: Iterable[str]) -> dict[str, ClusterSummary]:
     """Every cluster that is configured or has had a run, in order of name."""
-    ids = dict(session.exec(select(Cluster.name, Cluster.id)).all())
+    ids = dict(session.exec(select(ClusterRow.name, ClusterRow.id)).all())
     found = {name: ClusterSummary(name) for name in configured}
     for state in cluster_states(session):
         name = state.cluster

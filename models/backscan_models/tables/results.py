@@ -7,8 +7,7 @@ no foreign keys, which would slow bulk writes; retention removes the unused ones
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import Index
-from sqlalchemy import text as sql
+from sqlalchemy import Index, text as sql
 from sqlmodel import Field, SQLModel
 
 from backscan_models.tables.columns import CLUSTERED, content_id, serial, text, wide

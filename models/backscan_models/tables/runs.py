@@ -31,7 +31,7 @@ class Trigger(StrEnum):
     TASK = "task"
 
 
-class Cluster(SQLModel, table=True):
+class ClusterRow(SQLModel, table=True):
     """A name that results are recorded under: a real cluster, or a set of files."""
 
     __tablename__ = "clusters"

@@ -6,26 +6,22 @@ from collections.abc import Callable, Iterator
 from sqlalchemy import delete
 from sqlmodel import Session, col, select
 
-from backscan.policies.roles import DocumentKey
 from backscan_models import bulk, ledger
 from backscan_models.database import Database, lock_cluster
-from backscan_models.health_rows import HEALTH_LANE, forget_health
-from backscan_models.keys import key_prefix, lane_of
+from backscan_models.health_rows import forget_health
+from backscan_models.keys import key_prefix
+from backscan_models.lanes import HEALTH_LANE, lane_of
 from backscan_models.ledger import Update
 from backscan_models.object_states import keys_with_results, populations, refs_of
 from backscan_models.runs import next_run
 from backscan_models.shared_rows import SharedRows
 from backscan_models.standing import Revision
-from backscan_models.tables import Action, Cluster, Coverage, Resolution, Slot
+from backscan_models.tables import Action, ClusterRow, Coverage, Resolution, Slot
 from backscan_tasks.deployment import Deployment
 from backscan_tasks.policies.selection import Selection, stored_selection
 
 # Asked with a revision, a group and a kind.
 LaneChooser = Callable[[Revision, str, str], bool]
-
-
-def lane_for(action: Action, key: DocumentKey) -> str:
-    return lane_of(action, key.kind, key.namespace, key.name)
 
 
 def withdrawals(
@@ -44,7 +40,7 @@ def withdrawals(
                 yield Update(key, ref, dropped=dropped[key], ending=ending)
 
 
-def forget_removed(session: Session, deployment: Deployment, cluster: Cluster) -> None:
+def forget_removed(session: Session, deployment: Deployment, cluster: ClusterRow) -> None:
     """The caller holds the cluster's lock."""
     active = _active_lanes(stored_selection(session, deployment, cluster.name))
     _forget(session, cluster, lambda lane, stored: stored and lane not in active)
@@ -72,7 +68,7 @@ def forget_unstored(database: Database, name: str) -> bool:
     return found
 
 
-def _forget_unstored(session: Session, cluster: Cluster, name: str) -> bool:
+def _forget_unstored(session: Session, cluster: ClusterRow, name: str) -> bool:
     lanes = {
         revision.lane
         for population in populations(session, cluster.id)
@@ -85,7 +81,7 @@ def _forget_unstored(session: Session, cluster: Cluster, name: str) -> bool:
     return bool(lanes)
 
 
-def _forget(session: Session, cluster: Cluster, is_gone: Callable[[str, bool], bool]) -> None:
+def _forget(session: Session, cluster: ClusterRow, is_gone: Callable[[str, bool], bool]) -> None:
     def chosen(revision: Revision, _group: str, _kind: str) -> bool:
         return is_gone(revision.lane, revision.stored)
 
@@ -96,14 +92,14 @@ def _forget(session: Session, cluster: Cluster, is_gone: Callable[[str, bool], b
             session.delete(row)
 
 
-def _clusters(database: Database) -> list[Cluster]:
+def _clusters(database: Database) -> list[ClusterRow]:
     with database.reading() as session:
-        return list(session.exec(select(Cluster)))
+        return list(session.exec(select(ClusterRow)))
 
 
 def _active_lanes(selection: Selection) -> set[str]:
     lanes = {
-        lane_for(action, key)
+        lane_of(action, key)
         for key in selection.keys
         for action in (Action.SCAN, Action.PLAN)
         if key in selection.compiled.broken or selection.does(action, key, scheduled=False)

@@ -12,10 +12,11 @@ from backscan.files.documents import Document
 from backscan.health.entries import is_health_document
 from backscan.objects import dig
 from backscan.policies.policy_set import PolicySet
-from backscan.policies.roles import KINDS, DocumentKey, Role
+from backscan.policies.roles import DocumentKey, Role
 from backscan.policies.schedules import schedule_of
 from backscan.values.wildcards import wildcard_match
 from backscan_models.documents import documents_for
+from backscan_models.runs import find_cluster
 from backscan_models.tables import Action, Origin
 from backscan_tasks.deployment import Deployment
 from backscan_tasks.policies.strategy import bare
@@ -40,7 +41,7 @@ class Selection:
     @property
     def is_in_doubt(self) -> bool:
         """An exception that should hold may be missing."""
-        return bool(self.gaps) or any(key.kind == "PolicyException" for key in self.compiled.broken)
+        return bool(self.gaps) or any(key.role is Role.EXCEPTION for key in self.compiled.broken)
 
     def named(self, names: Iterable[str]) -> list[DocumentKey]:
         wanted = set(names)
@@ -81,16 +82,13 @@ class Selection:
         for key, name in self.compiled.dangling:
             yield f"{key} names the policy {name!r}, which is not among the policies"
         for key, error in self.compiled.broken.items():
-            if KINDS[key.group, key.kind].role is not Role.POLICY:
+            if key.role is not Role.POLICY:
                 yield f"{key} did not load: {error}"
 
 
 def pinned_selection(documents: Sequence[Document]) -> Selection:
-    checks = [each for each in documents if is_health_document(each.body)]
-    others = [each for each in documents if not is_health_document(each.body)]
-    holder = _compiled(msgspec.json.encode(others))
-    holder[0] = holder[0].refreshed()
-    return Selection(holder[0], checks)
+    checks, others = _checks_and_others(documents)
+    return Selection(_compiled(msgspec.json.encode(others)).current(), checks)
 
 
 def stored_selection(session: Session, deployment: Deployment, cluster: str = "") -> Selection:
@@ -111,8 +109,8 @@ def stored_selection(session: Session, deployment: Deployment, cluster: str = ""
 
 def given_selection(documents: Sequence[Document], deployment: Deployment) -> Selection:
     """From files on the command line. Raises InputError for any that does not load."""
-    checks = [each for each in documents if is_health_document(each.body)]
-    compiled = PolicySet.compile(each for each in documents if not is_health_document(each.body))
+    checks, others = _checks_and_others(documents)
+    compiled = PolicySet.compile(others)
     exceptions = compiled.keys(Role.EXCEPTION)
     barred = [key for key in exceptions if not _is_allowed(key, deployment, installed=False)]
     if barred:
@@ -126,11 +124,15 @@ def unknown_policy(name: str, problems: Sequence[str] = ()) -> InputError:
     return InputError(f"there is no policy named {name!r}", remedy="; ".join(problems) or remedy)
 
 
+def _checks_and_others(documents: Sequence[Document]) -> tuple[list[Document], list[Document]]:
+    checks = [each for each in documents if is_health_document(each.body)]
+    return checks, [each for each in documents if not is_health_document(each.body)]
+
+
 @lru_cache(maxsize=4)
-def _compiled(encoded: bytes) -> list[PolicySet]:
-    """In a list, so that a set can be replaced when one of its exceptions expires."""
+def _compiled(encoded: bytes) -> PolicySet:
     documents = [Document(*each) for each in msgspec.json.decode(encoded)]
-    return [PolicySet.compile(documents, lenient=True)]
+    return PolicySet.compile(documents, lenient=True)
 
 
 def _is_allowed(exception: DocumentKey, deployment: Deployment, *, installed: bool) -> bool:
@@ -148,5 +150,18 @@ def _likely_actions(key: DocumentKey, document: Document) -> set[Action]:
     """The runs that a policy would be part of if it compiled."""
     rules = dig(document.body, "spec", "rules")
     if not isinstance(rules, list) or not rules:
-        return {Action.PLAN if "Mutating" in key.kind else Action.SCAN}
+        return {Action.PLAN if key.only_mutates else Action.SCAN}
     return {Action.PLAN if dig(rule, "mutate") else Action.SCAN for rule in rules}
+
+
+def selection_for(
+    session: Session, deployment: Deployment, cluster: str, folder_problems: Sequence[str]
+) -> Selection:
+    """The stored policies for a cluster, with all that is known to be wrong with them."""
+    selection = stored_selection(session, deployment, cluster)
+    selection.gaps += folder_problems
+    if any(each.name == cluster and each.installed_policies for each in deployment.clusters):
+        row = find_cluster(session, cluster)
+        never = ["the installed policies have not been read yet"]
+        selection.gaps += row.import_problems if row and row.imported_at else never
+    return selection

@@ -14,10 +14,10 @@ from backscan_tasks.remediation.safeguards import check_cluster, holds
 from backscan_tasks.remediation.target import PARTLY, Target
 from backscan_tasks.remediation.undoing import UNDOABLE, cancel_unwritten, undo_change
 from backscan_tasks.remediation.writing import PENDING, UNWRITTEN, Writer
-from backscan_tasks.scope import Scope
+from backscan_tasks.scope import RunScope
 
 
-class Terms(NamedTuple):
+class ApplyOptions(NamedTuple):
     max_changes: int | None
     canary: int
     canary_seconds: float
@@ -25,7 +25,7 @@ class Terms(NamedTuple):
     unattended: bool = False
 
     @classmethod
-    def configured(cls, deployment: Deployment) -> "Terms":
+    def configured(cls, deployment: Deployment) -> "ApplyOptions":
         seconds = deployment.canary_timeout_seconds
         return cls(deployment.max_changes, deployment.canary, seconds, unattended=True)
 
@@ -33,22 +33,22 @@ class Terms(NamedTuple):
 class Application:
     """Making one writes nothing to the cluster. Raises InputError if the plan is refused."""
 
-    def __init__(self, scope: Scope, terms: Terms) -> None:
+    def __init__(self, scope: RunScope, options: ApplyOptions) -> None:
         self._scope = scope
-        self._terms = terms
-        self._writer = Writer(scope, unattended=terms.unattended)
+        self._options = options
+        self._writer = Writer(scope, unattended=options.unattended)
         with scope.database.reading() as session:
             self._plan = get_plan(session, scope.run.id)
             self.changes = changes_of(session, scope.run.id)
         check_cluster(scope, self._plan)
-        hold = holds(scope, unattended=terms.unattended)
+        hold = holds(scope, unattended=options.unattended)
         pending = [(each, hold(each)) for each in self.changes if each.status in PENDING]
         self._held = [(each, reason) for each, reason in pending if reason]
         self.writable = [each for each, reason in pending if not reason]
-        if terms.max_changes is not None and len(self.writable) > terms.max_changes:
+        if options.max_changes is not None and len(self.writable) > options.max_changes:
             refusal = (
                 f"plan {self._plan.id} has {counted(len(self.writable), 'change')}, above the "
-                f"limit of {terms.max_changes}, so none was applied"
+                f"limit of {options.max_changes}, so none was applied"
             )
             for change in self.writable:
                 if change.status in UNWRITTEN:
@@ -64,13 +64,13 @@ class Application:
                 Target(self._scope, change).move(ChangeStatus.SKIPPED, reason)
         rest = self.writable
         # A canary that was begun is seen through, whatever this attempt was asked for.
-        if not self._plan.canary and (size := max(self._terms.canary, len(self._canaries()))):
+        if not self._plan.canary and (size := max(self._options.canary, len(self._canaries()))):
             checks = checks_for(self._scope)
             rest = self._write_canaries(size, done)
             if any(each.status == ChangeStatus.APPLYING for each in self._canaries()):
                 return self._problems()
             trouble = await_health(
-                self._scope, checks, self._canaries(), self._terms.canary_seconds
+                self._scope, checks, self._canaries(), self._options.canary_seconds
             )
             if failure := self._record_canary(trouble):
                 return [self._roll_back(failure)]

@@ -8,13 +8,13 @@ from backscan.health.status import Status
 from backscan_models.tables import ChangeRow
 from backscan_tasks.policies.selection import stored_selection
 from backscan_tasks.remediation.target import GONE, Target
-from backscan_tasks.scanning.pages import Examiner
-from backscan_tasks.scope import Scope
+from backscan_tasks.scanning.health import HealthAssessor
+from backscan_tasks.scope import RunScope
 
 _POLL_SECONDS = 1
 
 
-def checks_for(scope: Scope) -> HealthChecks:
+def checks_for(scope: RunScope) -> HealthChecks:
     """The checks that came with the plan, or else the stored ones."""
     if scope.selection.checks:
         return scope.checks
@@ -24,13 +24,13 @@ def checks_for(scope: Scope) -> HealthChecks:
 
 
 def await_health(
-    scope: Scope, checks: HealthChecks, changes: Sequence[ChangeRow], seconds: float
+    scope: RunScope, checks: HealthChecks, changes: Sequence[ChangeRow], seconds: float
 ) -> str:
     """What went wrong, or nothing once all of them are Current at the same time."""
     deadline = time.monotonic() + seconds
     targets = [Target(scope, change) for change in changes]
     while True:
-        examiner = Examiner(checks, scope.lookups.catalog(), scope.cluster)
+        examiner = HealthAssessor(checks, scope.lookups.catalog(), scope.cluster)
         waiting = ""
         for target in targets:
             current = target.read()

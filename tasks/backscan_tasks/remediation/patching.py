@@ -1,6 +1,5 @@
 """Sends one change to the API server, through whichever endpoints own its fields."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -11,12 +10,6 @@ from backscan_models.tables import ChangeRow
 
 if TYPE_CHECKING:
     from backscan.cluster.live.cluster import LiveCluster
-
-_SUBRESOURCE_FIELDS = {
-    "status": re.compile("/status(/|$)"),
-    "ephemeralcontainers": re.compile("/spec/ephemeralContainers(/|$)"),
-    "resize": re.compile(r"/spec/(initC|c)ontainers/\d+/(resources|resizePolicy)(/|$)"),
-}
 
 
 def send(
@@ -46,11 +39,9 @@ def send(
 
 
 def by_endpoint(patch: list[Json], subresources: list[str]) -> dict[str, list[Json]]:
-    fields = {
-        name: _SUBRESOURCE_FIELDS[name] for name in subresources if name in _SUBRESOURCE_FIELDS
-    }
+    """The object's own endpoint is "" and comes first. A subresource owns the field of its name."""
     grouped = defaultdict(list)
     for operation in patch:
-        owners = (name for name, pattern in fields.items() if pattern.match(operation["path"]))
-        grouped[next(owners, "")].append(operation)
+        field = operation["path"].removeprefix("/").partition("/")[0]
+        grouped[field if field in subresources else ""].append(operation)
     return dict(sorted(grouped.items()))

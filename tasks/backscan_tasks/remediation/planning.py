@@ -10,21 +10,21 @@ from backscan.mutation.edits import edits_between
 from backscan.mutation.planner import Planner
 from backscan.mutation.side_effects import side_effects
 from backscan.objects import Json
-from backscan_models.keys import lane_of
+from backscan_models.lanes import lane_of
 from backscan_models.tables import Action, ChangeRow, PlanRow, Trigger
 from backscan_tasks.policies.selection import Selection
 from backscan_tasks.remediation.diff_text import diff_text
 from backscan_tasks.remediation.dry_run import DryRun, foresee_for_files
 from backscan_tasks.remediation.results import record_plan_results
 from backscan_tasks.remediation.safeguards import protection
-from backscan_tasks.scope import Scope
+from backscan_tasks.scope import RunScope
 
 _DRY_RUNS_AT_ONCE = 4
 _WAITING = "waiting to be applied"
 _FROM_FILES = "planned from files, so it is never applied"
 
 
-def planner_for(scope: Scope, lookups: Lookups) -> Planner:
+def planner_for(scope: RunScope, lookups: Lookups) -> Planner:
     return Planner(
         list(scope.policies(Action.PLAN).values()),
         lookups,
@@ -35,7 +35,7 @@ def planner_for(scope: Scope, lookups: Lookups) -> Planner:
 
 
 def make_plan(
-    scope: Scope, cluster: Cluster, row: PlanRow, advance: Callable[[], None] = lambda: None
+    scope: RunScope, cluster: Cluster, row: PlanRow, advance: Callable[[], None] = lambda: None
 ) -> tuple[Plan, list[ChangeRow]]:
     """`advance` is called once per change."""
     lookups = scope.lookups_over(cluster)
@@ -62,7 +62,7 @@ def make_plan(
     return plan, changes
 
 
-def plan_once(scope: Scope, cluster: Cluster) -> None:
+def plan_once(scope: RunScope, cluster: Cluster) -> None:
     """For a step that may be repeated: a stored plan may be the only record of some writes."""
     with scope.database.reading() as session:
         is_stored = session.get(PlanRow, scope.run.id) is not None
@@ -82,16 +82,16 @@ def idle_notes(selection: Selection, *, retrofit: bool) -> list[str]:
     ]
 
 
-def edits_of(scope: Scope, change: Change) -> list[Json]:
+def edits_of(scope: RunScope, change: Change) -> list[Json]:
     shape = scope.cluster.shape(change.type)
     return edits_between(change.shown_before, change.shown_after, shape)
 
 
-def _row(scope: Scope, change: Change, reason: str) -> ChangeRow:
+def _row(scope: RunScope, change: Change, reason: str) -> ChangeRow:
     metadata, ref = change.before["metadata"], change.resource
     causes = [
         {
-            "lane": lane_of(Action.PLAN, policy.kind, policy.namespace, policy.name),
+            "lane": lane_of(Action.PLAN, policy),
             "policy": policy.qualified_name,
             "rule": rule,
         }

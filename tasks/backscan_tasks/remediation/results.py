@@ -10,7 +10,8 @@ from backscan.lookups.lookups import Lookups
 from backscan.objects import Ref
 from backscan.results import Outcome, Result, Verdict, reportable
 from backscan_models import ledger
-from backscan_models.keys import lane_of, object_key
+from backscan_models.keys import object_key
+from backscan_models.lanes import lane_of
 from backscan_models.ledger import Update
 from backscan_models.object_states import read_states
 from backscan_models.plans import target_of
@@ -18,14 +19,14 @@ from backscan_models.runs import next_run
 from backscan_models.standing import Entry, Revision, Standing
 from backscan_models.tables import Action, ChangeRow, ChangeStatus, Resolution
 from backscan_tasks.policies.removal import withdrawals
-from backscan_tasks.scope import Scope
+from backscan_tasks.scope import RunScope
 
 _WAITING = "the rule would change this object, and the change has not been applied"
 _APPLIED = "the change has been applied"
 
 
 def record_plan_results(
-    scope: Scope,
+    scope: RunScope,
     lookups: Lookups,
     results: Iterable[Result],
     changes: Sequence[ChangeRow],
@@ -39,7 +40,7 @@ def record_plan_results(
     said: dict[bytes, dict[str, set[Verdict]]] = defaultdict(lambda: defaultdict(set))
     for policy, verdict, ref in results:
         refs[key := object_key(cluster_id, ref)] = ref
-        lane = lane_of(Action.PLAN, policy.kind, policy.namespace, policy.name)
+        lane = lane_of(Action.PLAN, policy)
         said[key][lane].add(reportable(policy, verdict))
     for change in changes:
         refs[key := object_key(cluster_id, target_of(change))] = target_of(change)
@@ -56,7 +57,7 @@ def record_plan_results(
     scope.record(updates)
 
 
-def mark_results(session: Session, scope: Scope, change: ChangeRow, *, applied: bool) -> None:
+def mark_results(session: Session, scope: RunScope, change: ChangeRow, *, applied: bool) -> None:
     ref = target_of(change)
     key = object_key(scope.run.cluster_id, ref)
     state = read_states(session, scope.shared, [key]).get(key)
@@ -69,7 +70,7 @@ def mark_results(session: Session, scope: Scope, change: ChangeRow, *, applied: 
     lanes = {cause["lane"] for cause in change.causes} & entries.keys()
     for cause in change.causes:
         if entry := entries.get(cause["lane"]):
-            known = {saying.verdict for saying in entry.sayings}
+            known = {stored_verdict.verdict for stored_verdict in entry.stored_verdicts}
             verdicts = _with_state(entry.revision, known, cause["rule"], applied)
             entries[cause["lane"]] = Entry.of(entry.revision, verdicts, reusable=False)
     if lanes:
@@ -93,7 +94,7 @@ def _standing(revisions: dict[str, Revision], said: dict[str, set[Verdict]]) -> 
 
 
 def _unmentioned(
-    scope: Scope, lookups: Lookups, lanes: frozenset[str], mentioned: dict[bytes, Ref]
+    scope: RunScope, lookups: Lookups, lanes: frozenset[str], mentioned: dict[bytes, Ref]
 ) -> list[Update]:
     def is_chosen(revision: Revision, _group: str, _kind: str) -> bool:
         return revision.lane in lanes

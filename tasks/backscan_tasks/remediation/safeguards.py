@@ -9,9 +9,9 @@ from backscan.mutation.side_effects import UNSETTLED
 from backscan.objects import Ref
 from backscan.values.wildcards import wildcard_match
 from backscan_models.plans import failed_canaries, target_of
-from backscan_models.tables import ChangeRow, Cluster, PlanRow, now
+from backscan_models.tables import ChangeRow, ClusterRow, PlanRow, now
 from backscan_tasks.deployment import Deployment
-from backscan_tasks.scope import Scope
+from backscan_tasks.scope import RunScope
 
 
 def check_workers_may_write(deployment: Deployment) -> None:
@@ -27,7 +27,7 @@ def check_applicable(plan: PlanRow) -> None:
         )
 
 
-def check_cluster(scope: Scope, plan: PlanRow) -> None:
+def check_cluster(scope: RunScope, plan: PlanRow) -> None:
     check_applicable(plan)
     if not scope.live.has_identity(plan.identity):
         raise InputError(
@@ -45,10 +45,10 @@ def protection(deployment: Deployment, ref: Ref) -> str:
     return ""
 
 
-def holds(scope: Scope, *, unattended: bool) -> Callable[[ChangeRow], str]:
+def holds(scope: RunScope, *, unattended: bool) -> Callable[[ChangeRow], str]:
     """Gives the reason not to write a change, if there is one."""
     with scope.database.reading() as session:
-        burnt = failed_canaries(session, scope.run) if unattended else {}
+        failed_in = failed_canaries(session, scope.run) if unattended else {}
 
     def reason(change: ChangeRow) -> str:
         if protected := protection(scope.deployment, target_of(change)):
@@ -58,17 +58,17 @@ def holds(scope: Scope, *, unattended: bool) -> Callable[[ChangeRow], str]:
         if unattended and scope.run.policies_in_doubt:
             return "some policy documents did not load, and one of them may be an exception"
         for cause in change.causes:
-            if plan := burnt.get(cause["lane"]):
+            if plan := failed_in.get(cause["lane"]):
                 return f"the canary of plan {plan} failed, and {cause['policy']} is unchanged since"
         return ""
 
     return reason
 
 
-def wait_for_turn(scope: Scope) -> None:
+def wait_for_turn(scope: RunScope) -> None:
     """The rate limit, which all processes that write to a cluster share."""
     with scope.writing() as session:
-        cluster = session.get_one(Cluster, scope.run.cluster_id)
+        cluster = session.get_one(ClusterRow, scope.run.cluster_id)
         turn = max(now(), cluster.next_write_at or now())
         cluster.next_write_at = turn + timedelta(seconds=1 / scope.deployment.writes_per_second)
     sleep(max(0, (turn - now()).total_seconds()))

@@ -5,7 +5,7 @@ from typing import Any
 
 from backscan.cluster.shapes import Shape
 from backscan.errors import ClusterUnavailableError
-from backscan.mutation.undo import as_stored
+from backscan.mutation.undo import with_stored_values
 from backscan.objects import Json
 from backscan.secrets import is_secret, masked
 from backscan.text import bounded
@@ -14,7 +14,7 @@ from backscan_models.tables import ChangeRow, ChangeStatus, now
 from backscan_tasks import events
 from backscan_tasks.remediation.patching import send
 from backscan_tasks.remediation.results import mark_results
-from backscan_tasks.scope import Scope
+from backscan_tasks.scope import RunScope
 
 WRITE_ATTEMPTS = 20
 GONE = "the object has been deleted or replaced"
@@ -23,7 +23,7 @@ RESTLESS = "the object kept changing between each read and write"
 
 
 class Target:
-    def __init__(self, scope: Scope, change: ChangeRow) -> None:
+    def __init__(self, scope: RunScope, change: ChangeRow) -> None:
         self.change = change
         self.ref = target_of(change)
         self.scope = scope
@@ -52,7 +52,7 @@ class Target:
     def mark_applied(self, reason: str, edits: list[Json], stored: Json) -> None:
         """Keeps the edits with the values that the server has `stored`, for an undo."""
         if not self.change.sensitive:
-            edits = as_stored(edits, masked(stored) if is_secret(stored) else stored)
+            edits = with_stored_values(edits, masked(stored) if is_secret(stored) else stored)
         fields = {"status": ChangeStatus.APPLIED, "reason": bounded(reason), "edits": edits}
         self._record(fields | {"applied_at": now()}, forced=True)
 

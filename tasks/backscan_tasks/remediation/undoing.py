@@ -16,7 +16,7 @@ from backscan_models.tables import ChangeRow, ChangeStatus, now
 from backscan_tasks.remediation.safeguards import check_cluster, protection, wait_for_turn
 from backscan_tasks.remediation.target import GONE, RESTLESS, WRITE_ATTEMPTS, Target
 from backscan_tasks.remediation.writing import UNWRITTEN, Writer
-from backscan_tasks.scope import Scope
+from backscan_tasks.scope import RunScope
 
 UNDOABLE = (ChangeStatus.APPLIED, ChangeStatus.APPLYING, ChangeStatus.CONFLICT)
 
@@ -26,7 +26,7 @@ _ASKED = "the plan was undone"
 class Reversal:
     """Making one writes nothing. Raises InputError if the plan is not for this cluster."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: RunScope) -> None:
         self._scope = scope
         with scope.database.reading() as session:
             plan, self._all = get_plan(session, scope.run.id), changes_of(session, scope.run.id)
@@ -50,7 +50,7 @@ class Reversal:
         return [each for each in reversed(self._all) if each.status in UNDOABLE]
 
 
-def cancel_unwritten(scope: Scope, changes: Sequence[ChangeRow], reason: str) -> None:
+def cancel_unwritten(scope: RunScope, changes: Sequence[ChangeRow], reason: str) -> None:
     """Stops every process that is applying the plan, and brings all its `changes` up to date."""
     with scope.writing() as session:
         for change, row in zip(changes, changes_of(session, scope.run.id), strict=True):

@@ -25,7 +25,7 @@ from backscan_models.tables import ChangeRow, ChangeStatus
 from backscan_tasks.remediation.planning import edits_of, planner_for
 from backscan_tasks.remediation.safeguards import wait_for_turn
 from backscan_tasks.remediation.target import GONE, PARTLY, RESTLESS, WRITE_ATTEMPTS, Target
-from backscan_tasks.scope import Scope
+from backscan_tasks.scope import RunScope
 
 UNWRITTEN = (ChangeStatus.PLANNED, ChangeStatus.SKIPPED, ChangeStatus.FAILED)
 PENDING = (*UNWRITTEN, ChangeStatus.APPLYING)
@@ -38,7 +38,7 @@ _UNREPEATABLE = "the object changed during a write that is not safe to repeat; c
 class Writer:
     """Of the cluster's errors only ClusterUnavailableError passes through, when reading fails."""
 
-    def __init__(self, scope: Scope, *, unattended: bool = False) -> None:
+    def __init__(self, scope: RunScope, *, unattended: bool = False) -> None:
         self._scope = scope
         self._unattended = unattended
 

@@ -1,25 +1,19 @@
 """How workers share a listing: as chunks in the database."""
 
-from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
 
-import msgspec
 from sqlalchemy import delete
 from sqlmodel import Session, col, select
 
-from backscan.cluster.catalog import ResourceType
-from backscan.objects import Json, ref_of
-from backscan_models import runs
 from backscan_models.keys import object_key
 from backscan_models.tables import Chunk, Listing
 from backscan_tasks.scanning.listing import fetch, forget_missing
 from backscan_tasks.scanning.pages import Judged, PageJudge, store
 from backscan_tasks.scanning.parts import Page, Part, identify, pack, parts_of, unpack
-from backscan_tasks.scope import Scope
+from backscan_tasks.scope import RunScope
 
 
-def list_into_chunks(scope: Scope, listing_id: int) -> None:
+def list_into_chunks(scope: RunScope, listing_id: int) -> None:
     with scope.database.reading() as session:
         listing = session.get_one(Listing, listing_id)
     sink = _ChunkSink(scope, listing)
@@ -29,7 +23,7 @@ def list_into_chunks(scope: Scope, listing_id: int) -> None:
         forget_missing(scope, listing, sink.seen)
 
 
-def judge_chunk(scope: Scope, chunk_id: int) -> None:
+def judge_chunk(scope: RunScope, chunk_id: int) -> None:
     with scope.database.reading() as session:
         chunk = session.get_one(Chunk, chunk_id)
         part = parts_of(session.get_one(Listing, chunk.listing_id))[chunk.part]
@@ -42,14 +36,14 @@ def chunk_ids(session: Session, listing_id: int, part: int | None = None) -> lis
 
 
 @lru_cache(maxsize=2)
-def _page_judge(scope: Scope, part: Part) -> PageJudge:
+def _page_judge(scope: RunScope, part: Part) -> PageJudge:
     return PageJudge(scope, part)
 
 
 class _ChunkSink:
     """Secrets are judged here and now, so that their values are never stored."""
 
-    def __init__(self, scope: Scope, listing: Listing) -> None:
+    def __init__(self, scope: RunScope, listing: Listing) -> None:
         self._scope = scope
         self._listing_id = listing.id
         self._parts = parts_of(listing)
@@ -73,32 +67,3 @@ class _ChunkSink:
         with scope.database.writing() as session:
             scope.fence(session)
             session.add(chunk)
-
-
-class ListedCluster:
-    """A run's cluster, with the kinds that the run has listed answered from their chunks."""
-
-    def __init__(self, scope: Scope) -> None:
-        self._scope = scope
-        with scope.database.reading() as session:
-            self._chunks = {
-                (part.type, listing.namespace): chunk_ids(session, listing.id, index)
-                for listing in runs.listings_of(session, scope.run.id)
-                for index, part in enumerate(parts_of(listing))
-                if listing.objects is not None and not part.type.is_secret
-            }
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._scope.cluster, name)
-
-    def pages(self, resource_type: ResourceType, namespace: str = "") -> Iterator[Page]:
-        if (resource_type, namespace) not in self._chunks:
-            yield from self._scope.cluster.pages(resource_type, namespace)
-        for id in self._chunks.get((resource_type, namespace), ()):
-            with self._scope.database.reading() as session:
-                packed = session.get_one(Chunk, id).objects
-            yield unpack(packed)
-
-    def objects(self, resource_type: ResourceType, namespace: str = "") -> list[Json]:
-        pages = self.pages(resource_type, namespace)
-        return sorted((msgspec.json.decode(raw) for page in pages for raw in page), key=ref_of)

@@ -8,14 +8,15 @@ from sqlalchemy import update
 from sqlmodel import col
 
 from backscan.errors import ClusterError, ClusterUnavailableError, ListingExpiredError
-from backscan_models.health_rows import HEALTH_LANE, forget_health
+from backscan_models.health_rows import forget_health
 from backscan_models.keys import key_prefix
+from backscan_models.lanes import HEALTH_LANE
 from backscan_models.ledger import Update
 from backscan_models.object_states import keys_with_results, refs_of
 from backscan_models.tables import Listing
 from backscan_tasks import events
 from backscan_tasks.scanning.parts import Page, lanes_of, parts_of
-from backscan_tasks.scope import Scope
+from backscan_tasks.scope import RunScope
 
 _ATTEMPTS = 3
 
@@ -27,7 +28,7 @@ class Sink(Protocol):
     def add(self, part: int, page: Page) -> None: ...
 
 
-def fetch(scope: Scope, listing: Listing, sink: Sink) -> bool:
+def fetch(scope: RunScope, listing: Listing, sink: Sink) -> bool:
     """Whether every page reached the sink. If not, the listing's row says why."""
     began = time.monotonic()
     try:
@@ -46,13 +47,13 @@ def fetch(scope: Scope, listing: Listing, sink: Sink) -> bool:
     return True
 
 
-def fail_listing(scope: Scope, listing: Listing, reason: str) -> None:
+def fail_listing(scope: RunScope, listing: Listing, reason: str) -> None:
     with scope.writing() as session:
         row = session.get_one(Listing, listing.id)
         row.objects, row.problem = None, f"could not list {parts_of(listing)[0].type}: {reason}"
 
 
-def forget_missing(scope: Scope, listing: Listing, seen: Collection[bytes]) -> None:
+def forget_missing(scope: RunScope, listing: Listing, seen: Collection[bytes]) -> None:
     """Ends the results of objects that a whole listing no longer has."""
     prefix = key_prefix(scope.run.cluster_id, listing.api_group, listing.kind, listing.namespace)
     lanes = lanes_of(listing)
@@ -79,7 +80,7 @@ def _restarting(attempt: Callable[[], int]) -> int:
     return attempt()
 
 
-def _fetch_pages(scope: Scope, listing: Listing, sink: Sink) -> int:
+def _fetch_pages(scope: RunScope, listing: Listing, sink: Sink) -> int:
     sink.reset()
     count = 0
     for index, part in enumerate(parts_of(listing)):
@@ -90,7 +91,7 @@ def _fetch_pages(scope: Scope, listing: Listing, sink: Sink) -> int:
     return count
 
 
-def abandon_if_gone(scope: Scope) -> None:
+def abandon_if_gone(scope: RunScope) -> None:
     """Spares every remaining kind the same time-outs."""
     try:
         scope.cluster.read("/version")

@@ -5,22 +5,18 @@ from typing import NamedTuple
 
 import msgspec
 
-from backscan.cluster.catalog import Catalog
-from backscan.cluster.protocol import Cluster
-from backscan.errors import ForbiddenError
-from backscan.health.checks import HealthChecks
-from backscan.health.status import Health
-from backscan.objects import Json
 from backscan.results import Judgement, Report
-from backscan_models.health_rows import HEALTH_LANE, Assessment, record_health
+from backscan_models.health_rows import Assessment, record_health
 from backscan_models.keys import object_key
+from backscan_models.lanes import HEALTH_LANE
 from backscan_models.ledger import Update
 from backscan_models.object_states import read_states
 from backscan_models.standing import Standing
 from backscan_models.tables import Trigger
+from backscan_tasks.scanning.health import HealthAssessor
 from backscan_tasks.scanning.parts import Page, Part, identify
 from backscan_tasks.scanning.verdicts import Verdicts
-from backscan_tasks.scope import Scope
+from backscan_tasks.scope import RunScope
 
 
 class Judged(NamedTuple):
@@ -34,7 +30,7 @@ class Judged(NamedTuple):
 
 
 class PageJudge:
-    def __init__(self, scope: Scope, part: Part) -> None:
+    def __init__(self, scope: RunScope, part: Part) -> None:
         self._scope = scope
         self._part = part
         lanes = [lane for lane in part.lanes if lane != HEALTH_LANE]
@@ -56,33 +52,14 @@ class PageJudge:
                 if judgements_of and (judgements := judgements_of(standing)):
                     judged.reports.append(Report(ref, uid, judgements))
         if HEALTH_LANE in self._part.lanes:
-            examiner = Examiner(scope.checks, scope.lookups.catalog(), scope.cluster)
+            assessor = HealthAssessor(scope.checks, scope.lookups.catalog(), scope.cluster)
             for raw, key, (ref, _) in zip(page, judged.keys, names, strict=True):
-                status, message = examiner.assess(msgspec.json.decode(raw))
+                status, message = assessor.assess(msgspec.json.decode(raw))
                 judged.assessments.append(Assessment(key, ref, status.value, message))
         return judged
 
 
-class Examiner:
-    """Assesses health. On a real cluster a failed Pod also fails its StatefulSet or ReplicaSet."""
-
-    def __init__(self, checks: HealthChecks, catalog: Catalog, cluster: Cluster) -> None:
-        self._pods = catalog.for_kind("v1", "Pod") if catalog.is_live else None
-        self._checks = checks
-        self._cluster = cluster
-        self._pods_in = cache(self._list_pods)
-
-    def assess(self, resource: Json) -> Health:
-        return self._checks.assess(resource, pods_in=self._pods_in)
-
-    def _list_pods(self, namespace: str) -> list[Json]:
-        try:
-            return self._cluster.objects(self._pods, namespace) if self._pods else []
-        except ForbiddenError:
-            return []
-
-
-def store(scope: Scope, judged: Judged) -> None:
+def store(scope: RunScope, judged: Judged) -> None:
     # Gaps go first: results that rest on a refused look-up must never stand in a complete run.
     scope.remark(gaps=scope.lookups.gaps)
     scope.record(judged.updates)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 
 from backscan_tasks.scanning.pages import Judged
-from backscan_tasks.scope import Scope
+from backscan_tasks.scope import RunScope
 
 JudgeMaker = Callable[[], Callable[[int], Judged]]
 
@@ -21,7 +21,7 @@ _MOST_PROCESSES = 8
 _judge_in_child: Callable[[int], Judged]
 
 
-def spread(scope: Scope, make_judge: JudgeMaker, pages: int) -> Iterator[Judged]:
+def spread(scope: RunScope, make_judge: JudgeMaker, pages: int) -> Iterator[Judged]:
     """Judges pages 0 to `pages` - 1, and yields them in that order."""
     # CPU time: more processes would not help one that waits for a busy machine or a database.
     judge, started = make_judge(), time.process_time()
@@ -37,7 +37,7 @@ def spread(scope: Scope, make_judge: JudgeMaker, pages: int) -> Iterator[Judged]
 
 
 def _in_children(
-    scope: Scope, make_judge: JudgeMaker, indexes: range, processes: int
+    scope: RunScope, make_judge: JudgeMaker, indexes: range, processes: int
 ) -> Iterator[Judged]:
     # A SQLite connection must not be open across a fork.
     scope.database.close()
@@ -49,7 +49,7 @@ def _in_children(
         pool.shutdown(cancel_futures=True)
 
 
-def _start_child(scope: Scope, make_judge: JudgeMaker) -> None:
+def _start_child(scope: RunScope, make_judge: JudgeMaker) -> None:
     global _judge_in_child
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -13,36 +13,33 @@ from backscan.health.workloads import is_workload
 from backscan.objects import Ref
 from backscan.policies.needed_kinds import selected_types, unserved
 from backscan_models import runs
-from backscan_models.health_rows import HEALTH_LANE, forget_health
+from backscan_models.health_rows import forget_health
 from backscan_models.keys import key_prefix
+from backscan_models.lanes import HEALTH_LANE, lane_of
 from backscan_models.standing import Revision
 from backscan_models.tables import Action, Job, Listing, Resolution, Trigger
-from backscan_tasks.opening import not_ready
+from backscan_tasks.jobs import not_ready
 from backscan_tasks.policies.access import AccessReviewer
-from backscan_tasks.policies.removal import lane_for, withdrawals
+from backscan_tasks.policies.removal import withdrawals
 from backscan_tasks.policies.status import reconcile
 from backscan_tasks.scanning.parts import Part, lanes_of
-from backscan_tasks.scope import Scope
+from backscan_tasks.scope import RunScope
 
 
-def survey(scope: Scope) -> list[Listing]:
+def survey(scope: RunScope) -> list[Listing]:
     catalog = scope.cluster.catalog()
     if scope.run.trigger != Trigger.COMMAND:
         _review_access(scope, catalog)
     listings = _listings(scope, catalog)
-    gaps = [
-        f"the API group {group} does not answer, so its kinds are unknown"
-        for group in sorted(catalog.stale_groups)
-    ]
     with scope.writing() as session:
         session.exec(delete(Listing).where(col(Listing.run_id) == scope.run.id))
         session.add_all(listings)
-        runs.remark(session, scope.run.id, gaps=gaps, notes=_unserved(scope, catalog))
+        runs.remark(session, scope.run.id, gaps=catalog.gaps, notes=_unserved(scope, catalog))
     _withdraw_from_unlisted(scope, catalog, listings)
     return listings
 
 
-def _review_access(scope: Scope, catalog: Catalog) -> None:
+def _review_access(scope: RunScope, catalog: Catalog) -> None:
     namespace = scope.run.namespace
     reviewer = AccessReviewer(scope.live, catalog, scope.deployment, namespace)
     policies = scope.policies(Action.SCAN) | scope.policies(Action.PLAN)
@@ -50,7 +47,7 @@ def _review_access(scope: Scope, catalog: Catalog) -> None:
     with scope.writing() as session:
         for key, access in reviews.items():
             for action, missing in access.missing.items():
-                if missing and (job := session.get(Job, (scope.run.id, lane_for(action, key)))):
+                if missing and (job := session.get(Job, (scope.run.id, lane_of(action, key)))):
                     reason = f"backscan may not {', '.join(missing)}"
                     job.problem = not_ready(key.qualified_name, reason)
     if not namespace:
@@ -58,11 +55,11 @@ def _review_access(scope: Scope, catalog: Catalog) -> None:
             reconcile(session, scope.deployment, scope.cluster_row.name, reviews)
 
 
-def _listings(scope: Scope, catalog: Catalog) -> list[Listing]:
+def _listings(scope: RunScope, catalog: Catalog) -> list[Listing]:
     wanted: dict[tuple[str, str], dict[ResourceType, list[str]]] = defaultdict(dict)
     for lane, resource_type in _needs(scope, catalog):
-        home = scope.jobs[lane].namespace
-        if scope.run.namespace in ("", home or scope.run.namespace):
+        policy_namespace = scope.jobs[lane].namespace
+        if scope.run.namespace in ("", policy_namespace or scope.run.namespace):
             versions = wanted[resource_type.group, resource_type.kind]
             versions.setdefault(resource_type, []).append(lane)
     listings = []
@@ -78,9 +75,9 @@ def _listings(scope: Scope, catalog: Catalog) -> list[Listing]:
     return listings
 
 
-def _needs(scope: Scope, catalog: Catalog) -> Iterator[tuple[str, ResourceType]]:
+def _needs(scope: RunScope, catalog: Catalog) -> Iterator[tuple[str, ResourceType]]:
     for key, policy in scope.policies(Action.SCAN).items():
-        lane = lane_for(Action.SCAN, key)
+        lane = lane_of(Action.SCAN, key)
         yield from ((lane, each) for each in selected_types(policy.scans, catalog))
     if _checks_health(scope):
         built_in = {each.group for each in builtin_types()}
@@ -93,11 +90,11 @@ def _needs(scope: Scope, catalog: Catalog) -> Iterator[tuple[str, ResourceType]]
         yield from ((HEALTH_LANE, each) for each in types)
 
 
-def _checks_health(scope: Scope) -> bool:
+def _checks_health(scope: RunScope) -> bool:
     return HEALTH_LANE in scope.jobs and bool(scope.jobs[HEALTH_LANE].digest)
 
 
-def _unserved(scope: Scope, catalog: Catalog) -> Iterator[str]:
+def _unserved(scope: RunScope, catalog: Catalog) -> Iterator[str]:
     asked = {key: [*each.validation.kinds] for key, each in scope.policies(Action.SCAN).items()}
     for key, policy in scope.policies(Action.PLAN).items():
         for rule in policy.mutations:
@@ -107,7 +104,7 @@ def _unserved(scope: Scope, catalog: Catalog) -> Iterator[str]:
             yield f"policy {key.qualified_name} names {kind}, which this cluster does not serve"
 
 
-def _withdraw_from_unlisted(scope: Scope, catalog: Catalog, listings: list[Listing]) -> None:
+def _withdraw_from_unlisted(scope: RunScope, catalog: Catalog, listings: list[Listing]) -> None:
     """Ends results on kinds that have gone from the cluster, or from a policy's reach."""
     run, lanes = scope.run, scope.revisions(Action.SCAN).keys()
     listed = {(lane, each.api_group, each.kind) for each in listings for lane in lanes_of(each)}

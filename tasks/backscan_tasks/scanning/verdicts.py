@@ -18,7 +18,7 @@ from backscan_models.ledger import Sighting, Update
 from backscan_models.object_states import ObjectState
 from backscan_models.standing import NOTHING, Entry, Standing
 from backscan_models.tables import Action
-from backscan_tasks.scope import Scope
+from backscan_tasks.scope import RunScope
 
 _decode = msgspec.json.Decoder().decode
 _UNREADABLE = (Verdict("", Outcome.ERROR, "the object is nested too deeply or has a bad number"),)
@@ -34,7 +34,7 @@ class _Reuse(NamedTuple):
 class Verdicts:
     """Judges objects of one type by the policies of some lanes."""
 
-    def __init__(self, scope: Scope, resource_type: ResourceType, lanes: Sequence[str]) -> None:
+    def __init__(self, scope: RunScope, resource_type: ResourceType, lanes: Sequence[str]) -> None:
         revisions = scope.revisions(Action.SCAN)
         self._scope = scope
         self._type = resource_type

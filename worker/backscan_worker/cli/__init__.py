@@ -11,8 +11,21 @@ import typer
 
 from backscan.errors import BackscanError, safe_description
 from backscan.version import VERSION
-from backscan_worker.cli import checks, dashboard, history, policy, remediate, scan, serve, upkeep
-from backscan_worker.cli.output import Exit, complain
+from backscan_worker.cli import (
+    compare,
+    doctor,
+    health,
+    history,
+    lint,
+    plan,
+    policy,
+    prune,
+    scan,
+    serve,
+    writing,
+)
+from backscan_worker.cli.exit_status import Exit
+from backscan_worker.cli.output import complain
 
 app = typer.Typer(
     name="backscan",
@@ -22,7 +35,7 @@ app = typer.Typer(
     epilog="Exit status: 0 clean; 1 something failed, erred or is unhealthy; "
     "2 bad usage or input; 3 incomplete.\n\nExample: backscan scan policies/ -r manifests/",
 )
-for module in (scan, remediate, checks, history, upkeep, serve, dashboard):
+for module in (scan, compare, plan, writing, health, lint, history, doctor, prune, serve):
     app.add_typer(module.commands)
 app.add_typer(policy.commands, name="policy")
 

@@ -8,15 +8,15 @@ from backscan.errors import InputError
 from backscan.objects import Json
 from backscan.reports.heading import Heading
 from backscan_models import runs
-from backscan_models.fleet import cluster_states
-from backscan_models.tables import Cluster, Run, RunStatus, now
+from backscan_models.freshness import cluster_states
+from backscan_models.tables import ClusterRow, Run, RunStatus, now
 
 
 def run_json(session: Session, run: Run) -> Json:
     return {
         "id": run.id,
         "status": str(run.status),
-        "cluster": session.get_one(Cluster, run.cluster_id).name,
+        "cluster": session.get_one(ClusterRow, run.cluster_id).name,
         "action": str(run.action),
         "namespace": run.namespace,
         "startedAt": run.started_at.isoformat(),
@@ -33,9 +33,9 @@ def heading_of(session: Session, run: Run) -> Heading:
     )
 
 
-def chosen_clusters(session: Session, names: Sequence[str]) -> list[Cluster]:
+def chosen_clusters(session: Session, names: Sequence[str]) -> list[ClusterRow]:
     """All of them, if none is named."""
-    known = {each.name: each for each in session.exec(select(Cluster).order_by(Cluster.name))}
+    known = {each.name: each for each in session.exec(select(ClusterRow).order_by(ClusterRow.name))}
     if not known:
         raise InputError("nothing has been scanned yet", remedy="run `backscan scan`")
     for name in set(names) - known.keys():
@@ -43,7 +43,7 @@ def chosen_clusters(session: Session, names: Sequence[str]) -> list[Cluster]:
     return [each for name, each in known.items() if name in names or not names]
 
 
-def current_heading(session: Session, clusters: Sequence[Cluster]) -> Heading:
+def current_heading(session: Session, clusters: Sequence[ClusterRow]) -> Heading:
     """Says how far the stored results of those clusters can be trusted."""
     states = [
         each for each in cluster_states(session) if each.cluster in {c.name for c in clusters}

@@ -10,7 +10,8 @@ from backscan.errors import InputError
 from backscan.reports.formats import Format, write_reports
 from backscan.results import Outcome
 from backscan_worker.cli import options
-from backscan_worker.cli.output import Gate, complain_of_remarks, leave, print_json
+from backscan_worker.cli.exit_status import Gate, leave
+from backscan_worker.cli.output import complain_of_remarks, print_json
 
 commands = typer.Typer()
 
@@ -27,7 +28,7 @@ def runs(
     output: options.PlainFormat = options.Plain.TABLE,
 ) -> None:
     """List the latest runs, or show what one of them covered."""
-    from backscan_tasks.finishing import fail_abandoned_commands
+    from backscan_tasks.abandoned import fail_abandoned_commands
     from backscan_worker.cli import run_output
     from backscan_worker.settings import open_database
 
@@ -59,7 +60,7 @@ def report(
     fail_on: options.FailOn = None,
 ) -> None:
     """Print the current results from the database, without scanning."""
-    from backscan_models.history import ResultFilter, stored_reports
+    from backscan_models.current_results import ResultFilter, stored_reports
     from backscan_worker.cli.headings import chosen_clusters, current_heading
     from backscan_worker.settings import open_database
 

@@ -12,10 +12,10 @@ from backscan.files.documents import Document, read_documents
 from backscan.objects import Ref, dig
 from backscan.text import counted, storable
 from backscan_models.database import Database
-from backscan_tasks.commands import Source
+from backscan_tasks.commands import ObjectSource
 from backscan_tasks.deployment import LONGEST_CLUSTER_NAME, Deployment
-from backscan_tasks.policies.selection import Selection, given_selection
-from backscan_tasks.policies.sources import selection_for, sync_folders
+from backscan_tasks.policies.folders import sync_folders
+from backscan_tasks.policies.selection import Selection, given_selection, selection_for
 
 _NAMED_IN_A_NOTE = 5
 _STANDARD_INPUT = Path("-")
@@ -23,7 +23,7 @@ _STANDARD_INPUT = Path("-")
 
 @dataclass(frozen=True, slots=True)
 class Objects:
-    source: Source
+    source: ObjectSource
     notes: Sequence[str] = ()
     origin: Callable[[Ref], tuple[str, int] | None] = lambda _ref: None
     # How to reach the same cluster again.
@@ -46,13 +46,15 @@ def open_objects(
             raise InputError("--kubeconfig and --context need --cluster", remedy="drop them or -r")
         files = FileCluster.load(resources)
         paths = sorted({str(e if e == _STANDARD_INPUT else e.resolve()) for e in resources})
-        source = Source(_fitted(name or f"files:{','.join(paths)}"), False, lambda: files)
+        source = ObjectSource(_fitted(name or f"files:{','.join(paths)}"), False, lambda: files)
         return Objects(source, _passed_over(files.passed_over), files.origin)
     from backscan.cluster.live.cluster import LiveCluster
 
     with LiveCluster(kubeconfig, context) as cluster:
         context_name = cluster.context_name
-    source = Source(_fitted(name or context_name), True, partial(LiveCluster, kubeconfig, context))
+    source = ObjectSource(
+        _fitted(name or context_name), True, partial(LiveCluster, kubeconfig, context)
+    )
     path = str(kubeconfig.absolute()) if kubeconfig else ""
     return Objects(source, kubeconfig=path, context=context_name)
 

@@ -30,7 +30,7 @@ def change_json(change: ChangeRow) -> Json:
 def print_changes(changes: Sequence[ChangeRow]) -> None:
     out = terminal()
     for change in changes:
-        rules = ("/".join(filter(None, (each["policy"], each["rule"]))) for each in change.causes)
+        rules = (rule_id(each["policy"], each["rule"]) for each in change.causes)
         out.line()
         out.line((str(target_of(change)), Style.BOLD), (f"  by {', '.join(rules)}", Style.DIM))
         for line in change.diff.split("\n"):
@@ -51,7 +51,7 @@ def print_errors(results: Iterable[Result]) -> None:
     out = terminal()
     for policy, verdict, resource in results:
         if verdict.outcome is Outcome.ERROR:
-            rule = rule_id(policy, verdict.rule)
+            rule = rule_id(policy.qualified_name, verdict.rule)
             out.line(
                 ("ERROR ", Style.MAGENTA), f"{rule} on {resource}: {one_line(verdict.message)}"
             )

@@ -44,7 +44,7 @@ def apply(
     """Create or update documents: all of them, or none if one is refused."""
     from backscan.files.documents import read_documents
     from backscan_models.tables import Origin
-    from backscan_tasks.policies.sources import apply_documents, review_clusters
+    from backscan_tasks.policies.editing import apply_documents, review_clusters
     from backscan_worker.settings import load_deployment, open_database
 
     database, deployment = open_database(), load_deployment()
@@ -88,9 +88,9 @@ def get(
 def delete(name: Name, kind: Kind = "", namespace: Namespace = "") -> None:
     """Remove a document. A policy's findings end as `policy removed`."""
     from backscan_models.tables import Origin
+    from backscan_tasks.policies.editing import delete_documents
     from backscan_tasks.policies.removal import forget_unstored
     from backscan_tasks.policies.selection import unknown_policy
-    from backscan_tasks.policies.sources import delete_documents
     from backscan_worker.settings import load_deployment, open_database
 
     database, name = open_database(), qualified_name(namespace, name)
@@ -108,7 +108,7 @@ def delete(name: Name, kind: Kind = "", namespace: Namespace = "") -> None:
 
 def _documents() -> "list[StoredDocument]":
     from backscan_models.documents import all_documents
-    from backscan_tasks.policies.sources import sync_folders
+    from backscan_tasks.policies.folders import sync_folders
     from backscan_worker.settings import load_deployment, open_database
 
     database = open_database()

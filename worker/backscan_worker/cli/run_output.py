@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from sqlmodel import Session, col, select
 
 from backscan.objects import Json, qualified_name
+from backscan.reports.wording import rule_id
 from backscan.text import counted
 from backscan_models import runs
-from backscan_models.history import Difference, only_open_after
+from backscan_models.differences import Difference, only_open_after
 from backscan_models.tables import Run, RunStatus
 from backscan_tasks.scanning.parts import parts_of
 from backscan_worker.cli.headings import chosen_clusters, run_json
@@ -100,7 +101,7 @@ def print_difference(document: Json) -> None:
     rows = [
         (
             "new" if change == "new" else each["resolution"] or "not yet seen",
-            "/".join(filter(None, (each["policy"], each["rule"]))),
+            rule_id(each["policy"], each["rule"]),
             each["resource"]["kind"],
             qualified_name(each["resource"]["namespace"], each["resource"]["name"]),
             each["message"],

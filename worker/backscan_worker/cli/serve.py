@@ -48,3 +48,17 @@ def scheduler(listen: Listen = "", log_level: LogLevel = Level.INFO) -> None:
     from backscan_worker.processes import run_scheduler
 
     run_scheduler(listen, log_level.upper())
+
+
+@commands.command(epilog="Example: backscan dashboard --port 8080")
+def dashboard(
+    host: Annotated[
+        str, typer.Option(help="Any address but a loopback one needs BACKSCAN_DASHBOARD_TOKEN.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8080,
+    log_level: LogLevel = Level.INFO,
+) -> None:
+    """Serve a read-only site of findings, policies, runs, plans and health."""
+    from backscan_worker.dashboard.server import serve
+
+    serve(host, port, log_level.upper())

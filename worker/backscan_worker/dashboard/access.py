@@ -2,7 +2,6 @@
 
 import hashlib
 import hmac
-import ipaddress
 import os
 import re
 import time
@@ -12,6 +11,7 @@ from urllib.parse import parse_qs, quote
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
+from backscan.values.hosts import is_loopback
 from backscan_worker.dashboard.rendering import problem_page, render
 
 TOKEN_SETTING = "BACKSCAN_DASHBOARD_TOKEN"
@@ -21,14 +21,6 @@ SESSION_SECONDS = 12 * 3600
 _LARGEST_FORM = 16_384
 _HOST = re.compile(r"\[(.+)\](?::\d+)?|([^:]+)(?::\d+)?")
 _SESSION = re.compile(r"([0-9]{1,12})\.[0-9a-f]{64}")
-
-
-def is_loopback(host: str) -> bool:
-    """Never asks DNS, whose answer is what a hostile site controls."""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 class LocalGuard:

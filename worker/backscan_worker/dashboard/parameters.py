@@ -22,18 +22,18 @@ Days = Annotated[int, Meta(ge=1, le=3650)]
 Id = Annotated[int, Meta(ge=1, le=LARGEST_ID)]
 
 
-class Asked(Struct, frozen=True):
+class Parameters(Struct, frozen=True):
     @classmethod
     def choices(cls) -> dict[str, Iterable[str]]:
         """The values that a field may have. Forms offer the same."""
         return {}
 
 
-class FleetAsked(Asked, frozen=True):
+class FleetAsked(Parameters, frozen=True):
     days: Days = 30
 
 
-class FindingsAsked(Asked, frozen=True):
+class FindingsAsked(Parameters, frozen=True):
     q: Annotated[str, Meta(max_length=500)] = ""
     cluster: str = ""
     namespace: str = ""
@@ -56,7 +56,7 @@ class FindingsAsked(Asked, frozen=True):
         return {"severity": GRADES, "result": results, "state": ("open", "resolved")}
 
 
-class WorkloadAsked(Asked, frozen=True):
+class WorkloadAsked(Parameters, frozen=True):
     cluster: str
     kind: str
     name: str
@@ -65,7 +65,7 @@ class WorkloadAsked(Asked, frozen=True):
     page: PageNumber = 1
 
 
-class ObjectAsked(Asked, frozen=True):
+class ObjectAsked(Parameters, frozen=True):
     cluster: str
     kind: str
     name: str
@@ -74,11 +74,11 @@ class ObjectAsked(Asked, frozen=True):
     page: PageNumber = 1
 
 
-class PoliciesAsked(Asked, frozen=True):
+class PoliciesAsked(Parameters, frozen=True):
     cluster: str = ""
 
 
-class HealthAsked(Asked, frozen=True):
+class HealthAsked(Parameters, frozen=True):
     cluster: str = ""
     namespace: str = ""
     status: str = ""
@@ -89,7 +89,7 @@ class HealthAsked(Asked, frozen=True):
         return {"status": Status}
 
 
-class RunsAsked(Asked, frozen=True):
+class RunsAsked(Parameters, frozen=True):
     cluster: str = ""
     action: str = ""
     status: str = ""
@@ -100,16 +100,16 @@ class RunsAsked(Asked, frozen=True):
         return {"action": Action, "status": RunStatus}
 
 
-class RunAsked(Asked, frozen=True):
+class RunAsked(Parameters, frozen=True):
     id: Id
 
 
-class PlansAsked(Asked, frozen=True):
+class PlansAsked(Parameters, frozen=True):
     cluster: str = ""
     page: PageNumber = 1
 
 
-class PlanAsked(Asked, frozen=True):
+class PlanAsked(Parameters, frozen=True):
     id: Id
     status: str = ""
     page: PageNumber = 1
@@ -119,7 +119,7 @@ class PlanAsked(Asked, frozen=True):
         return {"status": ChangeStatus}
 
 
-def parse(shape: type[Asked], pairs: Iterable[tuple[str, str]]) -> Any:
+def parse(shape: type[Parameters], pairs: Iterable[tuple[str, str]]) -> Any:
     """An empty value, which a form sends for a field left blank, counts as not given."""
     given: dict[str, str] = {}
     choices = shape.choices()

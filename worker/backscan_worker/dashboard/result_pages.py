@@ -7,7 +7,7 @@ from starlette.responses import RedirectResponse, Response
 
 from backscan.objects import Ref, qualified_name
 from backscan_models.browsing import health, workloads
-from backscan_models.browsing.objects import dossier_of
+from backscan_models.browsing.objects import details_of
 from backscan_models.browsing.policies import policy_summaries
 from backscan_models.browsing.selection import FindingFilter
 from backscan_models.browsing.trends import trend
@@ -61,10 +61,10 @@ def workload_page(visit: Visit, asked: parameters.WorkloadAsked) -> Context | Re
 def object_page(visit: Visit, asked: parameters.ObjectAsked) -> Context:
     # Any version of a kind names the same object.
     ref = Ref(f"{asked.group}/", asked.kind, asked.namespace, asked.name)
-    dossier = dossier_of(visit.session, visit.id_of(asked.cluster), ref, asked.page)
-    if not (dossier.row or dossier.health):
+    details = details_of(visit.session, visit.id_of(asked.cluster), ref, asked.page)
+    if not (details.row or details.health):
         raise missing(_nothing_about(asked))
-    return dossier._asdict()
+    return details._asdict()
 
 
 def policies_page(visit: Visit, asked: parameters.PoliciesAsked) -> Context:

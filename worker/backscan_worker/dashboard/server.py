@@ -9,7 +9,8 @@ import structlog
 import uvicorn
 
 from backscan.errors import InputError
-from backscan_worker.dashboard.access import TOKEN_SETTING, is_loopback
+from backscan.values.hosts import is_loopback
+from backscan_worker.dashboard.access import TOKEN_SETTING
 from backscan_worker.dashboard.site import make_site
 from backscan_worker.logs import configure_logs
 from backscan_worker.settings import load_deployment, open_database

@@ -6,9 +6,9 @@ from backscan.errors import InputError
 from backscan.files.documents import Document
 from backscan.text import counted
 from backscan_tasks.deployment import Deployment
-from backscan_tasks.opening import health_job
+from backscan_tasks.jobs import health_job
+from backscan_tasks.policies.folders import read_what_can_be_read
 from backscan_tasks.policies.selection import Selection, pinned_selection
-from backscan_tasks.policies.sources import read_what_can_be_read
 from backscan_tasks.policies.store import storable_documents
 from backscan_worker.doctor.checks import Check, Status, failure
 

@@ -1,4 +1,4 @@
-"""`backscan health` and `backscan lint`."""
+"""`backscan health`."""
 
 from collections import Counter
 from pathlib import Path
@@ -7,24 +7,23 @@ from typing import Annotated
 import typer
 
 from backscan.errors import InputError
+from backscan.health.status import UNHEALTHY, Status
 from backscan.objects import qualified_name
-from backscan.reports.terminal import Style, one_line
 from backscan.text import counted
 from backscan_worker.cli import options
+from backscan_worker.cli.exit_status import leave
 from backscan_worker.cli.output import (
     complain,
     complain_of_remarks,
-    leave,
     print_columns,
     print_json,
     print_remarks,
-    progress_bar,
     terminal,
 )
 
 commands = typer.Typer()
 
-_WORST_FIRST = ("Failed", "Unknown", "Terminating", "InProgress", "Current")
+_WORST_FIRST = (*UNHEALTHY, Status.CURRENT)
 _HEALTHY_SHOWN = 50
 
 
@@ -45,15 +44,14 @@ def health(
     """Tell whether objects are well, by Flux's health expressions and kstatus's rules."""
     from backscan.health.checks import HealthChecks
     from backscan_models.tables import Action, Run
-    from backscan_tasks.commands import command_run, scan_here
-    from backscan_tasks.opening import health_job
-    from backscan_worker.cli.headings import heading_of
-    from backscan_worker.cli.inputs import open_objects, select_policies
-    from backscan_worker.settings import load_deployment, open_database
+    from backscan_tasks.jobs import health_job
+    from backscan_tasks.scanning.in_process import scan_here
+    from backscan_worker.cli.command_run import CommandRun
+    from backscan_worker.cli.inputs import open_objects
 
-    database, deployment = open_database(), load_deployment()
     objects = open_objects(resource, cluster, kubeconfig, context, name)
-    selection = select_policies(database, deployment, objects, checks)
+    command = CommandRun(objects, checks, None)
+    selection = command.selection
     if checks and not selection.checks:
         places = ", ".join(map(str, checks))
         raise InputError(
@@ -63,15 +61,11 @@ def health(
     # Without stored checks no schedule maintains the statuses, so they belong to the command.
     selection.stored &= bool(selection.checks)
     run, jobs = Run(action=Action.HEALTH, namespace=namespace), [health_job(selection)]
-    with (
-        progress_bar() as progress,
-        command_run(database, deployment, objects.source, run, selection, jobs) as scope,
-    ):
+    with command.running(run, jobs) as (scope, progress):
         found = scan_here(scope, progress, is_live=cluster).assessments
-    with database.reading() as session:
-        heading = heading_of(session, scope.run)
+    heading = command.heading
     found.sort(key=lambda each: (_WORST_FIRST.index(each.status), each.ref[1:]))
-    unwell = sum(each.status != "Current" for each in found)
+    unwell = sum(each.status in UNHEALTHY for each in found)
     if output is options.Plain.JSON:
         statuses = [
             {"resource": ref.to_json(), "status": status, "message": message}
@@ -92,29 +86,3 @@ def health(
     if not found:
         complain("no results: there was no object to check")
     leave(incomplete=bool(heading.shortfalls), found=bool(unwell))
-
-
-@commands.command(epilog="Example: backscan lint policies/ network-policies/")
-def lint(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files and folders.")],
-    output: options.PlainFormat = options.Plain.TABLE,
-) -> None:
-    """Check policies, exceptions, health checks and NetworkPolicies without running them."""
-    from backscan.lint import lint as find_problems
-
-    problems = find_problems(paths)
-    errors = sum(each.severity == "error" for each in problems)
-    if output is options.Plain.JSON:
-        print_json({"problems": [each.to_json() for each in problems]})
-    else:
-        out = terminal()
-        for each in problems:
-            place = f"{each.file}:{each.line}" if each.line else each.file
-            severity = (
-                f"{each.severity}: ",
-                Style.RED if each.severity == "error" else Style.YELLOW,
-            )
-            field = f"{each.field}: " if each.field else ""
-            out.line((f"{place}: ", Style.BOLD), severity, field, one_line(each.message))
-        out.line(f"{counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}")
-    leave(found=bool(errors))

@@ -10,7 +10,7 @@ from sqlmodel.sql.expression import SelectOfScalar
 from backscan.policies.roles import Role
 from backscan_models.tables import (
     ChangeRow,
-    Cluster,
+    ClusterRow,
     Run,
     RunStatus,
     StoredDocument,
@@ -19,7 +19,7 @@ from backscan_models.tables import (
     now,
 )
 
-_OF_RUN = col(Cluster.id) == Run.cluster_id
+_OF_RUN = col(ClusterRow.id) == Run.cluster_id
 _IS_RUNNING = col(Run.status) == RunStatus.RUNNING
 
 
@@ -34,7 +34,7 @@ def latest_tallies(session: Session) -> list[tuple[str, Tally]]:
     """Of every real cluster, with its name."""
     return [
         (cluster.name, tally)
-        for cluster in session.exec(select(Cluster).where(Cluster.live)).all()
+        for cluster in session.exec(select(ClusterRow).where(ClusterRow.live)).all()
         for tally in session.exec(
             select(Tally).where(Tally.run_id == last_tallied_run(cluster.id).scalar_subquery())
         )
@@ -43,35 +43,35 @@ def latest_tallies(session: Session) -> list[tuple[str, Tally]]:
 
 def run_counts(session: Session, since: datetime) -> Sequence[tuple[str, str, str, int]]:
     """By cluster, action and status."""
-    query = select(Cluster.name, Run.action, Run.status, func.count()).join(Cluster, _OF_RUN)
-    query = query.where(Cluster.live, or_(_IS_RUNNING, col(Run.finished_at) >= since))
-    return session.exec(query.group_by(Cluster.name, Run.action, Run.status)).all()
+    query = select(ClusterRow.name, Run.action, Run.status, func.count()).join(ClusterRow, _OF_RUN)
+    query = query.where(ClusterRow.live, or_(_IS_RUNNING, col(Run.finished_at) >= since))
+    return session.exec(query.group_by(ClusterRow.name, Run.action, Run.status)).all()
 
 
 def last_ended_runs(session: Session) -> Sequence[tuple[str, Run]]:
     """One for each cluster and action."""
     latest = select(func.max(Run.id)).where(~_IS_RUNNING).group_by(col(Run.cluster_id), Run.action)
-    query = select(Cluster.name, Run).join(Cluster, _OF_RUN)
-    return session.exec(query.where(Cluster.live, col(Run.id).in_(latest))).all()
+    query = select(ClusterRow.name, Run).join(ClusterRow, _OF_RUN)
+    return session.exec(query.where(ClusterRow.live, col(Run.id).in_(latest))).all()
 
 
 def running_since(session: Session) -> dict[str, datetime]:
     """When each busy cluster's oldest running run began."""
-    query = select(Cluster.name, func.min(Run.started_at)).join(Cluster, _OF_RUN)
-    return dict(session.exec(query.where(_IS_RUNNING).group_by(Cluster.name)).all())
+    query = select(ClusterRow.name, func.min(Run.started_at)).join(ClusterRow, _OF_RUN)
+    return dict(session.exec(query.where(_IS_RUNNING).group_by(ClusterRow.name)).all())
 
 
 def change_counts(session: Session, since: datetime) -> Sequence[tuple[str, str, int]]:
     """By cluster and status. Objects, since each scheduled plan repeats what is not applied."""
     query = (
-        select(Cluster.name, ChangeRow.status, func.count(distinct(col(ChangeRow.uid))))
+        select(ClusterRow.name, ChangeRow.status, func.count(distinct(col(ChangeRow.uid))))
         .select_from(ChangeRow)
         .join(Run, col(Run.id) == ChangeRow.plan_id)
-        .join(Cluster, _OF_RUN)
+        .join(ClusterRow, _OF_RUN)
     )
     recent = select(Run.id).where(Run.started_at >= since).correlate(None)
-    query = query.where(Cluster.live, col(ChangeRow.plan_id).in_(recent))
-    return session.exec(query.group_by(Cluster.name, ChangeRow.status)).all()
+    query = query.where(ClusterRow.live, col(ChangeRow.plan_id).in_(recent))
+    return session.exec(query.group_by(ClusterRow.name, ChangeRow.status)).all()
 
 
 def owed_steps(session: Session) -> dict[str, int]:

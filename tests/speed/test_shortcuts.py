@@ -1,11 +1,10 @@
-"""A screen must say just what the pattern that it stands in for says."""
+"""A shortcut must say just what the pattern that it stands in for says."""
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from backscan.classic.patterns import mismatches
-from backscan.classic.shortcuts import compile_screen
+from backscan.classic.shortcuts import compile_shortcut
 
 FIELDS = ["a", "b", "metadata", "labels"]
 KEYS = [form.format(field) for field in FIELDS for form in ("{}", "{}", "=({})", "X({})", "+({})")]
@@ -38,21 +37,21 @@ def lookalikes(draw, pattern):
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=300)
 @given(st.data(), PATTERNS, st.booleans())
-def test_a_screen_agrees_with_its_pattern(data, pattern, is_of_labels):
+def test_a_shortcut_agrees_with_its_pattern(data, pattern, is_of_labels):
     pattern = {"metadata": {"labels": pattern}} if is_of_labels else pattern
     value = data.draw(lookalikes(pattern))
-    assert compile_screen(pattern)(value) == (not mismatches(pattern, value))
+    assert compile_shortcut(pattern)(value) == (not mismatches(pattern, value))
 
 
 @pytest.mark.parametrize("key", ["(a)", "<(a)", "^(a)"])
-def test_a_pattern_with_conditions_has_no_screen(key):
-    assert compile_screen({"spec": [{key: "x"}]}) is None
+def test_a_pattern_with_conditions_has_no_shortcut(key):
+    assert compile_shortcut({"spec": [{key: "x"}]}) is None
 
 
 def test_a_key_that_looks_like_code_stays_a_key():
     key = "'\"]: return True\n#{0}"
-    screen = compile_screen({key: key})
-    assert (screen({key: key}), screen({key: "other"})) == (True, False)
+    shortcut = compile_shortcut({key: key})
+    assert (shortcut({key: key}), shortcut({key: "other"})) == (True, False)
 
 
 def test_a_pattern_may_nest_deeper_than_python_loops_can():
@@ -61,5 +60,5 @@ def test_a_pattern_may_nest_deeper_than_python_loops_can():
             leaf = [{"a": leaf}]
         return leaf
 
-    screen = compile_screen(nested("x"))
-    assert (screen(nested("x")), screen(nested("y"))) == (True, False)
+    shortcut = compile_shortcut(nested("x"))
+    assert (shortcut(nested("x")), shortcut(nested("y"))) == (True, False)

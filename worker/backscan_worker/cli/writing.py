@@ -1,4 +1,4 @@
-"""`backscan plan`, `apply` and `undo`."""
+"""`backscan apply` and `undo`: the commands that write to a cluster."""
 
 from itertools import count
 from pathlib import Path
@@ -8,103 +8,26 @@ import typer
 
 from backscan.errors import ClusterUnavailableError
 from backscan.reports.terminal import Style
-from backscan.results import Outcome
 from backscan.text import counted
 from backscan_worker.cli import options
+from backscan_worker.cli.exit_status import leave
 from backscan_worker.cli.output import (
     complain,
-    complain_of_remarks,
     confirm,
-    leave,
     print_json,
-    print_remarks,
-    progress_bar,
     terminal,
 )
+from backscan_worker.cli.progress import progress_bar
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
     from backscan_models.tables import ChangeRow
-    from backscan_tasks.scope import Scope
+    from backscan_tasks.scope import RunScope
 
 commands = typer.Typer()
 
 PlanId = Annotated[int, typer.Argument(metavar="PLAN", help="The id that `backscan plan` printed.")]
-
-
-@commands.command(epilog="Example: backscan plan policies/ --cluster --retrofit")
-def plan(
-    policies: options.PolicyPaths = None,
-    resource: options.Resources = None,
-    cluster: options.UseCluster = False,
-    kubeconfig: options.Kubeconfig = None,
-    context: options.Context = "",
-    name: options.Name = "",
-    exceptions: options.Exceptions = None,
-    namespace: options.Namespace = "",
-    retrofit: Annotated[
-        bool, typer.Option("--retrofit", help="Also run admission-time mutate rules.")
-    ] = False,
-    output: options.PlainFormat = options.Plain.TABLE,
-) -> None:
-    """Show and store what mutate rules would change. Nothing is written to a cluster."""
-    from backscan_models.tables import Action, ChangeStatus, PlanRow, Run
-    from backscan_tasks.commands import command_run, show_life
-    from backscan_tasks.opening import policy_jobs
-    from backscan_tasks.remediation.planning import idle_notes, make_plan
-    from backscan_tasks.scanning.survey import survey
-    from backscan_worker.cli import plan_output
-    from backscan_worker.cli.headings import heading_of
-    from backscan_worker.cli.inputs import open_objects, require_policies, select_policies
-    from backscan_worker.settings import load_deployment, open_database
-
-    database, deployment = open_database(), load_deployment()
-    objects = open_objects(resource, cluster, kubeconfig, context, name)
-    selection = select_policies(database, deployment, objects, policies, exceptions)
-    require_policies(selection, policies)
-    selection.notes += idle_notes(selection, retrofit=retrofit)
-    run = Run(action=Action.PLAN, namespace=namespace, retrofit=retrofit)
-    jobs = policy_jobs(selection, Action.PLAN, selection.concerned(Action.PLAN))
-    with (
-        progress_bar() as progress,
-        command_run(database, deployment, objects.source, run, selection, jobs) as scope,
-    ):
-        checked = count(1)
-
-        def advance() -> None:
-            progress.show("Checking changes", next(checked), None)
-            show_life(scope)
-
-        progress.show("Planning", 0, None)
-        survey(scope)
-        row = PlanRow(kubeconfig=objects.kubeconfig, context=objects.context)
-        planned, changes = make_plan(scope, scope.cluster, row, advance)
-    with database.reading() as session:
-        heading = heading_of(session, scope.run)
-    if output is options.Plain.JSON:
-        described = {"run": heading.run, "gaps": heading.shortfalls, "notes": heading.notes}
-        listed = {
-            "changes": [plan_output.change_json(each) for each in changes],
-            "results": [each.to_json() for each in planned.results],
-        }
-        print_json({"plan": row.id} | described | listed)
-        complain_of_remarks(heading)
-    else:
-        out = terminal()
-        out.line((f"Plan {row.id} on {objects.source.name}", Style.BOLD))
-        plan_output.print_changes(changes)
-        out.line()
-        plan_output.print_errors(planned.results)
-        out.line(plan_output.totals_by_outcome(planned.results))
-        out.line(plan_output.totals_by_status(changes))
-        if cluster and any(each.status == ChangeStatus.PLANNED for each in changes):
-            out.line()
-            out.line(f"Nothing has been written. To go ahead: backscan apply {row.id}")
-        print_remarks(heading.notes, heading.shortfalls)
-    has_errors = any(each.verdict.outcome is Outcome.ERROR for each in planned.results)
-    has_refusals = any(each.status == ChangeStatus.REFUSED for each in changes)
-    leave(incomplete=bool(heading.shortfalls), found=has_errors or has_refusals)
 
 
 @commands.command(epilog="Example: backscan apply 12 --canary 2 --max-changes 50")
@@ -127,12 +50,12 @@ def apply(
 ) -> None:
     """Write a plan's changes to the cluster that it was made on. Safe to repeat."""
     from backscan_models.tables import ChangeStatus
-    from backscan_tasks.policies.sources import sync_folders
-    from backscan_tasks.remediation.applying import Application, Terms
+    from backscan_tasks.policies.folders import sync_folders
+    from backscan_tasks.remediation.applying import Application, ApplyOptions
 
     scope = _scope_of(plan, kubeconfig, context)
     seconds = scope.deployment.canary_timeout_seconds if canary_timeout is None else canary_timeout
-    application = Application(scope, Terms(max_changes, canary, seconds))
+    application = Application(scope, ApplyOptions(max_changes, canary, seconds))
     if canary:
         complain(*sync_folders(scope.database, scope.deployment))
     _confirm("Apply", application.writable, scope, yes=yes, output=output)
@@ -158,12 +81,12 @@ def undo(
     leave(found=_carry_out(reversal.run, reversal.changes, len(reversal.changes), output))
 
 
-def _scope_of(plan_id: int, kubeconfig: Path | None, context: str) -> "Scope":
+def _scope_of(plan_id: int, kubeconfig: Path | None, context: str) -> "RunScope":
     from backscan.cluster.live.cluster import LiveCluster
     from backscan.cluster.live.kubeconfig import IN_CLUSTER
     from backscan_models.plans import get_plan
     from backscan_tasks.remediation.safeguards import check_applicable
-    from backscan_tasks.scope import Scope
+    from backscan_tasks.scope import RunScope
     from backscan_worker.settings import load_deployment, open_database
 
     database = open_database()
@@ -179,11 +102,16 @@ def _scope_of(plan_id: int, kubeconfig: Path | None, context: str) -> "Scope":
 
     deployment = load_deployment()
     is_configured = not (kubeconfig or context or row.context) and deployment.clusters
-    return Scope(database, deployment, plan_id, None if is_configured else connect)
+    return RunScope(database, deployment, plan_id, None if is_configured else connect)
 
 
 def _confirm(
-    verb: str, changes: "Sequence[ChangeRow]", scope: "Scope", *, yes: bool, output: options.Plain
+    verb: str,
+    changes: "Sequence[ChangeRow]",
+    scope: "RunScope",
+    *,
+    yes: bool,
+    output: options.Plain,
 ) -> None:
     from backscan_worker.cli.plan_output import print_changes
 

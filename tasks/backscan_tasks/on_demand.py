@@ -11,12 +11,19 @@ from backscan.errors import InputError
 from backscan_models import leases, runs
 from backscan_models.database import lock_cluster
 from backscan_models.plans import get_plan
-from backscan_models.tables import Action, Cluster, Job, Run, Trigger
-from backscan_tasks import aside, events
+from backscan_models.tables import Action, ClusterRow, Job, Run, Trigger
+from backscan_tasks import events, waiting_threads
 from backscan_tasks.deployment import ClusterSettings, Deployment
-from backscan_tasks.opening import health_job, open_run, policy_jobs
-from backscan_tasks.policies.selection import Selection, pinned_selection, unknown_policy
-from backscan_tasks.policies.sources import import_installed, selection_for, sync_folders
+from backscan_tasks.jobs import health_job, policy_jobs
+from backscan_tasks.opening import open_run
+from backscan_tasks.policies.folders import sync_folders
+from backscan_tasks.policies.installed import import_installed
+from backscan_tasks.policies.selection import (
+    Selection,
+    pinned_selection,
+    selection_for,
+    unknown_policy,
+)
 from backscan_tasks.remediation.safeguards import check_applicable, check_workers_may_write
 from backscan_tasks.runtime import Runtime
 from backscan_tasks.steps import Step
@@ -74,7 +81,7 @@ def request_writes(runtime: Runtime, request: str, action: Action, plan_id: int)
     check_workers_may_write(deployment)
     with runtime.database.reading() as session:
         check_applicable(get_plan(session, plan_id))
-        name = session.get_one(Cluster, runs.get_run(session, plan_id).cluster_id).name
+        name = session.get_one(ClusterRow, runs.get_run(session, plan_id).cluster_id).name
     run, cluster = Run(action=action, request=request), deployment.cluster(name).name
     return _start(runtime, cluster, run, pinned_selection([]), [], Step(action), plan_id)
 
@@ -83,7 +90,7 @@ def start_import(runtime: Runtime, cluster: str) -> Thread:
     """In a thread, so that a cluster that stalls holds up no worker."""
     deployment = runtime.deployment()
     work = partial(import_installed, runtime.database, deployment, deployment.cluster(cluster))
-    return aside.start(f"import from {cluster}", work)
+    return waiting_threads.start(f"import from {cluster}", work)
 
 
 def join_run(runtime: Runtime, run_id: int) -> None:

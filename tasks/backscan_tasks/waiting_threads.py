@@ -11,8 +11,8 @@ from backscan.errors import safe_description
 
 _GLANCE_SECONDS = 1.0
 _IDLE_CPU_SECONDS = 0.01
-_MOST_ASIDE = 32
-_PREFIX = "aside: "
+_MOST_WAITING = 32
+_PREFIX = "waiting: "
 
 log = structlog.get_logger()
 
@@ -33,7 +33,7 @@ def run_until_idle(name: str, work: Callable[[], None]) -> None:
     while thread.is_alive():
         used = time.process_time()
         thread.join(_GLANCE_SECONDS)
-        if time.process_time() - used < _IDLE_CPU_SECONDS and len(_going()) <= _MOST_ASIDE:
+        if time.process_time() - used < _IDLE_CPU_SECONDS and len(_going()) <= _MOST_WAITING:
             return
 
 

@@ -1,0 +1,50 @@
+"""`backscan compare`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from backscan_worker.cli import options
+from backscan_worker.cli.exit_status import leave
+
+commands = typer.Typer()
+
+
+@commands.command(epilog="Example: backscan compare classic/ --with cel/ --cluster")
+def compare(
+    old: Annotated[list[Path], typer.Argument(metavar="OLD...", help="The policies in use.")],
+    new: Annotated[list[Path], typer.Option("--with", help="Their successors. Repeatable.")],
+    resource: options.Resources = None,
+    cluster: options.UseCluster = False,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = "",
+    exceptions: options.Exceptions = None,
+    namespace: options.Namespace = "",
+    output: options.PlainFormat = options.Plain.TABLE,
+) -> None:
+    """Show the objects on which two sets of policies disagree. Nothing is stored."""
+    from backscan.lookups.lookups import Lookups
+    from backscan.reports import comparison, comparison_writers
+    from backscan.scanning.direct import scan_directly
+    from backscan_worker.cli.inputs import open_objects, read_selection, require_policies
+    from backscan_worker.settings import load_deployment
+
+    deployment = load_deployment()
+    source = open_objects(resource, cluster, kubeconfig, context).source.connect()
+    sides, names, lookups = [], [], []
+    for paths in (old, new):
+        selection = read_selection([*paths, *(exceptions or ())], deployment)
+        require_policies(selection, paths)
+        compiled, hosts = selection.compiled, deployment.allowed_hosts
+        lookups.append(Lookups(source, global_entries=compiled.global_entries, allowed_hosts=hosts))
+        sides.append(scan_directly(list(compiled.policies.values()), lookups[-1], namespace))
+        names.append([key.qualified_name for key in selection.keys])
+    found = comparison.compare(*sides, old_policies=names[0], new_policies=names[1])
+    gaps = tuple(sorted(lookups[0].gaps | lookups[1].gaps))
+    if output is options.Plain.JSON:
+        comparison_writers.write_comparison_json(found, sys.stdout.buffer, gaps)
+    else:
+        comparison_writers.write_comparison_table(found, sys.stdout.buffer, gaps)
+    leave(incomplete=bool(gaps), found=bool(found.disagreements))
