@@ -16,6 +16,7 @@ from backscan.cel.values import (
     no_overload,
 )
 from backscan.errors import EvaluationError
+from backscan.values.go_numbers import quotient, remainder
 
 _Operation = Callable[[Any, Any], Any]
 
@@ -23,21 +24,15 @@ _Operation = Callable[[Any, Any], Any]
 def _quotient(left: int, right: int) -> int:
     if not right:
         raise EvaluationError("division by zero")
-    return whole_part(left, right)
-
-
-def whole_part(left: int, right: int) -> int:
-    """Division that rounds toward zero, as Go's does."""
-    return left // right if (left < 0) == (right < 0) else -(-left // right)
+    return quotient(left, right)
 
 
 def _remainder(left: int, right: int) -> int:
     if not right:
         raise EvaluationError("modulus by zero")
-    quotient = whole_part(left, right)
     if right < 0:
-        checked_int(quotient)
-    return left - right * quotient
+        checked_int(quotient(left, right))
+    return remainder(left, right)
 
 
 def _divide_doubles(left: float, right: float) -> float:

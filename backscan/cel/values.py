@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 
 from backscan.errors import EvaluationError
 from backscan.values import durations
+from backscan.values.times import YEAR_ONE
 
 SMALLEST_INT = -(2**63)
 LARGEST_INT = 2**63 - 1
 LARGEST_UINT = 2**64 - 1
 
-_YEAR_ONE = -62_135_596_800 * durations.SECOND
 _YEAR_TEN_THOUSAND = 253_402_300_800 * durations.SECOND
 
 # Stands for a field or an optional that has no value. No expression ever sees it.
@@ -55,11 +55,11 @@ class Timestamp(Opaque):
     offset: int = field(default=0, compare=False)
 
     def __post_init__(self) -> None:
-        if not _YEAR_ONE <= self.nanos < _YEAR_TEN_THOUSAND:
+        if not YEAR_ONE <= self.nanos < _YEAR_TEN_THOUSAND:
             raise EvaluationError("timestamp overflow")
 
 
-ZERO_TIME = Timestamp(_YEAR_ONE)
+ZERO_TIME = Timestamp(YEAR_ONE)
 
 
 class Maybe(Opaque):

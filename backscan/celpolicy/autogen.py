@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from backscan.objects import Json
+from backscan.pod_templates import TEMPLATE_PATHS
 from backscan.policies.fields import Field
 
 # A pod template has no namespace, so that one field keeps meaning the controller's own.
@@ -32,7 +33,7 @@ class Generated(NamedTuple):
 
 _FAMILIES = {
     "defaults": (
-        ("spec", "template"),
+        TEMPLATE_PATHS["Deployment"],
         (
             Target("apps", "v1", "daemonsets", "DaemonSet"),
             Target("apps", "v1", "deployments", "Deployment"),
@@ -42,7 +43,7 @@ _FAMILIES = {
         ),
     ),
     "cronjobs": (
-        ("spec", "jobTemplate", "spec", "template"),
+        TEMPLATE_PATHS["CronJob"],
         (Target("batch", "v1", "cronjobs", "CronJob"),),
     ),
 }
@@ -60,7 +61,7 @@ def generate(spec: Field) -> list[Generated]:
         targets = tuple(t for t in family if not controllers.present or t.resource in chosen)
         if targets:
             constraints = {"matchConstraints": {"resourceRules": _rules(targets, operations)}}
-            rewritten = _rewritten(spec.mapping(), rf"\1.{'.'.join(path)}.")
+            rewritten = rewritten_texts(spec.mapping(), _POD_FIELD, rf"\1.{'.'.join(path)}.")
             generated.append(Generated(name, path, targets, rewritten | constraints))
     return generated
 
@@ -72,6 +73,14 @@ def status_of(generated: list[Generated]) -> Json:
         for each in generated
     }
     return {"configs": configs} if configs else {}
+
+
+def rewritten_texts(value: Any, places: re.Pattern[str], replacement: str) -> Any:
+    if isinstance(value, dict):
+        return {key: rewritten_texts(each, places, replacement) for key, each in value.items()}
+    if isinstance(value, list):
+        return [rewritten_texts(each, places, replacement) for each in value]
+    return places.sub(replacement, value) if isinstance(value, str) else value
 
 
 def _is_about_all_pods(constraints: Field) -> bool:
@@ -98,11 +107,3 @@ def _rules(targets: tuple[Target, ...], operations: list[str]) -> list[Json]:
         }
         for (group, version), members in groupby(targets, lambda each: (each.group, each.version))
     ]
-
-
-def _rewritten(value: Any, replacement: str) -> Any:
-    if isinstance(value, dict):
-        return {key: _rewritten(each, replacement) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_rewritten(each, replacement) for each in value]
-    return _POD_FIELD.sub(replacement, value) if isinstance(value, str) else value

@@ -62,10 +62,12 @@ class CelRule:
 class WebhookConditions:
     """A policy's `spec.webhookConfiguration.matchConditions`."""
 
-    def __init__(self, field: Field, *, ignore_failures: bool = False) -> None:
+    def __init__(self, spec: Field) -> None:
+        webhook = spec["webhookConfiguration"]
         self._environment = Environment(Dialect.KUBERNETES)
-        self._conditions = Conditions(field, self._environment)
-        self._ignore_failures = ignore_failures
+        self._conditions = Conditions(webhook["matchConditions"], self._environment)
+        on_failure = webhook["failurePolicy"].text() or spec["failurePolicy"].text()
+        self._ignore_failures = on_failure == "Ignore"
         self.cautions = tuple(self._environment.cautions)
 
     def hold(self, subject: Subject) -> bool:

@@ -2,7 +2,7 @@
 
 from backscan.cluster.catalog import ResourceType
 from backscan.errors import EvaluationError
-from backscan.objects import Json, dig
+from backscan.objects import Json, labels_of
 from backscan.policies.compiled import Subject
 from backscan.policies.fields import Field
 from backscan.values.selectors import compile_selector
@@ -59,7 +59,7 @@ class Params:
         return [
             each
             for each in lookups.objects(served, namespace, policy_namespace=self._policy_namespace)
-            if ref.selector(dig(each, "metadata", "labels") or {})
+            if ref.selector(labels_of(each))
         ] or self._none_found(str(served))
 
     def _none_found(self, plural: str) -> list[Json]:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from backscan.classic.actions import has_action
 from backscan.classic.anchors import split_anchor
-from backscan.classic.images import TEMPLATE_PATHS
 from backscan.classic.kinds import parse_kind
 from backscan.classic.matching import blocks_of
 from backscan.objects import Json
+from backscan.pod_templates import TEMPLATE_PATHS
 from backscan.policies.fields import Field
 from backscan.values.wildcards import wildcard_match
 

@@ -4,9 +4,10 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from backscan.classic.gotext import is_number, parse_float
 from backscan.values.durations import SECOND, parse_duration
 from backscan.values.equality import json_equal
+from backscan.values.go_numbers import parse_float
+from backscan.values.go_text import is_number
 from backscan.values.quantities import parse_quantity
 from backscan.values.versions import parse_version
 from backscan.values.wildcards import wildcard_match

@@ -6,25 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from backscan.errors import EvaluationError
 from backscan.jmespath.query import compile_query
 from backscan.objects import Json
+from backscan.pod_templates import CONTAINER_LISTS, TEMPLATE_PATHS
 from backscan.policies.fields import Field
 from backscan.values.images import parse_image
 
 if TYPE_CHECKING:
     from backscan.jmespath.query import Query
-
-CONTAINER_LISTS = ("initContainers", "containers", "ephemeralContainers")
-
-_TEMPLATE = ("spec", "template")
-# Where each kind of Pod controller keeps its Pods' template.
-TEMPLATE_PATHS = {
-    "DaemonSet": _TEMPLATE,
-    "Deployment": _TEMPLATE,
-    "Job": _TEMPLATE,
-    "ReplicaSet": _TEMPLATE,
-    "ReplicationController": _TEMPLATE,
-    "StatefulSet": _TEMPLATE,
-    "CronJob": ("spec", "jobTemplate", *_TEMPLATE),
-}
 
 
 class Extractor(NamedTuple):

@@ -9,8 +9,8 @@ from functools import lru_cache
 from typing import Any
 
 from backscan.classic.comparisons import Operator
-from backscan.classic.gotext import printed
 from backscan.classic.scalars import compile_scalar, is_range
+from backscan.values.go_text import printed
 from backscan.values.wildcards import has_wildcard, wildcard_match
 
 _Quantifier = Callable[[Iterable[bool]], bool]

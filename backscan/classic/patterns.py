@@ -5,10 +5,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from backscan.classic.anchors import Anchor, split_anchor
-from backscan.classic.gotext import printed, type_name
 from backscan.classic.misses import Miss, Step, skipped, under
 from backscan.classic.scalars import compile_scalar
 from backscan.objects import Json
+from backscan.values.go_text import printed, type_name
 from backscan.values.wildcards import has_wildcard, wildcard_match
 
 # For each condition or existence anchor met so far, whether any mapping has had its field.

@@ -116,15 +116,11 @@ def _rules_left_out(rules: list[Rule]) -> Iterator[LeftOut]:
 
 def _webhook_gate(spec: Field) -> tuple[Callable[[Judge], Judge], list[Caution]]:
     """Unmet `webhookConfiguration.matchConditions` silence the whole policy."""
-    webhook = spec["webhookConfiguration"]
-    if not webhook["matchConditions"].elements():
+    if not spec["webhookConfiguration"]["matchConditions"].elements():
         return lambda judge: judge, []
     from backscan.celpolicy.classic_rule import WebhookConditions
 
-    on_failure = webhook["failurePolicy"].text() or spec["failurePolicy"].text()
-    conditions = WebhookConditions(
-        webhook["matchConditions"], ignore_failures=on_failure == "Ignore"
-    )
+    conditions = WebhookConditions(spec)
 
     def gated(judge: Judge, subject: Subject) -> Sequence[Verdict]:
         try:

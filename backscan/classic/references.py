@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from backscan.classic.anchors import split_anchor
-from backscan.classic.gotext import is_number
 from backscan.classic.scalars import split_operator
 from backscan.errors import EvaluationError
+from backscan.values.go_text import is_number
 
 _REFERENCE = re.compile(r"(\\?)(\$\(.[^ ]*\))")
 

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from backscan.classic.gotext import is_number, parse_float, parse_integer, printed, scientific
 from backscan.values.durations import parse_duration
+from backscan.values.go_numbers import parse_float, parse_integer, scientific
+from backscan.values.go_text import is_number, printed
 from backscan.values.quantities import parse_quantity
 from backscan.values.wildcards import compile_wildcard
 

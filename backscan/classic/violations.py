@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from backscan.classic.images import CONTAINER_LISTS
 from backscan.classic.misses import Miss, Step, path_of
 from backscan.classic.scope import Scope
 from backscan.objects import Json, dig
+from backscan.pod_templates import CONTAINER_LISTS
 from backscan.results import Properties, Verdict
 
 VIOLATIONS_PROPERTY = "violations"

@@ -9,13 +9,8 @@ from typing import Any
 import msgspec
 
 from backscan.errors import InputError
-from backscan.files.parsed import (
-    Parsed,
-    as_stored,
-    check_depth,
-    check_object_size,
-    nested_too_deeply,
-)
+from backscan.files.parsed import Parsed, check_depth, check_object_size, nested_too_deeply
+from backscan.values.go_numbers import whole_if_possible
 
 _MALFORMED = re.compile(r"JSON is malformed: (?P<problem>.*) \(byte (?P<offset>\d+)\)")
 _REMEDIES = {"invalid character": "JSON has no comments, single quotes, NaN or Infinity"}
@@ -25,7 +20,7 @@ UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 def _number(text: str) -> int | float:
     if not math.isfinite(number := float(text)):
         raise ValueError("out of range")
-    return as_stored(number)
+    return whole_if_possible(number)
 
 
 _VALUES = msgspec.json.Decoder(float_hook=_number)

@@ -14,11 +14,6 @@ class Parsed(NamedTuple):
     item_lines: Sequence[int] = ()
 
 
-def as_stored(number: float) -> int | float:
-    """On their way to a cluster, 1.0 and 1e3 are written again as integers."""
-    return int(number) if number.is_integer() and abs(number) < 2**63 else number
-
-
 def nested_too_deeply(line: int = 0) -> InputError:
     return InputError(f"is nested more than {NESTING_DEPTH} levels deep", line=line)
 

@@ -3,7 +3,7 @@
 import math
 import re
 
-from backscan.files.parsed import as_stored
+from backscan.values.go_numbers import whole_if_possible
 
 Scalar = str | int | float | bool | None
 
@@ -41,7 +41,7 @@ def plain_value(text: str) -> Scalar:
         if -(2**63) <= whole < 2**64:
             return whole
     if _FLOAT.fullmatch(digits) and math.isfinite(number := float(digits)):
-        return as_stored(number)
+        return whole_if_possible(number)
     return text
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Generic, TypeVar
 
 from backscan.mutation.rule import Aim, Label
-from backscan.objects import dig
+from backscan.objects import labels_of
 from backscan.policies.compiled import Subject
 from backscan.values.wildcards import wildcard_match
 
@@ -39,7 +39,7 @@ class AimIndex(Generic[T]):
     def candidates(self, target: Subject) -> list[tuple[Aim, T]]:
         """In the order that they were added. `Aim.admits` is left to the caller."""
         _, kind, namespace, name = target.ref
-        labels = [None, *(_labels_of(target) if self._has_labels else ())]
+        labels = [None, *(_label_keys(target) if self._has_labels else ())]
         found = {
             number: (aim, owner)
             for outer, inner in self._spans.get(kind, ())
@@ -67,8 +67,6 @@ def _literal(pattern: str) -> tuple[_Span, str]:
     )
 
 
-def _labels_of(target: Subject) -> list[Label]:
-    labels = dig(target.resource, "metadata", "labels")
-    if not isinstance(labels, dict):
-        return []
+def _label_keys(target: Subject) -> list[Label]:
+    labels = labels_of(target.resource)
     return [(key, each) for key, value in labels.items() for each in (str(value), None)]

@@ -7,6 +7,8 @@ jsonpatch move values between unrelated fields, which would defeat masking by fi
 from collections.abc import Iterator
 from typing import Any
 
+from jsonpointer import escape, unescape
+
 from backscan.objects import Json
 from backscan.values.equality import json_equal
 
@@ -20,11 +22,7 @@ def differs(before: Json, after: Json) -> bool:
 
 
 def steps_of(pointer: str) -> list[str]:
-    return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
-
-
-def escape_pointer(key: str) -> str:
-    return key.replace("~", "~0").replace("/", "~1")
+    return [unescape(step) for step in pointer.split("/")[1:]]
 
 
 def _operations(old: Any, new: Any, path: str) -> Iterator[Json]:
@@ -33,12 +31,12 @@ def _operations(old: Any, new: Any, path: str) -> Iterator[Json]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old:
             if key not in new:
-                yield {"op": "remove", "path": f"{path}/{escape_pointer(key)}"}
+                yield {"op": "remove", "path": f"{path}/{escape(key)}"}
         for key, value in new.items():
             if key not in old:
-                yield {"op": "add", "path": f"{path}/{escape_pointer(key)}", "value": value}
+                yield {"op": "add", "path": f"{path}/{escape(key)}", "value": value}
             elif old[key] is not value:
-                yield from _operations(old[key], value, f"{path}/{escape_pointer(key)}")
+                yield from _operations(old[key], value, f"{path}/{escape(key)}")
     elif isinstance(old, list) and isinstance(new, list):
         yield from _list_operations(old, new, path)
     elif not json_equal(old, new):

@@ -7,7 +7,9 @@ Only what both runs agree on may be shown.
 from collections.abc import Container
 from typing import Any
 
-from backscan.mutation.diffs import escape_pointer, steps_of
+from jsonpointer import escape
+
+from backscan.mutation.diffs import steps_of
 from backscan.mutation.edits import ABSENT
 from backscan.objects import Json
 from backscan.secrets import MASK
@@ -77,7 +79,7 @@ def hidden_operation(operation: Json, after: Json, shown_after: Json) -> Json:
         else:
             steps[position] = step if step in shown else list(shown)[list(real).index(step)]
             real, shown = real[step], shown[steps[position]]
-    path = "".join(f"/{escape_pointer(step)}" for step in steps)
+    path = "".join(f"/{escape(step)}" for step in steps)
     return operation | {"path": path} | ({"value": shown} if "value" in operation else {})
 
 

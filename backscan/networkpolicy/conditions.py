@@ -1,6 +1,5 @@
 """Validation of a status's standard conditions."""
 
-from backscan.networkpolicy import names
 from backscan.networkpolicy.wording import (
     Problems,
     invalid,
@@ -12,6 +11,7 @@ from backscan.networkpolicy.wording import (
 )
 from backscan.policies.fields import Field
 from backscan.strategy import FieldProblem
+from backscan.values import names
 
 _MOST_BYTES = {"reason": 1024, "message": 32 * 1024}
 

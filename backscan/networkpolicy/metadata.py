@@ -1,6 +1,5 @@
 """Validation of the metadata that every built-in object has."""
 
-from backscan.networkpolicy import names
 from backscan.networkpolicy.wording import (
     Problems,
     forbidden,
@@ -11,6 +10,7 @@ from backscan.networkpolicy.wording import (
     too_long,
 )
 from backscan.policies.fields import Field
+from backscan.values import names
 
 _ANNOTATION_BYTES = 256 * 1024
 _GENERATED_PREFIX_LENGTH = 58
@@ -23,7 +23,7 @@ def metadata_problems(metadata: Field) -> Problems:
     yield from _name_problems(metadata["name"], metadata["generateName"])
     # A manifest may leave its namespace to whoever applies it.
     if namespace := metadata["namespace"].text():
-        yield from invalid_for(metadata["namespace"], names.namespace_faults(namespace))
+        yield from invalid_for(metadata["namespace"], names.dns_label_faults(namespace))
     yield from label_problems(metadata["labels"])
     yield from _annotation_problems(metadata["annotations"])
     yield from _owner_problems(metadata["ownerReferences"])

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from backscan.networkpolicy import names
 from backscan.networkpolicy.cidrs import Cidr
 from backscan.networkpolicy.metadata import label_problems
 from backscan.networkpolicy.schema import DIRECTIONS
@@ -17,6 +16,7 @@ from backscan.networkpolicy.wording import (
 from backscan.objects import Json
 from backscan.policies.fields import Field
 from backscan.strategy import FieldProblem
+from backscan.values import names
 
 _NOT_A_CIDR = "must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)"
 

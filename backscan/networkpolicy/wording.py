@@ -6,10 +6,9 @@ from typing import Any
 
 from backscan.policies.fields import Field
 from backscan.strategy import FieldProblem
+from backscan.values.go_text import quoted
 
 Problems = Iterator[FieldProblem]
-
-_ESCAPES = dict(zip('\a\b\f\n\r\t\v"\\', 'abfnrtv"\\', strict=True))
 
 
 def invalid(field: Field, reason: str) -> FieldProblem:
@@ -41,16 +40,5 @@ def unless_among(field: Field, *supported: str) -> Problems:
 
 def shown(value: Any) -> str:
     if isinstance(value, str):
-        return f'"{"".join(map(_escaped, value))}"'
+        return quoted(value)
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
-
-
-def _escaped(character: str) -> str:
-    if character in _ESCAPES:
-        return f"\\{_ESCAPES[character]}"
-    if character.isprintable():
-        return character
-    code = ord(character)
-    if code < 0x80:
-        return f"\\x{code:02x}"
-    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"

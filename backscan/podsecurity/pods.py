@@ -6,23 +6,12 @@ import msgspec
 
 from backscan.errors import EvaluationError
 from backscan.objects import Json, dig
+from backscan.pod_templates import TEMPLATE_PATHS
 
-_CONTROLLERS = (
-    "DaemonSet",
-    "Deployment",
-    "Job",
-    "ReplicaSet",
-    "ReplicationController",
-    "StatefulSet",
-)
 # Where each kind keeps the Pod's spec, and where Kyverno looks for the Pod's annotations.
 _PLACES = {
-    "Pod": (("spec",), ("metadata",)),
-    "CronJob": (
-        ("spec", "jobTemplate", "spec", "template", "spec"),
-        ("spec", "jobTemplate", "metadata"),
-    ),
-    **dict.fromkeys(_CONTROLLERS, (("spec", "template", "spec"), ("spec", "template", "metadata"))),
+    kind: ((*path, "spec"), (*path[:2], "metadata"))
+    for kind, path in {"Pod": (), **TEMPLATE_PATHS}.items()
 }
 
 

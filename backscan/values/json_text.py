@@ -3,10 +3,10 @@
 import json
 import math
 import re
-from decimal import Decimal
 from typing import Any
 
 from backscan.limits import NESTING_DEPTH
+from backscan.values.go_numbers import decimal_text, whole_if_possible
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
@@ -37,7 +37,7 @@ def write_json(value: Any) -> str:
         number = float(value)
         if number and not 1e-6 <= abs(number) < 1e21:
             return repr(number).replace("e-0", "e-")
-        return f"{Decimal(repr(number)).normalize():f}"
+        return decimal_text(number)
     return json.dumps(value, ensure_ascii=False).translate(_ESCAPES)
 
 
@@ -64,7 +64,7 @@ def plain_number(number: float) -> float:
     """Go has one kind of number and prints a whole one without a point: here that is an `int`."""
     if not math.isfinite(number):
         raise ValueError("a number is out of range")
-    return int(number) if number == int(number) and abs(number) < 2**63 else number
+    return whole_if_possible(float(number))
 
 
 def _finite(text: str) -> float:

@@ -1,12 +1,20 @@
 """Regular expressions through RE2: Go's syntax, and time linear in the text."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, cast
 
 from backscan.errors import EvaluationError
+from backscan.values.json_text import valid_text
 
 if TYPE_CHECKING:
-    from re import Pattern
+    from re import Match, Pattern
+
+_LONGEST_REMEMBERED = 1024
+
+
+class RegexError(EvaluationError, ValueError):
+    """A pattern does not parse. To a JMESPath function that is a bad argument like any other."""
 
 
 @lru_cache(maxsize=2048)
@@ -20,4 +28,24 @@ def compile_regex(pattern: str) -> "Pattern[str]":
         return cast("Pattern[str]", re2.compile(pattern, options))
     except re2.error as error:
         reason = error.args[0].decode(errors="replace")
-        raise EvaluationError(f"error parsing regexp: {reason}") from None
+        raise RegexError(f"error parsing regexp: {reason}") from None
+
+
+def has_match(pattern: str, text: str) -> bool:
+    is_short = len(text) + len(pattern) <= _LONGEST_REMEMBERED
+    return (_has_match if is_short else _has_match.__wrapped__)(pattern, text)
+
+
+def every_match(regex: "Pattern[str]", text: str) -> "Iterator[Match[str]]":
+    """As in Go, an empty match does not count where the one before it ended."""
+    end = -1
+    for match in regex.finditer(text):
+        if match.end() != end:
+            yield match
+        end = match.end()
+
+
+# Images and labels repeat across a cluster, and a call into RE2 costs as much as a whole rule.
+@lru_cache(maxsize=8192)
+def _has_match(pattern: str, text: str) -> bool:
+    return compile_regex(pattern).search(valid_text(text)) is not None

@@ -10,6 +10,8 @@ from backscan.values.durations import SECOND
 
 RFC3339 = "2006-01-02T15:04:05Z07:00"
 
+YEAR_ONE = -62_135_596_800 * SECOND
+
 _EPOCH = datetime.fromisoformat("1970-01-01")
 # The calendar repeats every 400 years, which lets `datetime` stand in for any year.
 _CYCLE_YEARS = 400
@@ -71,6 +73,19 @@ class Instant(NamedTuple):
 
     nanoseconds: int
     offset: int = 0
+
+    @classmethod
+    def of(cls, moment: datetime) -> "Instant":
+        return cls(int(moment.timestamp()) * SECOND + moment.microsecond * 1000)
+
+    def truncated(self, step: int) -> "Instant":
+        """Go counts the multiples from the start of year 1."""
+        excess = (self.nanoseconds - YEAR_ONE) % max(step, 1)
+        return Instant(self.nanoseconds - excess, self.offset)
+
+    def to_cron(self) -> str:
+        _, shown = self.local()
+        return f"{shown.minute} {shown.hour} {shown.day} {shown.month} {shown.isoweekday() % 7}"
 
     def local(self) -> tuple[int, datetime]:
         """The year, and a `datetime` that is right in all but its year."""

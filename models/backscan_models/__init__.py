@@ -1,1 +1,3 @@
 """backscan's database. Private: the stable interface is its views."""
+
+__all__: list[str] = []

@@ -3,6 +3,8 @@
 import sys
 from typing import Any
 
+__all__: list[str] = []
+
 
 def __getattr__(name: str) -> Any:
     """Made on demand, so that commands which need no broker never import Celery."""

@@ -8,7 +8,6 @@ from typing import Any
 
 from backscan.cel.frames import weight
 from backscan.cel.functions import Library
-from backscan.cel.library.strings import QUOTED
 from backscan.cel.printing import plain_text, utf8_text
 from backscan.cel.values import (
     NUMBERS,
@@ -21,6 +20,7 @@ from backscan.cel.values import (
     type_name,
 )
 from backscan.errors import EvaluationError
+from backscan.values.go_text import quoted
 
 library = Library()
 
@@ -113,23 +113,11 @@ def _member(value: Any) -> str:
     """Inside a list or a map, a value is written much as its literal would be."""
     kind = type(value)
     if kind is str:
-        return _quoted(value)
+        return quoted(value)
     if kind is bytes:
-        return "b" + _quoted(utf8_text(value))
+        return "b" + quoted(utf8_text(value))
     if kind is float:
-        return f"{value:.6f}" if math.isfinite(value) else _quoted(plain_text(value))
+        return f"{value:.6f}" if math.isfinite(value) else quoted(plain_text(value))
     if kind is Duration or kind is Timestamp:
         return f'{kind.__name__.lower()}("{plain_text(value)}")'
     return _clause("s", 0, value)
-
-
-def _quoted(text: str) -> str:
-    text = text.translate(QUOTED)
-    if not text.isprintable():
-        text = "".join(each if each.isprintable() else _escaped(each) for each in text)
-    return f'"{text}"'
-
-
-def _escaped(character: str) -> str:
-    escape = ascii(character)[1:-1]
-    return escape if character.isascii() else escape.replace("\\x", "\\u00")

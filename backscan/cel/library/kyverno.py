@@ -9,9 +9,8 @@ from typing import Any
 from backscan import clock
 from backscan.cel.frames import CostLimitError
 from backscan.cel.functions import Library
-from backscan.cel.values import ZERO_TIME, Duration, Timestamp, kind_of, no_overload
+from backscan.cel.values import Duration, Timestamp, kind_of, no_overload
 from backscan.errors import EvaluationError, InputError
-from backscan.values.durations import SECOND
 from backscan.values.times import Instant
 
 library = Library()
@@ -76,29 +75,26 @@ def _parse_yaml(text: str) -> Any:
 
 @library.function("time.now")
 def _now() -> Timestamp:
-    now = clock.now()
-    return Timestamp(int(now.timestamp()) * SECOND + now.microsecond * 1000)
+    return Timestamp(Instant.of(clock.now()).nanoseconds)
 
 
 @library.function("time.truncate", Timestamp, Duration)
 def _truncate(moment: Timestamp, step: Duration) -> Timestamp:
-    excess = (moment.nanos - ZERO_TIME.nanos) % step.nanos if step.nanos > 0 else 0
-    return Timestamp(moment.nanos - excess, moment.offset)
+    return Timestamp(*Instant(moment.nanos, moment.offset).truncated(step.nanos))
 
 
 @library.function("time.toCron", Timestamp)
 def _to_cron(moment: Timestamp) -> str:
-    _, time = Instant(moment.nanos, moment.offset).local()
-    return f"{time.minute} {time.hour} {time.day} {time.month} {time.isoweekday() % 7}"
+    return Instant(moment.nanos, moment.offset).to_cron()
 
 
 @library.function("random", cost=lambda: _LONGEST_RANDOM_TEXT)
 @library.function("random", str, cost=lambda pattern: _LONGEST_RANDOM_TEXT + len(pattern))
 def _random(pattern: str = "[0-9a-z]{8}") -> str:
-    from backscan.jmespath.functions.chance import random
+    from backscan.values.random_text import random_text
 
     try:
-        text: str = random(pattern)
+        text = random_text(pattern)
     except ValueError as error:
         raise EvaluationError(str(error)) from None
     except EvaluationError:

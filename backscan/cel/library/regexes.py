@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from backscan.cel.frames import CHARACTERS_PER_STEP
@@ -9,28 +10,21 @@ from backscan.cel.functions import Library
 from backscan.cel.library.standard import searching
 from backscan.cel.values import NOTHING, Maybe
 from backscan.errors import EvaluationError
-from backscan.values.regexes import compile_regex
+from backscan.values.regexes import compile_regex, every_match
 
 library = Library()
 
 _GROUP_REFERENCE = re.compile(r"\\(.?)", re.DOTALL)
 
 
-def _every_match(text: str, pattern: str, *_: Any) -> int:
+def _matching_everywhere(text: str, pattern: str, *_: Any) -> int:
     """At worst there is a match at every character."""
     return searching(text, pattern) + len(text)
 
 
 def _matches(text: str, pattern: str, count: int = -1) -> Iterator[re.Match[str]]:
-    """As in Go, an empty match does not count where the one before it ended."""
-    end = -1
-    for match in compile_regex(pattern).finditer(text):
-        if count == 0:
-            return
-        if match.end() != end:
-            count -= 1
-            yield match
-        end = match.end()
+    most = count if 0 <= count <= len(text) else None
+    return islice(every_match(compile_regex(pattern), text), most)
 
 
 @library.method("find", str, str, cost=searching)
@@ -39,8 +33,8 @@ def _find(text: str, pattern: str) -> str:
     return match[0] if match else ""
 
 
-@library.method("findAll", str, str, cost=_every_match)
-@library.method("findAll", str, str, int, cost=_every_match)
+@library.method("findAll", str, str, cost=_matching_everywhere)
+@library.method("findAll", str, str, int, cost=_matching_everywhere)
 def _find_all(text: str, pattern: str, count: int = -1) -> list[str]:
     return [match[0] for match in _matches(text, pattern, count)]
 
@@ -59,7 +53,7 @@ def _extract(text: str, pattern: str) -> Maybe:
     return Maybe(match[group]) if match and (match[group] or not group) else NOTHING
 
 
-@library.function("regex.extractAll", str, str, cost=_every_match)
+@library.function("regex.extractAll", str, str, cost=_matching_everywhere)
 def _extract_all(text: str, pattern: str) -> list[str]:
     group = _only_group(pattern)
     return [match[group] for match in _matches(text, pattern) if match[group] or not group]

@@ -1,8 +1,6 @@
 """The functions of CEL itself: sizes, conversions, tests on strings, and optionals."""
 
-import math
 import re
-from functools import lru_cache
 from typing import Any
 
 from backscan.cel.frames import breadth
@@ -28,18 +26,15 @@ from backscan.cel.values import (
 )
 from backscan.errors import EvaluationError
 from backscan.values.durations import SECOND
-from backscan.values.regexes import compile_regex
+from backscan.values.go_numbers import parse_float
+from backscan.values.regexes import has_match
 
 library = Library()
 
 _WHOLE = re.compile(r"([+-]?)(?=[0-9])0*+([0-9]{0,20})")
-_DOUBLE = re.compile(
-    r"[+-]?(?:(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:e[+-]?[0-9]++)?|(inf|infinity))|(nan)", re.I | re.A
-)
 _BOOLEANS = dict.fromkeys(("1", "t", "T", "true", "True", "TRUE"), True) | dict.fromkeys(
     ("0", "f", "F", "false", "False", "FALSE"), False
 )
-_LONGEST_REMEMBERED = 1024
 
 
 def conversion_error(value: Any, wanted: str) -> EvaluationError:
@@ -73,14 +68,7 @@ library.function("uint", (int, UInt))(checked_uint)
 @library.function("matches", str, str, cost=searching)
 @library.method("matches", str, str, cost=searching)
 def matches(text: str, pattern: str) -> bool:
-    search = _search if len(text) + len(pattern) <= _LONGEST_REMEMBERED else _search.__wrapped__
-    return search(text, pattern)
-
-
-# Images and labels repeat across a cluster, and a call into RE2 costs as much as a whole policy.
-@lru_cache(maxsize=8192)
-def _search(text: str, pattern: str) -> bool:
-    return compile_regex(pattern).search(text) is not None
+    return has_match(pattern, text)
 
 
 @library.function("bool", str)
@@ -92,10 +80,10 @@ def _parse_bool(text: str) -> bool:
 
 @library.function("double", str)
 def _parse_double(text: str) -> float:
-    match = _DOUBLE.fullmatch(text)
-    if not match or not (match.lastindex or math.isfinite(float(text))):
+    number = parse_float(text)
+    if number is None:
         raise conversion_error(text, "double")
-    return float(text)
+    return number
 
 
 @library.function("int", str)

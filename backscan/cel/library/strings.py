@@ -7,6 +7,7 @@ from backscan.cel.frames import CHARACTERS_PER_STEP, breadth
 from backscan.cel.functions import Library
 from backscan.cel.values import no_overload
 from backscan.errors import EvaluationError
+from backscan.values.go_text import SHORT_ESCAPES
 
 library = Library()
 
@@ -15,9 +16,6 @@ _TO_UPPER = str.maketrans(ascii_lowercase, ascii_uppercase)
 # Unicode's White_Space. Python's own idea of it takes in four control characters more.
 _SPACES = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
     map(chr, range(0x2000, 0x200B))
-)
-QUOTED = str.maketrans(
-    {raw: "\\" + letter for raw, letter in zip('\a\b\f\n\r\t\v\\"', 'abfnrtv\\"', strict=True)}
 )
 
 library.method("lowerAscii", str)(lambda text: text.translate(_TO_LOWER))
@@ -28,7 +26,7 @@ library.method("reverse", str)(lambda text: text[::-1])
 
 @library.function("strings.quote", str, cost=lambda text: len(text) // 4)
 def _quote(text: str) -> str:
-    return f'"{text.translate(QUOTED)}"'
+    return f'"{text.translate(SHORT_ESCAPES)}"'
 
 
 def _position(index: int, limit: int) -> int:

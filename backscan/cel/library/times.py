@@ -5,12 +5,12 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import partial
 
-from backscan.cel.arithmetic import whole_part
 from backscan.cel.functions import Library
 from backscan.cel.library.standard import conversion_error
 from backscan.cel.values import Duration, Timestamp
 from backscan.errors import EvaluationError
 from backscan.values.durations import HOUR, MINUTE, SECOND, parse_duration
+from backscan.values.go_numbers import quotient
 from backscan.values.times import Instant, parse_time
 
 library = Library()
@@ -88,7 +88,7 @@ def _part(read: Callable[[datetime], int], moment: Timestamp, zone: str = "UTC")
 
 
 def _in_units(unit: int, span: Duration) -> int:
-    return whole_part(span.nanos, unit)
+    return quotient(span.nanos, unit)
 
 
 for _name, _read in _PARTS.items():

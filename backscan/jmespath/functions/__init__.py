@@ -3,7 +3,6 @@
 from backscan.jmespath.functions import (
     addresses,
     arithmetic,
-    chance,
     encodings,
     standard,
     strings,
@@ -14,6 +13,6 @@ from backscan.jmespath.functions.signatures import Function
 
 FUNCTIONS: dict[str, Function] = {
     function.name: function
-    for module in (standard, addresses, arithmetic, chance, encodings, strings, structures, times)
+    for module in (standard, addresses, arithmetic, encodings, strings, structures, times)
     for function in module.library.functions
 }

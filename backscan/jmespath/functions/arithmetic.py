@@ -1,13 +1,13 @@
 """Arithmetic on numbers, quantities and durations. A string is a quantity if it can be one."""
 
 import math
-from decimal import Decimal
 from functools import reduce
 from typing import Any, NamedTuple
 
 from backscan.jmespath.comparisons import NUMBERS
 from backscan.jmespath.functions.signatures import Library
 from backscan.values.durations import LONGEST, SECOND, SHORTEST, format_duration, parse_duration
+from backscan.values.go_numbers import float_text, quotient, remainder
 from backscan.values.json_text import plain_number
 from backscan.values.quantities import NANOS_PER_UNIT, Quantity, decimal_places, parse_quantity
 
@@ -19,7 +19,7 @@ class _Duration(NamedTuple):
 
     @property
     def seconds(self) -> float:
-        whole = _quotient(self.nanoseconds, SECOND)
+        whole = quotient(self.nanoseconds, SECOND)
         return whole + (self.nanoseconds - whole * SECOND) / SECOND
 
 
@@ -60,8 +60,8 @@ def multiply(left: Any, right: Any) -> Any:
         case float(first), float(second):
             return plain_number(first * second)
         case (Quantity() as amount, float(factor)) | (float(factor), Quantity() as amount):
-            product = amount.nanos * _quantity(_go_text(factor)).nanos
-            return str(Quantity(_quotient(product, NANOS_PER_UNIT), amount.notation))
+            product = amount.nanos * _quantity(float_text(factor)).nanos
+            return str(Quantity(quotient(product, NANOS_PER_UNIT), amount.notation))
         case (_Duration() as span, float(factor)) | (float(factor), _Duration() as span):
             return _duration(int(span.seconds * factor * SECOND))
     raise _mismatch()
@@ -76,9 +76,9 @@ def divide(left: Any, right: Any) -> Any:
             return plain_number(_approximate(amount, left) / _approximate(other, right))
         case Quantity() as amount, float(number):
             # The result is cut to the decimal places of the more precise operand.
-            divisor = _go_text(number)
+            divisor = float_text(number)
             grain = 10 ** (9 - max(decimal_places(left), decimal_places(divisor)))
-            grains = _quotient(amount.nanos * NANOS_PER_UNIT, _quantity(divisor).nanos * grain)
+            grains = quotient(amount.nanos * NANOS_PER_UNIT, _quantity(divisor).nanos * grain)
             return str(Quantity(grains * grain, amount.notation))
         case _Duration() as span, _Duration() as other_span:
             return plain_number(span.seconds / other_span.seconds)
@@ -91,12 +91,12 @@ def divide(left: Any, right: Any) -> Any:
 def modulo(left: Any, right: Any) -> Any:
     match _operand(left), _divisor(right):
         case float(first), float(second):
-            return _remainder(_whole(first), _whole(second))
+            return remainder(_whole(first), _whole(second))
         case Quantity() as amount, Quantity() as other:
-            units = _remainder(_whole(float(amount)), _whole(float(other)))
+            units = remainder(_whole(float(amount)), _whole(float(other)))
             return str(Quantity(units * NANOS_PER_UNIT, amount.notation))
         case _Duration(span), _Duration(other_span):
-            return _duration(_remainder(span, other_span))
+            return _duration(remainder(span, other_span))
     raise _mismatch()
 
 
@@ -138,12 +138,6 @@ def _quantity(text: str) -> Quantity:
     return quantity
 
 
-def _go_text(number: float) -> str:
-    """How Go prints a number, which decides its precision as a quantity."""
-    shortest = Decimal(repr(number)).normalize()
-    return f"{shortest:f}" if -4 <= shortest.adjusted() < 6 else f"{shortest:e}"
-
-
 def _approximate(amount: Quantity, text: str) -> float:
     """Scales the digits in floating point, so that a ratio has Kyverno's last digit."""
     places = decimal_places(text)
@@ -160,13 +154,3 @@ def _whole(number: float) -> int:
     if not number.is_integer() or abs(number) >= 2**63:
         raise ValueError("the operands must be whole numbers")
     return int(number)
-
-
-def _quotient(dividend: int, divisor: int) -> int:
-    """Rounds towards zero."""
-    size = abs(dividend) // abs(divisor)
-    return size if (dividend < 0) == (divisor < 0) else -size
-
-
-def _remainder(dividend: int, divisor: int) -> int:
-    return dividend - divisor * _quotient(dividend, divisor)

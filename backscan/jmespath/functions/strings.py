@@ -5,24 +5,23 @@ import re
 import struct
 from collections.abc import Callable
 from decimal import Decimal
-from functools import lru_cache
 from typing import Any
 
-from backscan.errors import EvaluationError
 from backscan.jmespath.budget import check_length
 from backscan.jmespath.functions.signatures import Library
 from backscan.values.images import parse_image
 from backscan.values.json_text import valid_text
-from backscan.values.regexes import compile_regex
+from backscan.values.random_text import random_text
+from backscan.values.regexes import compile_regex, every_match, has_match
 from backscan.values.versions import Version, parse_version, parse_version_range
 from backscan.values.wildcards import wildcard_match
 
 _TEXT = "string|number"
-_LONGEST_REMEMBERED = 256
 _REFERENCE = re.compile(r"\$(?:(\$)|(\w+)|\{(\w+)\})")
 
 library = Library()
 library.add("compare", lambda left, right: (left > right) - (left < right), "string", "string")
+library.add("random", random_text, "string")
 library.add("trim", str.strip, "string", "string")
 library.add("trim_prefix", str.removeprefix, "string", "string")
 library.add("truncate", lambda text, length: text[: max(int(length), 0)], "string", "number")
@@ -94,8 +93,7 @@ def pattern_match(pattern: str, text: Any) -> bool:
 
 @library.define("string", _TEXT)
 def regex_match(pattern: str, text: Any) -> bool:
-    text = single_precision_text(text)
-    return (_remembered_match if len(text) <= _LONGEST_REMEMBERED else _match)(pattern, text)
+    return has_match(pattern, single_precision_text(text))
 
 
 @library.define("string", _TEXT, _TEXT)
@@ -134,30 +132,12 @@ def image_normalize(text: str) -> str:
     return image.reference
 
 
-def checked_regex(pattern: str) -> re.Pattern[str]:
-    try:
-        return compile_regex(pattern)
-    except EvaluationError as error:
-        raise ValueError(error) from None
-
-
-def _match(pattern: str, text: str) -> bool:
-    return checked_regex(pattern).search(valid_text(text)) is not None
-
-
-# A call into RE2 costs as much as a whole rule, and images and names repeat across a cluster.
-_remembered_match = lru_cache(maxsize=8192)(_match)
-
-
 def _replace_matches(pattern: str, text: str, replacement: Callable[[re.Match[str]], str]) -> str:
     pieces: list[str] = []
     length = position = 0
     text = valid_text(text)
-    for match in checked_regex(pattern).finditer(text):
+    for match in every_match(compile_regex(pattern), text):
         start, end = match.span()
-        # Go ignores an empty match that touches the match before it.
-        if pieces and end == position:
-            continue
         pieces.append(text[position:start] + replacement(match))
         position = end
         length += len(pieces[-1])

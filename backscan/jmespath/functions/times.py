@@ -8,7 +8,6 @@ from backscan.values.durations import LONGEST, SECOND, SHORTEST, format_duration
 from backscan.values.times import RFC3339, Instant, parse_time
 
 _WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,18}")
-_YEAR_ONE = -62_135_596_800 * SECOND
 
 library = Library()
 library.add("time_now", lambda: str(_now()))
@@ -59,17 +58,12 @@ def time_parse(layout: str, time: str) -> str:
 
 @library.define("string")
 def time_to_cron(time: str) -> str:
-    _, shown = _time(time).local()
-    return f"{shown.minute} {shown.hour} {shown.day} {shown.month} {shown.isoweekday() % 7}"
+    return _time(time).to_cron()
 
 
 @library.define("string", "string")
 def time_truncate(time: str, duration: str) -> str:
-    """Go counts the multiples from the start of year 1."""
-    nanoseconds, offset = _time(time)
-    return str(
-        Instant(nanoseconds - (nanoseconds - _YEAR_ONE) % max(_duration(duration), 1), offset)
-    )
+    return str(_time(time).truncated(_duration(duration)))
 
 
 @library.define("string")
@@ -78,7 +72,7 @@ def time_utc(time: str) -> str:
 
 
 def _now() -> Instant:
-    return Instant(round(clock.now().timestamp() * 10**6) * 1000)
+    return Instant.of(clock.now())
 
 
 def _time(text: str, layout: str = RFC3339) -> Instant:

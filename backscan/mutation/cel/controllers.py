@@ -48,11 +48,7 @@ def _moved_parts(spec: Json, template_path: tuple[str, ...]) -> Json:
     prefix = "".join(f"{key}." for key in template_path)
 
     def moved(value: Any, places: re.Pattern[str]) -> Any:
-        if isinstance(value, dict):
-            return {key: moved(each, places) for key, each in value.items()}
-        if isinstance(value, list):
-            return [moved(each, places) for each in value]
-        return places.sub(prefix, value) if isinstance(value, str) else value
+        return autogen.rewritten_texts(value, places, prefix)
 
     mutations, variables = _mutations(spec), spec.get("variables")
     merges = [each for each in mutations if not _is_json_patch(each)]

@@ -59,13 +59,11 @@ def _compile_rule(rule: Rule, policy: Json, exceptions: list[PolicyException]) -
 
 
 def _webhook_conditions(spec: Field) -> Callable[[Subject], bool]:
-    webhook = spec["webhookConfiguration"]
-    if not webhook["matchConditions"].elements():
+    if not spec["webhookConfiguration"]["matchConditions"].elements():
         return lambda _: True
     from backscan.celpolicy.classic_rule import WebhookConditions
 
-    ignores = webhook["failurePolicy"].text(spec["failurePolicy"].text()) == "Ignore"
-    return WebhookConditions(webhook["matchConditions"], ignore_failures=ignores).hold
+    return WebhookConditions(spec).hold
 
 
 class _Parts:

@@ -12,7 +12,7 @@ from backscan.classic.variables import VARIABLE, compile_template
 from backscan.cluster.builtin import builtin_types
 from backscan.errors import EvaluationError, PolicyError
 from backscan.mutation.rule import Aim, Label
-from backscan.objects import Json, dig
+from backscan.objects import Json, labels_of
 from backscan.policies.compiled import KindSelector, Subject
 from backscan.policies.fields import Field
 from backscan.values.selectors import compile_selector
@@ -80,7 +80,7 @@ def _having_labels(selector: Any) -> Callable[[Subject], bool]:
         selects = compile_selector(Field(selector, "selector"))
     except PolicyError as error:
         raise EvaluationError(str(error)) from None
-    return lambda target: selects(dig(target.resource, "metadata", "labels") or {})
+    return lambda target: selects(labels_of(target.resource))
 
 
 def _needed_labels(selector: Json) -> list[list[Label]]:

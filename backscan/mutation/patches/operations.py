@@ -5,10 +5,11 @@ from copy import copy
 from typing import Any, NamedTuple
 
 import msgspec
+from jsonpointer import escape
 
 from backscan.errors import EvaluationError
 from backscan.limits import OBJECT_BYTES
-from backscan.mutation.diffs import escape_pointer, steps_of
+from backscan.mutation.diffs import steps_of
 from backscan.objects import Json
 from backscan.values.equality import json_equal
 
@@ -150,7 +151,7 @@ def _edited_here(container: Any, step: str, op: str, value: Any, leniency: Lenie
     elif step != "-" or op != "add":
         # For `add`, -1 is the place after the last element.
         step = str(_index(step, len(container) + (op == "add")))
-    operation = {"op": op, "path": f"/{escape_pointer(step)}", "value": value}
+    operation = {"op": op, "path": f"/{escape(step)}", "value": value}
     try:
         return jsonpatch.JsonPatch.operations[op](operation).apply(copy(container))
     except (jsonpatch.JsonPatchException, jsonpatch.JsonPointerException):

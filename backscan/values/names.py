@@ -1,4 +1,4 @@
-"""The forms that names take. Each function gives the reasons why a text is not of its form."""
+"""The forms of Kubernetes' names. Each function gives the API server's reasons against a text."""
 
 import re
 from collections.abc import Iterator
@@ -39,6 +39,12 @@ _DNS_LABEL = Form(
     f"or '-', {_ENDS}",
     ("my-name", "123-abc"),
 )
+_SERVICE_NAME = Form(
+    "[a-z]([-a-z0-9]*[a-z0-9])?",
+    "a DNS-1035 label must consist of lower case alphanumeric characters or '-', start with an "
+    "alphabetic character, and end with an alphanumeric character",
+    ("my-name", "abc-123"),
+)
 _SUBDOMAIN = Form(
     rf"{_DNS_LABEL.pattern}(\.{_DNS_LABEL.pattern})*",
     "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, "
@@ -62,9 +68,14 @@ def subdomain_faults(text: str) -> Reasons:
     yield from _SUBDOMAIN.faults(text)
 
 
-def namespace_faults(text: str) -> Reasons:
+def dns_label_faults(text: str) -> Reasons:
     yield from _length_faults(text, 63)
     yield from _DNS_LABEL.faults(text)
+
+
+def service_name_faults(text: str) -> Reasons:
+    yield from _length_faults(text, 63)
+    yield from _SERVICE_NAME.faults(text)
 
 
 def label_value_faults(text: str) -> Reasons:

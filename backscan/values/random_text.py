@@ -1,15 +1,16 @@
-"""`random`: a string that a regular expression matches."""
+"""A random text that a regular expression matches."""
 
 import re
 import string
 from collections.abc import Iterator
+from itertools import count
 from random import Random
 from typing import Any
 
 from backscan import clock
-from backscan.jmespath.budget import Budget
-from backscan.jmespath.functions.signatures import Library
-from backscan.jmespath.functions.strings import checked_regex
+from backscan.errors import EvaluationError
+from backscan.limits import EVALUATION_STEPS
+from backscan.values.regexes import compile_regex
 
 # RE2 has no parser to offer. It has accepted the pattern, though, and it can tell which characters
 # an atom matches, so only groups, alternatives and repeats are left to read here.
@@ -23,21 +24,20 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _OPEN_REPEAT = 16
+_MOST_DRAWS = EVALUATION_STEPS // 2
 _REPEATS = {"*": "0,", "+": "1,", "?": "0,1"}
 _PRINTABLE = string.digits + string.ascii_letters + string.punctuation + " "
 
 # Each piece is characters to choose from, or a group; then how often it may come.
 _Alternatives = list[list[tuple[Any, int, int]]]
 
-library = Library()
 
-
-@library.define("string")
-def random(pattern: str) -> str:
+def random_text(pattern: str) -> str:
+    """Raises ValueError for a bad pattern, and EvaluationError for one that asks too much."""
     if not pattern:
         raise ValueError("the pattern is empty")
-    checked_regex(pattern)
-    return "".join(_draw(_group(_TOKEN.finditer(pattern)), clock.chance(), Budget()))
+    compile_regex(pattern)
+    return "".join(_draw(_group(_TOKEN.finditer(pattern)), clock.chance(), count()))
 
 
 def _group(tokens: Iterator[re.Match[str]]) -> _Alternatives:
@@ -64,18 +64,19 @@ def _group(tokens: Iterator[re.Match[str]]) -> _Alternatives:
 
 
 def _characters(atom: str) -> str:
-    find = checked_regex(atom).findall
+    find = compile_regex(atom).findall
     characters = find(_PRINTABLE) or find("".join(map(chr, range(0xD800))))
     if not characters:
         raise ValueError("no character fits a part of the pattern")
     return "".join(characters)
 
 
-def _draw(alternatives: _Alternatives, chance: Random, budget: Budget) -> Iterator[str]:
+def _draw(alternatives: _Alternatives, chance: Random, draws: Iterator[int]) -> Iterator[str]:
     for piece, least, most in chance.choice(alternatives):
         for _ in range(chance.randint(least, most)):
-            budget.spend(10)
+            if next(draws) > _MOST_DRAWS:
+                raise EvaluationError(f"the pattern has more than {_MOST_DRAWS:,} elements")
             if isinstance(piece, str):
                 yield chance.choice(piece)
             else:
-                yield from _draw(piece, chance, budget)
+                yield from _draw(piece, chance, draws)
