@@ -70,7 +70,7 @@ def scan(policies: Policies, objects: Iterable[dict[str, Any]]) -> list[dict[str
 def plan(
     policies: Policies, objects: Iterable[dict[str, Any]], *, retrofit: bool = False
 ) -> dict[str, Any]:
-    """The `changes` and `results` of `backscan plan -o json`. The objects are not modified."""
+    """`changes` (a `resource` and a `patch` each) and `results`. The objects are not modified."""
     from backscan.mutation.planner import plan_changes
 
     compiled = list(policies._compiled.current().policies.values())

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from backscan.values.hosts import is_loopback
-from backscan_worker.dashboard.rendering import problem_page, render
+from backscan_worker.dashboard.rendering import error_page, render
 
 TOKEN_SETTING = "BACKSCAN_DASHBOARD_TOKEN"
 SESSION_COOKIE = "backscan_session"
@@ -31,7 +31,7 @@ class LocalGuard:
         if host and is_loopback(host[1] or host[2]):
             return None
         advice = f"Open it as localhost or 127.0.0.1. For any other name, set {TOKEN_SETTING}."
-        return problem_page(HTTPStatus.FORBIDDEN, advice)
+        return error_page(HTTPStatus.FORBIDDEN, advice)
 
 
 class TokenGuard:
@@ -57,7 +57,7 @@ class TokenGuard:
         body = b""
         async for chunk in request.stream():
             if len(body := body + chunk) > _LARGEST_FORM:
-                return problem_page(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "That is not a token.")
+                return error_page(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "That is not a token.")
         offered = parse_qs(body.decode(errors="replace")).get("token", [""])[0]
         if not self._is_token(offered.encode()):
             return _sign_in_page(was_wrong=True)

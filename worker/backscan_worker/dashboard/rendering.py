@@ -24,8 +24,8 @@ def render(template: str, context: Mapping[str, Any], status: int = HTTPStatus.O
     return HTMLResponse(storable(_PAGES.get_template(f"{template}.html").render(context)), status)
 
 
-def problem_page(status: HTTPStatus, advice: str) -> Response:
-    return render("problem", {"status": status, "advice": advice}, status)
+def error_page(status: HTTPStatus, advice: str) -> Response:
+    return render("error", {"status": status, "advice": advice}, status)
 
 
 def ago(moment: datetime) -> str:

@@ -22,7 +22,7 @@ from backscan_tasks.deployment import Deployment
 from backscan_worker.dashboard import activity_pages, result_pages
 from backscan_worker.dashboard.access import LocalGuard, TokenGuard
 from backscan_worker.dashboard.parameters import parse
-from backscan_worker.dashboard.rendering import problem_page, render
+from backscan_worker.dashboard.rendering import error_page, render
 from backscan_worker.dashboard.visit import Context, Visit
 
 View = Callable[[Visit, Any], Context | Response]
@@ -111,7 +111,7 @@ async def _alive(_request: Request) -> Response:
 async def _rejection(_request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     advice = _ROUTER_ADVICE.get(error.detail, error.detail)
-    response = problem_page(HTTPStatus(error.status_code), advice)
+    response = error_page(HTTPStatus(error.status_code), advice)
     response.headers.update(error.headers or {})
     return response
 
@@ -120,4 +120,4 @@ def _failure(error: Exception) -> Response:
     log.error("a page failed", error=safe_description(error))
     is_expected = isinstance(error, BackscanError)
     status = HTTPStatus.SERVICE_UNAVAILABLE if is_expected else HTTPStatus.INTERNAL_SERVER_ERROR
-    return problem_page(status, f"No results can be shown: {safe_description(error)}.")
+    return error_page(status, f"No results can be shown: {safe_description(error)}.")

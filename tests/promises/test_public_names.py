@@ -1,0 +1,182 @@
+"""What users' programs may rely on. These lists only grow: never rename or remove an entry."""
+
+import inspect
+import pkgutil
+from importlib import import_module
+from typing import get_type_hints
+
+import pytest
+import sqlalchemy
+import typer
+from celery import Celery
+
+import backscan
+from backscan.reports.formats import Format
+from backscan_tasks.celery_tasks import register_tasks
+from backscan_tasks.deployment import ClusterSettings, Deployment
+from backscan_worker import cli
+from backscan_worker.dashboard.site import PAGES
+
+EXPORTS = "BackscanError InputError Policies __version__ load_policies plan scan"
+FUNCTIONS = {
+    "load_policies": "paths",
+    "scan": "policies objects",
+    "plan": "policies objects retrofit",
+}
+
+OUTPUT = "--output -o"
+NAMESPACE = "--namespace -n"
+ACCOUNT = "--kubeconfig --context"
+SOURCE = f"--resource -r --cluster {ACCOUNT} {NAMESPACE} {OUTPUT}"
+EXCEPTIONS = "--exceptions --exception -e"
+COMMANDS = {
+    "": "--version --install-completion --show-completion",
+    "scan": f"{SOURCE} {EXCEPTIONS} --name --fail-on --generate-exceptions --expires-in",
+    "compare": f"{SOURCE} {EXCEPTIONS} --with",
+    "plan": f"{SOURCE} {EXCEPTIONS} --name --retrofit",
+    "health": f"{SOURCE} --name",
+    "apply": f"{ACCOUNT} {OUTPUT} --yes -y --max-changes --canary --canary-timeout",
+    "undo": f"{ACCOUNT} {OUTPUT} --yes -y",
+    "lint": OUTPUT,
+    "runs": f"{OUTPUT} --cluster --limit",
+    "report": f"{OUTPUT} {NAMESPACE} --cluster --policy --severity --result --fail-on",
+    "diff": OUTPUT,
+    "doctor": OUTPUT,
+    "prune": f"{OUTPUT} --cluster --yes -y",
+    "worker": "--concurrency -c --listen --log-level",
+    "scheduler": "--listen --log-level",
+    "dashboard": "--host --port --log-level",
+    "policy": "",
+    "policy apply": "",
+    "policy list": OUTPUT,
+    "policy get": f"{OUTPUT} {NAMESPACE} --kind",
+    "policy delete": f"{NAMESPACE} --kind",
+}
+FORMATS = "table json policyreport openreports sarif junit csv"
+
+SETTINGS = (
+    "clusters policies schedule remediation max_changes writes_per_second protected_namespaces "
+    "canary canary_timeout_seconds exception_namespaces allowed_hosts keep_runs_days "
+    "keep_findings_days"
+)
+CLUSTER_SETTINGS = "name kubeconfig context installed_policies"
+
+# In order, since a task can be called with positional arguments.
+TASKS = {
+    "backscan.scan": "cluster policies namespace",
+    "backscan.scan_policy": "policy cluster run",
+    "backscan.mutate_existing": "policy cluster run",
+    "backscan.apply": "plan",
+    "backscan.undo": "plan",
+}
+
+ROUTES = {
+    "/": "days",
+    "/findings": "q cluster namespace kind policy severity result state days dormant page",
+    "/workload": "cluster kind name namespace dormant page",
+    "/object": "cluster kind name group namespace page",
+    "/policies": "cluster",
+    "/health": "cluster namespace status page",
+    "/runs": "cluster action status page",
+    "/runs/{id}": "id",
+    "/plans": "cluster page",
+    "/plans/{id}": "id status page",
+}
+
+OBJECT = "cluster kind namespace name api_version"
+WORKLOAD = "workload_kind workload_name dormant"
+RESULT = (
+    f"{OBJECT} {WORKLOAD} policy rule result message severity category policy_kind generation "
+    "action properties"
+)
+VIEWS = {
+    "v_results": RESULT,
+    "v_findings": f"{RESULT} first_seen resolved_at resolution first_run resolved_run",
+    "v_policy_reports": f"{OBJECT} {WORKLOAD} uid pass fail warn error skip",
+    "v_health": f"{OBJECT} status message since",
+    "v_changes": f"{OBJECT} plan status applied_at reason diff planned_at undone_at",
+    "v_policies": "name kind generation ready namespace message origin cluster created_at",
+    "v_runs": "id cluster status started_at finished_at action started_by namespace",
+    "v_gaps": "run message",
+    "v_tallies": "run cluster finished_at status result severity count",
+    "v_clusters": "cluster live status last_run scanned_at complete_at stale_at",
+}
+
+
+def commands(command, words=()):
+    yield " ".join(words), command
+    for name, each in getattr(command, "commands", {}).items():
+        yield from commands(each, (*words, name))
+
+
+def as_sets(promised):
+    return {key: set(names.split()) for key, names in promised.items()}
+
+
+def arguments_of(function):
+    return " ".join(inspect.signature(function).parameters)
+
+
+def test_python_names():
+    assert backscan.__all__ == EXPORTS.split()
+    assert {name: arguments_of(getattr(backscan, name)) for name in FUNCTIONS} == FUNCTIONS
+    assert {name for name in vars(backscan.Policies) if name[0] != "_"} == {"names", "left_out"}
+
+
+@pytest.mark.parametrize(
+    "name", ["backscan", "backscan_models", "backscan_tasks", "backscan_worker"]
+)
+def test_no_other_package_exports_anything(name):
+    found = pkgutil.walk_packages(import_module(name).__path__, f"{name}.")
+    packages = {name, *(each.name for each in found if each.ispkg)} - {"backscan"}
+
+    assert [each for each in packages if getattr(import_module(each), "__all__", [])] == []
+
+
+def test_commands_and_flags():
+    flags = {
+        name: {flag for each in command.params for flag in each.opts if flag.startswith("-")}
+        for name, command in commands(typer.main.get_command(cli.app))
+    }
+
+    assert flags == as_sets(COMMANDS)
+    assert list(Format) == FORMATS.split()
+
+
+def test_settings():
+    assert set(Deployment.__struct_fields__) == set(SETTINGS.split())
+    assert set(ClusterSettings.__struct_fields__) == set(CLUSTER_SETTINGS.split())
+
+
+def test_tasks():
+    app = Celery(set_as_current=False)
+    register_tasks(app, pytest.fail)
+
+    public = {
+        name: arguments_of(task.run)
+        for name, task in app.tasks.items()
+        if not name.startswith(("celery.", "backscan.internal."))
+    }
+
+    assert public == TASKS
+
+
+def test_dashboard_routes():
+    served = {
+        path: set(get_type_hints(view)["asked"].__struct_fields__) for path, view in PAGES.items()
+    }
+
+    assert served == as_sets(ROUTES)
+
+
+def test_views(on_each_database, database_url):
+    on_each_database.run("runs")
+    engine = sqlalchemy.create_engine(database_url, poolclass=sqlalchemy.NullPool)
+    schema = sqlalchemy.inspect(engine)
+
+    columns = {
+        view: {each["name"] for each in schema.get_columns(view)}
+        for view in schema.get_view_names()
+    }
+
+    assert columns == as_sets(VIEWS)
