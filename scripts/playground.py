@@ -74,8 +74,10 @@ def start_servers(stack: ExitStack, binaries: Path) -> Installation:
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="backscan-playground-")))
     shutil.copytree(EXAMPLES / "policies", folder / "policies")
     installation = stack.enter_context(Installation(folder, postgres.new_database(), redis.url))
-    installation.environment["KUBECONFIG"] = str(cluster.kubeconfig)
-    clusters = [{"name": "playground", "kubeconfig": str(cluster.kubeconfig)}]
+    # Commands record under the context's name, so they and the workers share one cluster.
+    kubeconfig = str(cluster.write_kubeconfig({"token": cluster.token}, context="playground"))
+    installation.environment["KUBECONFIG"] = kubeconfig
+    clusters = [{"name": "playground", "kubeconfig": kubeconfig}]
     installation.configure(clusters=clusters, schedule="*/5 * * * *")
     return installation
 

@@ -31,6 +31,7 @@ class Scheduler:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._problems: Sequence[str] = ()
+        self._had_clusters = True
         self._imports: dict[str, datetime] = {}
 
     def tick(self, moment: datetime) -> list[int]:
@@ -40,6 +41,9 @@ class Scheduler:
         for problem in set(problems) - set(self._problems):
             log.error("policy folder problem", reason=problem)
         self._problems = problems
+        if self._had_clusters and not deployment.clusters:
+            log.warning("no cluster is configured, so nothing is scheduled")
+        self._had_clusters = bool(deployment.clusters)
         opened = []
         for settings in deployment.clusters:
             try:

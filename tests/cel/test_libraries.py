@@ -114,6 +114,11 @@ def test_named_formats(name, valid, invalid):
     assert evaluate(f"format.named('{name}').value().validate(given).value()", given=invalid)
 
 
+def test_a_name_is_refused_in_the_api_servers_words():
+    (reason,) = evaluate("format.dns1035Label().validate('1-a').value()")
+    assert reason.startswith("a DNS-1035 label must consist of lower case alphanumeric characters")
+
+
 @pytest.mark.parametrize(
     ("reference", "parts"),
     [

@@ -23,6 +23,8 @@ from tests.support.classic_policies import denying, judge, outcome, parsed
         ("59", "LessThan", "1h", True),
         (2, "LessThanOrEquals", "2", True),
         ("a", "LessThan", "b", False),
+        (5, "LessThan", "1e999", False),
+        (5, "LessThan", "inf", True),
         ("2h", "DurationGreaterThan", 3600, True),
         (60, "DurationGreaterThanOrEquals", "1m", True),
         ("1s", "DurationLessThan", "soon", False),

@@ -146,8 +146,22 @@ def test_other_yaml_is_passed_over_in_a_folder_and_refused_by_name(tmp_path):
 
 def test_a_kind_in_the_wrong_case_is_pointed_out_and_hides_nothing(load):
     cluster = load(thing(), thing("pod"))
-    assert "input:3: kind pod is not read as Pod" in cluster.passed_over[0]
+    assert "input:3: the core API group has no kind pod, so rules for Pod" in cluster.notes[0]
     assert cluster.catalog().for_plural("v1", "pods").kind == "Pod"
+
+
+@pytest.mark.parametrize(
+    ("api_version", "kind", "note"),
+    [
+        ("apps/v1", "Deploymnet", "so rules for Deployment do not see it"),
+        ("apps/v1", "Quux", "apps has no kind Quux"),
+        ("apps/v1beta2", "Deployment", None),
+        ("example.com/v1", "Deploymnet", None),
+    ],
+)
+def test_a_kind_that_its_built_in_group_lacks_is_pointed_out(load, api_version, kind, note):
+    notes = load(thing(kind, api_version)).notes
+    assert [each.endswith(note) for each in notes] == ([True] if note else [])
 
 
 def test_pages_keep_to_one_version_and_look_ups_do_not():

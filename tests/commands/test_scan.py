@@ -159,7 +159,7 @@ def test_bad_input_gets_one_clear_message(site, arguments, complaint):
 @pytest.mark.parametrize(
     ("settings", "complaint"),
     [
-        ("remediation: yes please", "remediation"),
+        ("remediation: PLAN", "remediation: Invalid enum value 'PLAN'; use plan or apply"),
         ("shedule: '@daily'", "shedule"),
         ("schedule: hourly", "schedule: 'hourly' is not a schedule"),
         ("clusters: [{name: a}, {name: a}]", "clusters: has 'a' twice"),

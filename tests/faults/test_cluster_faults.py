@@ -11,7 +11,7 @@ from backscan.cluster.live.calls import TimeLimits
 from tests.support.disturbance import DISCOVERY, LOOK_UP, MID_LIST, SHOP, PagingProxy, views
 from tests.support.processes import free_port, wait_until
 from tests.support.proxy import ALWAYS, answer, drop, stall
-from tests.support.samples import pod
+from tests.support.samples import pod, require_label
 from tests.support.servers import rule
 
 READ_ALL = rule("get list")
@@ -168,6 +168,16 @@ def test_a_dead_aggregated_api_leaves_other_kinds_alone(scan, undisturbed, dead_
 
     assert (ending.status, ending.views) == ("partial", undisturbed)
     assert f"{dead_api} does not answer" in ending.gaps
+
+
+def test_a_comparison_is_incomplete_while_an_api_is_dead(local, control_plane, dead_api):
+    policy = local.write("policy.yaml", require_label())
+    source = ("--cluster", "--kubeconfig", control_plane.kubeconfig)
+
+    done = local.run("compare", policy, "--with", policy, *source)
+
+    assert done.status == 3
+    assert f"{dead_api} does not answer" in done.stdout
 
 
 def test_a_forbidden_kind_keeps_its_findings(scan, proxy, control_plane, undisturbed):

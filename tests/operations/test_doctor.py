@@ -36,6 +36,11 @@ def test_nothing_is_wrong_for_someone_who_only_scans_files(local):
     }
 
 
+def test_settings_that_name_no_cluster_are_a_warning(local):
+    local.environment["BACKSCAN_CONFIG"] = str(local.write("emptied.yaml"))
+    assert statuses(examine(local))["settings"] == "warning"
+
+
 def test_without_configured_clusters_kubectls_is_checked_but_never_a_fault(local, control_plane):
     local.run("policy", "apply", local.write("p.yaml", require_label()))
     local.environment["KUBECONFIG"] = str(control_plane.start().account().kubeconfig)

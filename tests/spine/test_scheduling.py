@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 import redis
+from structlog.testing import capture_logs
 
 from backscan_models.tables import now
 from backscan_tasks.scheduling import Scheduler
@@ -72,3 +73,15 @@ def test_a_changed_policy_or_exception_is_due_at_once(on_each_database, tick):
     on_each_database.write("policies/waiver.yaml", exception("require-tier", "cart"))
     assert tick(2) == [("backscan.scan_policy", "require-tier")]
     assert tick(3) == []
+
+
+def test_settings_that_lose_their_clusters_are_reported_once(on_each_database, tick):
+    tick(0)
+    on_each_database.configure(clusters=[])
+
+    with capture_logs() as logged:
+        assert (tick(60), tick(120)) == ([], [])
+
+    assert [each["event"] for each in logged] == [
+        "no cluster is configured, so nothing is scheduled"
+    ]

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from pathlib import Path
+from typing import Literal, get_args, get_origin
 
 import msgspec
 import platformdirs
@@ -50,8 +51,8 @@ def _checked(fields: object) -> Deployment:
         deployment = msgspec.convert(fields, Deployment)
     except msgspec.ValidationError as error:
         problem, _, path = str(error).partition(" - at `$.")
-        remedy = "see docs/configuration.md for the fields"
-        raise InputError(problem, field=path.rstrip("`"), remedy=remedy) from None
+        field = path.rstrip("`")
+        raise InputError(problem, field=field, remedy=_remedy_for(field)) from None
     try:
         Schedule.parse(deployment.schedule)
     except InputError as error:
@@ -61,6 +62,13 @@ def _checked(fields: object) -> Deployment:
         if count > 1:
             raise InputError(f"has {name!r} twice", field="clusters", remedy="rename one")
     return deployment
+
+
+def _remedy_for(field: str) -> str:
+    wanted = Deployment.__annotations__.get(field)
+    if get_origin(wanted) is Literal:
+        return f"use {' or '.join(get_args(wanted))}"
+    return "see docs/configuration.md for the fields"
 
 
 def _anchored(deployment: Deployment, folder: Path) -> Deployment:

@@ -17,7 +17,7 @@ from backscan.files.documents import Document, unlisted
 from backscan.files.manifests import Manifest, manifest_of
 from backscan.files.parsed import check_depth
 from backscan.files.resources import read_manifests
-from backscan.objects import Json, Ref, dig, qualified_name
+from backscan.objects import Json, Ref, api_group, dig, qualified_name
 
 _PAGE_OBJECTS = 500
 _WHOLE_OBJECT_SUBRESOURCES = ("", "status", "ephemeralcontainers", "resize", "finalize", "approval")
@@ -28,6 +28,7 @@ class FileCluster:
 
     def __init__(self, manifests: Iterable[Manifest], passed_over: Iterable[str] = ()) -> None:
         self.passed_over = list(passed_over)
+        self.notes: list[str] = []
         self._by_version: dict[tuple[str, str], list[Manifest]] = defaultdict(list)
         for manifest in manifests:
             self._by_version[manifest.api_version, manifest.kind].append(manifest)
@@ -42,7 +43,7 @@ class FileCluster:
         self._sorted_keys: dict[tuple[str, str], list[tuple[str, str]]] = {}
         self._by_kind: dict[tuple[str, str], dict[tuple[str, str], Manifest]] = defaultdict(dict)
         for (api_version, kind), kept in self._by_version.items():
-            self._index(api_version.rpartition("/")[0], kind, kept)
+            self._index(api_group(api_version), kind, kept)
 
     @classmethod
     def load(cls, paths: Sequence[Path]) -> "FileCluster":
@@ -118,9 +119,8 @@ class FileCluster:
         """Gives each object the namespace and name that an API server would."""
         named = self._by_kind[group, kind]
         namespaced = self._kinds.is_namespaced(group, kind)
-        if meant := self._kinds.meant_by(group, kind):
-            place = f"{manifests[0].file}:{manifests[0].line}"
-            self.passed_over.append(f"{place}: kind {kind} is not read as {meant}; case matters")
+        if doubt := self._kinds.doubt_about(group, kind):
+            self.notes.append(f"{manifests[0].file}:{manifests[0].line}: {doubt}")
         generated: dict[tuple[str, str], int] = defaultdict(int)
         for each in manifests:
             if namespaced is not None and namespaced != bool(each.namespace):

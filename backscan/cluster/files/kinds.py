@@ -7,7 +7,7 @@ from typing import Any
 from backscan.cluster.builtin import builtin_shape, builtin_types, custom_shape
 from backscan.cluster.catalog import Catalog, ResourceType
 from backscan.cluster.shapes import Shape
-from backscan.objects import Json, dig
+from backscan.objects import Json, api_group, dig
 
 
 class FileKinds:
@@ -26,7 +26,7 @@ class FileKinds:
                 self._known.setdefault(("extensions", each.kind), each)
         taken = {(each.group, each.plural) for each in types.values()}
         with_namespaces = {
-            (api_version.rpartition("/")[0], kind)
+            (api_group(api_version), kind)
             for (api_version, kind), has_namespace in occurring.items()
             if has_namespace
         }
@@ -44,10 +44,18 @@ class FileKinds:
         known = self._known.get((group, kind))
         return known.namespaced if known else None
 
-    def meant_by(self, group: str, kind: str) -> str:
-        """The known kind that this one differs from in letter case only, if there is one."""
-        spellings = (name for each, name in self._known if each == group and name != kind)
-        return next((name for name in spellings if name.lower() == kind.lower()), "")
+    def doubt_about(self, group: str, kind: str) -> str:
+        """Why a kind looks misspelt, if it does. It is scanned as a custom one all the same."""
+        known = {name.lower(): name for each, name in self._known if each == group}
+        is_builtin_group = any(each.group == group for each in builtin_types())
+        if (group, kind) in self._known or not (is_builtin_group or kind.lower() in known):
+            return ""
+        from difflib import get_close_matches
+
+        doubt = f"{group or 'the core API group'} has no kind {kind}"
+        for meant in get_close_matches(kind.lower(), known, n=1):
+            return f"{doubt}, so rules for {known[meant]} do not see it"
+        return doubt
 
     def shape(self, resource_type: ResourceType) -> Shape | None:
         if resource_type not in self._schemas:

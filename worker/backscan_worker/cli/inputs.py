@@ -47,7 +47,7 @@ def open_objects(
         files = FileCluster.load(resources)
         paths = sorted({str(e if e == _STANDARD_INPUT else e.resolve()) for e in resources})
         source = ObjectSource(_fitted(name or f"files:{','.join(paths)}"), False, lambda: files)
-        return Objects(source, _passed_over(files.passed_over), files.origin)
+        return Objects(source, [*_passed_over(files.passed_over), *files.notes], files.origin)
     from backscan.cluster.live.cluster import LiveCluster
 
     with LiveCluster(kubeconfig, context) as cluster:

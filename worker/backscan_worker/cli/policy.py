@@ -98,7 +98,7 @@ def delete(name: Name, kind: Kind = "", namespace: Namespace = "") -> None:
     if row is None:
         if not forget_unstored(database, name):
             raise unknown_policy(name)
-        terminal().line(f"{name} was never stored; its findings have been ended")
+        terminal().line(f"{name} is not stored; its findings have been ended")
         return
     delete_documents(database, load_deployment(), [row.id])
     terminal().line(f"{row.kind.lower()}/{name} deleted")

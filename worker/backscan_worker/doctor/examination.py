@@ -49,6 +49,9 @@ def _check_settings() -> tuple[Deployment, Check]:
         return deployment, Check("settings", Status.OK, "the defaults; BACKSCAN_CONFIG is not set")
     clusters = counted(len(deployment.clusters), "cluster")
     message = f"{name}: {clusters}, remediation: {deployment.remediation}"
+    if not deployment.clusters:
+        remedy = "list one under `clusters`, or the scheduler and workers have nothing to scan"
+        return deployment, Check("settings", Status.WARNING, message, remedy)
     return deployment, Check("settings", Status.OK, message)
 
 
