@@ -5,7 +5,13 @@ import sys
 import pytest
 
 import backscan
-from tests.support.samples import config_map, patch_existing, pod, require_label, resource
+from tests.support.samples import (
+    config_map,
+    namespace_object,
+    patch_existing,
+    pod,
+    require_label,
+)
 
 
 def test_the_public_names_are_these():
@@ -27,7 +33,7 @@ def test_scan_gives_the_commands_results(local):
 
 def test_plan_leaves_the_objects_alone(local):
     path = local.write("policy.yaml", patch_existing("quiet", "shop", {"data": {"mode": "quiet"}}))
-    objects = [resource("v1", "Namespace", "shop"), config_map("settings")]
+    objects = [namespace_object("shop"), config_map("settings")]
     original = copy.deepcopy(objects)
 
     (change,) = backscan.plan(backscan.load_policies([path]), objects)["changes"]

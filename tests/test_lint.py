@@ -5,9 +5,10 @@ import yaml
 
 from backscan.errors import InputError
 from backscan.lint import lint
+from tests.support import classic_policies
 from tests.support.network_policies import network_policy
+from tests.support.samples import resource_rule
 
-PODS = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]}
 KYVERNO = "policies.kyverno.io/v1"
 
 
@@ -18,7 +19,7 @@ def document(kind, spec, name="owned", api_version=KYVERNO, **metadata):
 
 def policy(expression="has(object.metadata.labels.owner)", evaluation=None, **metadata):
     spec = {
-        "matchConstraints": {"resourceRules": [PODS]},
+        "matchConstraints": {"resourceRules": [resource_rule("pods")]},
         "validations": [{"expression": expression}],
         "evaluation": evaluation,
     }
@@ -34,11 +35,6 @@ def binding(**spec):
     spec = {"policyName": "owned", "validationActions": ["Deny"]} | spec
     api_version = "admissionregistration.k8s.io/v1"
     return document("ValidatingAdmissionPolicyBinding", spec, api_version=api_version)
-
-
-def classic(**action):
-    rule = {"name": "first", "match": {"any": [{"resources": {"kinds": ["Pod"]}}]}} | action
-    return document("ClusterPolicy", {"rules": [rule]}, api_version="kyverno.io/v1")
 
 
 def check(**fields):
@@ -62,10 +58,10 @@ CASES = {
     "same-name": ([policy(), policy("(")], [("error", EXPRESSION), ("error", "metadata.name")]),
     "unsupported": ([document("GeneratingPolicy", {})], [("warning", "kind")]),
     "unsupported-rule": (
-        [classic(verifyImages=[{"imageReferences": ["*"]}])],
+        [classic_policies.policy("verifyImages: [{imageReferences: ['*']}]")],
         [("warning", "spec.rules")],
     ),
-    "mutating-rule": ([classic(mutate={"patchStrategicMerge": {"spec": {}}})], []),
+    "mutating-rule": ([classic_policies.policy("mutate: {patchStrategicMerge: {spec: {}}}")], []),
     "schedule-and-syntax": (
         [policy("(", annotations={"backscan/schedule": "often"})],
         [("error", EXPRESSION), ("error", SCHEDULE)],

@@ -10,15 +10,15 @@ from backscan.cluster.files.cluster import FileCluster
 from backscan.errors import ClusterUnavailableError
 from backscan.lookups.lookups import Lookups
 from tests.support.expressions import assert_fails, assert_gives, evaluate
+from tests.support.samples import config_map
 
 
-def config_map(namespace, name, **labels):
-    metadata = {"namespace": namespace, "name": name, "labels": labels}
-    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"owner": name}}
+def named_map(namespace, name, **labels):
+    return config_map(name, namespace, {"owner": name}, **labels)
 
 
-OBJECTS = [config_map("shop", "a", tier="web"), config_map("shop", "b"), config_map("bank", "c")]
-OBJECTS += [config_map("shop", "d") | {"apiVersion": "example.com/v1beta1", "kind": "Gadget"}]
+OBJECTS = [named_map("shop", "a", tier="web"), named_map("shop", "b"), named_map("bank", "c")]
+OBJECTS += [named_map("shop", "d") | {"apiVersion": "example.com/v1beta1", "kind": "Gadget"}]
 
 
 def readers(policy_namespace="", **options):

@@ -1,25 +1,19 @@
 import pytest
 
-from tests.support.cel_policies import (
-    answer,
-    manifest,
-    outcomes,
-    pod,
-    resource_rule,
-    validating_policy,
-    validation_of,
-)
+from tests.support.cel_policies import answer, outcomes, validating_policy
+from tests.support.evaluation import validation_of
+from tests.support.samples import pod, resource, resource_rule
 
 NO_HOST_PID = "!object.spec.?hostPID.orValue(false)"
 TEMPLATE = {"template": {"metadata": {"labels": {"app": "cart"}}, "spec": {"hostPID": True}}}
-DEPLOYMENT = manifest("apps/v1", "Deployment", "deployment", "shop", spec=TEMPLATE)
-CRON_JOB = manifest("batch/v1", "CronJob", "cron", "shop", spec={"jobTemplate": {"spec": TEMPLATE}})
+DEPLOYMENT = resource("apps/v1", "Deployment", "deployment", "shop", spec=TEMPLATE)
+CRON_JOB = resource("batch/v1", "CronJob", "cron", "shop", spec={"jobTemplate": {"spec": TEMPLATE}})
 OBJECTS = [
-    pod("pod", hostPID=True),
+    pod("pod", spec={"hostPID": True}),
     DEPLOYMENT,
     CRON_JOB,
-    manifest("batch/v1", "Job", "job", "shop", spec=TEMPLATE),
-    manifest("v1", "ReplicationController", "controller", "shop", spec=TEMPLATE),
+    resource("batch/v1", "Job", "job", "shop", spec=TEMPLATE),
+    resource("v1", "ReplicationController", "controller", "shop", spec=TEMPLATE),
 ]
 
 

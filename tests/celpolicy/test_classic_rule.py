@@ -1,6 +1,8 @@
 import pytest
 
-from tests.support.cel_policies import answer, conditions, config_map, manifest, pod
+from tests.support import classic_policies
+from tests.support.cel_policies import answer
+from tests.support.samples import cel_conditions, config_map, pod
 
 BROKEN = "object.missing == 1"
 RUNAWAY = "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9].all(x, " * 8 + "x >= 0" + ")" * 8
@@ -9,15 +11,13 @@ CONFIG_MAPS = {"apiVersion": "v1", "kind": "ConfigMap"}
 
 def policy(expression, *, preconditions=(), message="", **cel):
     rule = {
-        "name": "check",
-        "match": {"any": [{"resources": {"kinds": ["Pod"]}}]},
-        "celPreconditions": conditions(*preconditions),
+        "celPreconditions": cel_conditions(*preconditions),
         "validate": {
             "message": message,
             "cel": {"expressions": [{"expression": expression}]} | cel,
         },
     }
-    return manifest("kyverno.io/v1", "ClusterPolicy", "guard", spec={"rules": [rule]})
+    return classic_policies.policy(rule)
 
 
 @pytest.mark.parametrize(
@@ -69,5 +69,9 @@ def test_what_cannot_be_decided_is_an_error_and_not_the_objects_fault(expression
 )
 def test_params(ref, outcome):
     document = policy("params.data.door == 'open'", paramKind=CONFIG_MAPS, paramRef=ref)
-    objects = [pod(), config_map("open", door="open"), config_map("shut", door="shut")]
+    objects = [
+        pod(),
+        config_map("open", data={"door": "open"}),
+        config_map("shut", data={"door": "shut"}),
+    ]
     assert answer(document, objects=objects)[0] == outcome

@@ -2,22 +2,16 @@ import pytest
 
 from backscan.cluster.catalog import Catalog, ResourceType
 from backscan.policies.needed_kinds import unserved
-from tests.support.cel_policies import (
-    manifest,
-    namespace_object,
-    outcomes,
-    pod,
-    resource_rule,
-    validating_policy,
-    validation_of,
-)
+from tests.support.cel_policies import outcomes, validating_policy
+from tests.support.evaluation import validation_of
+from tests.support.samples import namespace_object, pod, resource, resource_rule
 
 OBJECTS = [
     namespace_object("shop", stage="prod"),
     namespace_object("lab"),
-    manifest("v1", "Node", "node"),
-    manifest("example.com/v1", "Pod", "lookalike", "shop"),
-    pod("cart", "shop", {"tier": "web"}),
+    resource("v1", "Node", "node"),
+    resource("example.com/v1", "Pod", "lookalike", "shop"),
+    pod("cart", tier="web"),
     pod("probe", "lab"),
 ]
 PODS = resource_rule("pods")

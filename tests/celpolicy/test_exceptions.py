@@ -4,14 +4,12 @@ from backscan.errors import PolicyError
 from tests.support.cel_policies import (
     answer,
     cel_exception,
-    compiled,
-    manifest,
     native_policy,
     outcomes,
-    pod,
-    results,
     validating_policy,
 )
+from tests.support.evaluation import compiled, scan
+from tests.support.samples import pod, resource
 
 PRIORITY = "polex.kyverno.io/priority"
 
@@ -19,7 +17,7 @@ PRIORITY = "polex.kyverno.io/priority"
 def test_an_exception_skips_what_it_matches_and_says_whether_that_would_fail():
     policy = validating_policy("object.metadata.name == 'good'")
     exception = cel_exception("lab", "object.metadata.namespace == 'lab'")
-    found = results([policy, exception], [pod("bad", "lab"), pod("good", "lab"), pod("other")])
+    found = scan([policy, exception], pod("bad", "lab"), pod("good", "lab"), pod("other"))
     assert [(each["result"], each.get("properties")) for each in found] == [
         ("skip", {"exceptions": "lab", "wouldFail": "true"}),
         ("skip", {"exceptions": "lab", "wouldFail": "false"}),
@@ -70,14 +68,14 @@ def test_exceptions_that_do_not_apply(fields):
 
 
 def test_an_exception_sees_a_controller_as_it_is():
-    deployment = manifest("apps/v1", "Deployment", "cart", "shop", spec={"template": {}})
+    deployment = resource("apps/v1", "Deployment", "cart", "shop", spec={"template": {}})
     exception = cel_exception("cart", "object.metadata.name == 'cart'")
     assert answer(validating_policy(), exception, objects=[deployment])[0] == "skip"
 
 
 def test_a_native_policy_takes_exceptions_too():
     exception = cel_exception("all", kind="ValidatingAdmissionPolicy", properties={"ticket": "7"})
-    (result,) = results([native_policy(), exception], [pod()])
+    (result,) = scan([native_policy(), exception], pod())
     assert result["result"] == "skip"
     assert result["properties"] == {"ticket": "7", "exceptions": "all", "wouldFail": "true"}
 

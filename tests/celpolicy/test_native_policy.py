@@ -1,17 +1,9 @@
 import pytest
 
 from backscan.errors import PolicyError
-from tests.support.cel_policies import (
-    answer,
-    binding,
-    compiled,
-    conditions,
-    config_map,
-    native_policy,
-    outcomes,
-    pod,
-    results,
-)
+from tests.support.cel_policies import answer, binding, native_policy, outcomes
+from tests.support.evaluation import compiled, scan
+from tests.support.samples import cel_conditions, config_map, pod
 
 BROKEN = "object.missing == 1"
 ALLOWED_NAME = native_policy(
@@ -23,9 +15,9 @@ ALLOWED_NAME = native_policy(
 )
 OBJECTS = [
     pod("cart"),
-    config_map("lax", labels={"set": "x"}, allowed="cart"),
-    config_map("strict", labels={"set": "x"}, allowed="nobody"),
-    config_map("lax", "ops", allowed="nobody"),
+    config_map("lax", data={"allowed": "cart"}, set="x"),
+    config_map("strict", data={"allowed": "nobody"}, set="x"),
+    config_map("lax", "ops", {"allowed": "nobody"}),
 ]
 
 
@@ -60,13 +52,13 @@ def test_what_a_scan_binds():
     [("false", "Fail", "skip"), (BROKEN, "Fail", "error"), (BROKEN, "Ignore", "skip")],
 )
 def test_match_conditions(condition, failure_policy, outcome):
-    policy = native_policy(matchConditions=conditions(condition), failurePolicy=failure_policy)
+    policy = native_policy(matchConditions=cel_conditions(condition), failurePolicy=failure_policy)
     assert answer(policy)[0] == outcome
 
 
 def test_a_binding_narrows_its_policy():
     web = binding("web", matchResources={"objectSelector": {"matchLabels": {"tier": "web"}}})
-    objects = [pod("front", labels={"tier": "web"}), pod("back"), config_map("other")]
+    objects = [pod("front", tier="web"), pod("back"), config_map("other")]
     assert outcomes([native_policy(), web], objects) == {"front": "fail"}
 
 
@@ -95,7 +87,7 @@ def test_params(ref, expected):
 @pytest.mark.parametrize("names", [("lax", "strict"), ("strict", "lax")])
 def test_a_binding_that_passes_does_not_hide_one_that_fails(names):
     bindings = [binding(f"{n}-{name}", paramRef={"name": name}) for n, name in enumerate(names)]
-    (result,) = results([ALLOWED_NAME, *bindings], OBJECTS)
+    (result,) = scan([ALLOWED_NAME, *bindings], *OBJECTS)
     assert result["result"] == "fail"
     assert result["properties"]["binding"].endswith("strict")
 

@@ -1,19 +1,15 @@
 import pytest
 
 from backscan.errors import PolicyError
-from tests.support.cel_policies import (
-    answer,
-    compiled,
-    conditions,
+from tests.support.cel_policies import answer, outcomes, validating_policy
+from tests.support.evaluation import compiled, scan, validation_of
+from tests.support.samples import (
+    cel_conditions,
     config_map,
-    manifest,
     namespace_object,
-    outcomes,
     pod,
+    resource,
     resource_rule,
-    results,
-    validating_policy,
-    validation_of,
 )
 
 BROKEN = "object.missing == 1"
@@ -71,7 +67,7 @@ def test_what_is_not_a_bool_never_passes(expression):
     ],
 )
 def test_match_conditions(expressions, failure_policy, outcome):
-    fields = {"matchConditions": conditions(*expressions), "failurePolicy": failure_policy}
+    fields = {"matchConditions": cel_conditions(*expressions), "failurePolicy": failure_policy}
     assert answer(validating_policy(**fields))[0] == outcome
 
 
@@ -93,7 +89,7 @@ def test_a_variable_that_policies_share_belongs_to_one_object_and_one_expression
 
     policies = [counting("a", "initContainers"), counting("b", "ephemeralContainers")]
     policies.append(counting("c", "initContainers"))
-    found = results(policies, [pod("one", initContainers=[{"name": "setup"}]), pod("two")])
+    found = scan(policies, pod("one", spec={"initContainers": [{"name": "setup"}]}), pod("two"))
     failed = {(r["policy"], r["resource"]["name"]) for r in found if r["result"] != "pass"}
     assert failed == {("a", "one"), ("c", "one")}
 
@@ -111,7 +107,11 @@ def test_a_variable_that_policies_share_belongs_to_one_object_and_one_expression
     ],
 )
 def test_what_a_scan_binds(expression):
-    objects = [pod(), namespace_object("shop", stage="prod"), config_map("caps", most="3")]
+    objects = [
+        pod(),
+        namespace_object("shop", stage="prod"),
+        config_map("caps", data={"most": "3"}),
+    ]
     assert answer(validating_policy(expression), objects=objects) == ("pass", "success")
 
 
@@ -120,7 +120,7 @@ def test_a_cluster_scoped_object_has_no_namespace():
         "namespaceObject == null && !has(request.namespace)",
         matchConstraints={"resourceRules": [resource_rule("nodes")]},
     )
-    assert answer(policy, objects=[manifest("v1", "Node", "n1")])[0] == "pass"
+    assert answer(policy, objects=[resource("v1", "Node", "n1")])[0] == "pass"
 
 
 def test_audit_annotations_become_the_properties_of_a_failure():
@@ -129,7 +129,7 @@ def test_audit_annotations_become_the_properties_of_a_failure():
         {"key": "blank", "valueExpression": "''"},
     ]
     policy = validating_policy("object.metadata.name == 'good'", auditAnnotations=annotations)
-    found = results([policy], [pod("bad"), pod("good")])
+    found = scan(policy, pod("bad"), pod("good"))
     assert [each.get("properties") for each in found] == [{"who": "bad"}, None]
 
 
@@ -162,7 +162,7 @@ def test_a_namespaced_policy_reads_only_its_own_namespace():
 )
 def test_a_scan_says_what_it_leaves_out(policy, reason):
     assert reason in validation_of(policy).left_out[0].reason
-    assert results([policy], [pod()]) == []
+    assert scan(policy, pod()) == []
 
 
 @pytest.mark.parametrize(
@@ -174,7 +174,7 @@ def test_a_scan_says_what_it_leaves_out(policy, reason):
         ({"validation": []}, "spec.validation"),
         ({"variables": [{"expression": "1"}]}, "spec.variables[0].name"),
         ({"failurePolicy": "ignore"}, "spec.failurePolicy"),
-        ({"matchConditions": conditions("(")}, "spec.matchConditions[0].expression"),
+        ({"matchConditions": cel_conditions("(")}, "spec.matchConditions[0].expression"),
         (
             {"matchConstraints": {"resourceRules": [resource_rule("pods", operations=["create"])]}},
             "spec.matchConstraints.resourceRules[0].operations[0]",

@@ -1,17 +1,19 @@
 import pytest
 
 from backscan.classic.autogen import CONTROLLERS_ANNOTATION, rules_of
-from tests.support.classic_policies import parsed, policy, resource, saying, scan, validation
+from tests.support.classic_policies import policy, saying, subject
+from tests.support.evaluation import scan, validation_of
+from tests.support.samples import parsed
 
 TEMPLATE = parsed("""
 template:
   metadata: {labels: {app: inner}}
   spec: {hostPID: true, containers: [{name: app, image: nginx}]}
 """)
-DEPLOYMENT = resource("Deployment", TEMPLATE, "apps/v1")
-CRON_JOB = resource("CronJob", {"jobTemplate": {"spec": TEMPLATE}}, "batch/v1")
-ROLLOUT = resource("Rollout", TEMPLATE, "rollouts.example/v1")
-SERVICE = resource("Service")
+DEPLOYMENT = subject("Deployment", TEMPLATE, "apps/v1")
+CRON_JOB = subject("CronJob", {"jobTemplate": {"spec": TEMPLATE}}, "batch/v1")
+ROLLOUT = subject("Rollout", TEMPLATE, "rollouts.example/v1")
+SERVICE = subject("Service")
 
 
 def messages(document):
@@ -75,7 +77,7 @@ def test_one_unsuitable_rule_stops_it_for_the_whole_policy(other):
 
 
 def test_the_status_lists_the_copies_and_their_kinds_are_marked():
-    compiled = validation(policy(saying("No", name="x" * 60)))
+    compiled = validation_of(policy(saying("No", name="x" * 60)))
     assert [rule["name"] for rule in compiled.autogen["rules"]] == [
         "autogen-" + "x" * 55,
         "autogen-cronjob-" + "x" * 47,
@@ -105,7 +107,7 @@ def test_patches_move_too_unless_they_are_for_other_objects():
     ],
 )
 def test_a_copy_loses_an_empty_any(rule, for_pod):
-    results = scan(policy(rule), resource(), DEPLOYMENT, CRON_JOB)
+    results = scan(policy(rule), subject(), DEPLOYMENT, CRON_JOB)
     outcomes = {each["resource"]["kind"]: each["result"] for each in results}
     assert outcomes == {"Pod": for_pod, "Deployment": "fail", "CronJob": "fail"}
 
@@ -124,7 +126,7 @@ def test_a_copy_loses_an_empty_any(rule, for_pod):
     ],
 )
 def test_the_namespace_stays_the_controllers_own_however_it_is_written(validate):
-    elsewhere = resource("Deployment", TEMPLATE, "apps/v1", namespace="lab")
+    elsewhere = subject("Deployment", TEMPLATE, "apps/v1", namespace="lab")
     results = scan(policy({"validate": parsed(validate)}), DEPLOYMENT, elsewhere)
     failed = [each["resource"]["namespace"] for each in results if each["result"] == "fail"]
     assert failed == ["shop"]

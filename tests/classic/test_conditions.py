@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.classic_policies import denying, judge, outcome, parsed
+from tests.support.classic_policies import judge, outcome
+from tests.support.samples import denying, parsed
 
 
 @pytest.mark.parametrize(

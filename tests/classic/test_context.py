@@ -8,18 +8,11 @@ from backscan.cluster.files.cluster import FileCluster
 from backscan.lookups.lookups import Lookups
 from backscan.objects import ref_of
 from backscan.policies.compiled import Subject
-from tests.support.classic_policies import (
-    denying,
-    judge,
-    outcome,
-    parsed,
-    policy,
-    resource,
-    scan,
-    validation,
-)
+from tests.support.classic_policies import judge, outcome, policy, subject
+from tests.support.evaluation import scan, validation_of
+from tests.support.samples import denying, parsed
 
-LIMITS = resource("ConfigMap", name="limits") | {"data": {"tier": "gold"}}
+LIMITS = subject("ConfigMap", name="limits") | {"data": {"tier": "gold"}}
 ENTRY = parsed("""
 apiVersion: kyverno.io/v2alpha1
 kind: GlobalContextEntry
@@ -50,7 +43,7 @@ def rule(context, key="{{x}}", value="gold"):
     ],
 )
 def test_each_source_gives_its_value(context):
-    results = scan([policy(rule(context)), ENTRY], resource(), LIMITS)
+    results = scan([policy(rule(context)), ENTRY], subject(), LIMITS)
     assert [each["result"] for each in results] == ["pass"]
 
 
@@ -77,7 +70,7 @@ def test_an_entry_that_cannot_be_loaded_is_an_error_that_says_why(context, key, 
 def test_a_namespaced_policy_reads_only_its_own_namespace():
     context = "{name: x, configMap: {name: limits, namespace: shop}}"
     document = policy(rule(context, "{{x.data.tier}}"), metadata={"namespace": "blog"})
-    results = scan(document, resource(namespace="blog"), resource(), LIMITS)
+    results = scan(document, subject(namespace="blog"), subject(), LIMITS)
     assert [(each["policy"], each["result"]) for each in results] == [("blog/guard", "error")]
 
 
@@ -120,6 +113,6 @@ def test_a_service_answers_only_if_allowed_and_no_default_hides_that(echo, is_al
     }
     document = policy(rule(json.dumps({"name": "x", "apiCall": call}), value="shop gold"))
     lookups = Lookups(FileCluster.of([]), allowed_hosts=[echo] if is_allowed else [])
-    pods, pod = lookups.catalog().for_kind("v1", "Pod"), resource()
-    (verdict,) = validation(document).judge_for(pods)(Subject(pod, ref_of(pod), pods, lookups))
+    pods, pod = lookups.catalog().for_kind("v1", "Pod"), subject()
+    (verdict,) = validation_of(document).judge_for(pods)(Subject(pod, ref_of(pod), pods, lookups))
     assert verdict.outcome == expected

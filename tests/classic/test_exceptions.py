@@ -1,7 +1,9 @@
 import pytest
 
 from backscan.errors import PolicyError
-from tests.support.classic_policies import compiled, parsed, policy, resource, scan
+from tests.support.classic_policies import policy, subject
+from tests.support.evaluation import compiled, scan
+from tests.support.samples import condition, parsed
 
 GUARD = policy("validate: {pattern: {spec: {=(hostPID): false}}}")
 BASELINE = policy("validate: {podSecurity: {level: baseline, version: latest}}")
@@ -21,8 +23,8 @@ def exception(spec="{}", name="legacy", rules=("check",)):
     }
 
 
-def condition(key):
-    return {"conditions": {"all": [{"key": key, "operator": "Equals", "value": "web"}]}}
+def when_web(key):
+    return {"conditions": condition(key, value="web")}
 
 
 @pytest.mark.parametrize(
@@ -34,25 +36,25 @@ def condition(key):
         pytest.param(exception("exclude: {any: [resources: {name: w*}]}"), "fail", id="excluded"),
         pytest.param(exception("match: {any: [roles: [admin]]}"), "fail", id="by-user"),
         pytest.param(exception("background: false"), "fail", id="admission-only"),
-        pytest.param(exception(condition("{{request.object.metadata.name}}")), "skip", id="met"),
-        pytest.param(exception(condition("{{request.namespace}}")), "fail", id="unmet"),
-        pytest.param(exception(condition("{{request.nothing}}")), "fail", id="undecidable"),
+        pytest.param(exception(when_web("{{request.object.metadata.name}}")), "skip", id="met"),
+        pytest.param(exception(when_web("{{request.namespace}}")), "fail", id="unmet"),
+        pytest.param(exception(when_web("{{request.nothing}}")), "fail", id="undecidable"),
     ],
 )
 def test_which_exceptions_apply(waiver, expected):
-    assert [each["result"] for each in scan([GUARD, waiver], resource(spec=POD))] == [expected]
+    assert [each["result"] for each in scan([GUARD, waiver], subject(spec=POD))] == [expected]
 
 
 @pytest.mark.parametrize(("spec", "would_fail"), [(POD, "true"), ("{}", "false")])
 def test_a_skip_names_its_exceptions_and_says_whether_they_are_needed(spec, would_fail):
-    (result,) = scan([GUARD, exception(), exception(name="more")], resource(spec=spec))
+    (result,) = scan([GUARD, exception(), exception(name="more")], subject(spec=spec))
     assert result["message"] == "rule is skipped due to policy exceptions ops/legacy, ops/more"
     assert result["properties"] == {"exceptions": "legacy,more", "wouldFail": would_fail}
 
 
 @pytest.mark.parametrize(("rule", "expected"), [("check", "fail"), ("autogen-check", "skip")])
 def test_a_controllers_rule_must_be_named(rule, expected):
-    deployment = resource("Deployment", {"template": {"spec": parsed(POD)}}, "apps/v1")
+    deployment = subject("Deployment", {"template": {"spec": parsed(POD)}}, "apps/v1")
     assert scan([GUARD, exception(rules=[rule])], deployment)[0]["result"] == expected
 
 
@@ -61,7 +63,7 @@ def test_a_controllers_rule_must_be_named(rule, expected):
 )
 def test_pod_security_waivers_cover_only_their_controls(control, expected):
     waiver = exception({"podSecurity": [{"controlName": control}]})
-    assert scan([BASELINE, waiver], resource(spec=POD))[0]["result"] == expected
+    assert scan([BASELINE, waiver], subject(spec=POD))[0]["result"] == expected
 
 
 def test_a_misspelt_field_that_would_widen_an_exception_is_refused():
@@ -72,5 +74,5 @@ def test_a_misspelt_field_that_would_widen_an_exception_is_refused():
 
 @pytest.mark.parametrize("empty", [exception("exceptions: []"), exception(rules=())])
 def test_an_exception_with_an_empty_list_loads_and_exempts_nothing(empty):
-    (result,) = scan([GUARD, empty], resource(spec=POD))
+    (result,) = scan([GUARD, empty], subject(spec=POD))
     assert result["result"] == "fail"

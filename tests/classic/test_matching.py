@@ -1,19 +1,22 @@
 import pytest
 
-from tests.support.classic_policies import parsed, policy, resource, saying, scan
+from tests.support.classic_policies import policy, saying, subject
+from tests.support.evaluation import scan
+from tests.support.samples import NO_AUTOGEN, parsed
 
 OBJECTS = [
-    resource(name="cart", labels={"tier": "front"}, annotations={"team/owner": "ads"}),
-    resource(name="db", namespace="data", labels={"tier": "back"}),
-    resource("Deployment", "{}", "apps/v1", name="api"),
-    resource("Namespace", name="shop", namespace=None, labels={"env": "prod"}),
-    resource("Node", name="n1", namespace=None),
+    subject(name="cart", labels={"tier": "front"}, annotations={"team/owner": "ads"}),
+    subject(name="db", namespace="data", labels={"tier": "back"}),
+    subject("Deployment", "{}", "apps/v1", name="api"),
+    subject("Namespace", name="shop", namespace=None, labels={"env": "prod"}),
+    subject("Node", name="n1", namespace=None),
 ]
-NO_COPIES = {"annotations": {"pod-policies.kyverno.io/autogen-controllers": "none"}}
 
 
 def selected(text):
-    document = policy(saying("No") | parsed(text), kinds=["*"], metadata=NO_COPIES)
+    document = policy(
+        saying("No") | parsed(text), kinds=["*"], metadata={"annotations": NO_AUTOGEN}
+    )
     return " ".join(sorted(each["resource"]["name"] for each in scan(document, *OBJECTS)))
 
 

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from backscan.classic.patterns import mismatches
-from tests.support.classic_policies import judge, outcome, parsed
+from tests.support.classic_policies import judge, outcome
+from tests.support.samples import parsed
 
 
 def rule(pattern, **validate):

@@ -1,16 +1,9 @@
 import pytest
 
 from backscan.errors import PolicyError
-from tests.support.classic_policies import (
-    denying,
-    judge,
-    parsed,
-    policy,
-    resource,
-    saying,
-    scan,
-    validation,
-)
+from tests.support.classic_policies import judge, policy, saying, subject
+from tests.support.evaluation import scan, validation_of
+from tests.support.samples import denying, parsed
 
 DENY = saying("No")
 
@@ -18,13 +11,13 @@ DENY = saying("No")
 def test_apply_rules_one_stops_at_the_first_rule_that_decides():
     skipped = "{name: first, validate: {pattern: {spec: {(a): 1}}}}"
     document = policy(skipped, DENY, DENY | {"name": "last"}, applyRules="One")
-    assert [each["rule"] for each in scan(document, resource())] == ["first", "check"]
+    assert [each["rule"] for each in scan(document, subject())] == ["first", "check"]
 
 
 def test_webhook_match_conditions_silence_the_policy():
     conditions = [{"name": "web", "expression": "object.metadata.name == 'web'"}]
     document = policy(DENY, webhookConfiguration={"matchConditions": conditions})
-    results = scan(document, resource(), resource(name="db"))
+    results = scan(document, subject(), subject(name="db"))
     assert [each["resource"]["name"] for each in results] == ["web"]
 
 
@@ -48,10 +41,10 @@ def test_an_unsupported_form_is_an_error_that_names_it(form):
     ],
 )
 def test_what_is_left_out_is_said_and_gives_no_result(document, rule, reason):
-    ((left_out, why, _),) = validation(document).left_out
+    ((left_out, why, _),) = validation_of(document).left_out
     assert left_out == rule
     assert reason in why
-    assert scan(document, resource()) == []
+    assert scan(document, subject()) == []
 
 
 @pytest.mark.parametrize(
@@ -63,7 +56,7 @@ def test_what_is_left_out_is_said_and_gives_no_result(document, rule, reason):
     ],
 )
 def test_look_alikes_are_not_left_out(rule):
-    compiled = validation(policy(rule))
+    compiled = validation_of(policy(rule))
     assert compiled.left_out == ()
     assert compiled.autogen["rules"]
 
@@ -87,13 +80,13 @@ def test_look_alikes_are_not_left_out(rule):
 )
 def test_bad_structure_is_refused_with_its_path(rule, field):
     with pytest.raises(PolicyError) as refusal:
-        validation(policy(rule))
+        validation_of(policy(rule))
     assert refusal.value.field == f"spec.rules[0].{field}"
 
 
 def test_two_rules_cannot_share_a_name():
     with pytest.raises(PolicyError, match="earlier rule"):
-        validation(policy(DENY, DENY))
+        validation_of(policy(DENY, DENY))
 
 
 @pytest.mark.parametrize(
@@ -110,14 +103,14 @@ def test_two_rules_cannot_share_a_name():
     ],
 )
 def test_foreseeable_trouble_is_one_caution(rule, warning):
-    (caution,) = validation(policy(rule)).cautions
+    (caution,) = validation_of(policy(rule)).cautions
     assert warning in caution.message
 
 
 def test_messages_are_kept_as_written_for_results_about_secrets():
     document = policy(saying("Has {{request.object.data.key}}"), kinds=["Secret"])
-    assert validation(document).plain_messages == {"check": "Has {{request.object.data.key}}"}
-    (result,) = scan(document, resource("Secret") | {"data": {"key": "c2VjcmV0"}})
+    assert validation_of(document).plain_messages == {"check": "Has {{request.object.data.key}}"}
+    (result,) = scan(document, subject("Secret") | {"data": {"key": "c2VjcmV0"}})
     assert result["message"] == "Has ***"
 
 

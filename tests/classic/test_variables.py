@@ -3,7 +3,8 @@ import pytest
 from backscan.classic.scope import request_scope
 from backscan.classic.variables import compile_template
 from backscan.policies.fields import Field
-from tests.support.classic_policies import denying, judge, outcome, parsed, resource, saying
+from tests.support.classic_policies import judge, outcome, saying, subject
+from tests.support.samples import denying, parsed
 
 SPEC = {
     "field": "size",
@@ -42,9 +43,9 @@ def test_an_object_cannot_make_substitution_endless():
 
 def test_the_at_sign_is_the_value_at_the_same_place():
     template = compile_template(Field({"spec": {"=(containers)": [{"image": "r.io/{{@}}"}]}}))
-    scope = request_scope(resource(spec=SPEC), "shop", None)
+    scope = request_scope(subject(spec=SPEC), "shop", None)
     assert template.render(scope) == {"spec": {"=(containers)": [{"image": "r.io/nginx"}]}}
-    other = scope.bind({"target": resource(spec="containers: [{image: redis}]")})
+    other = scope.bind({"target": subject(spec="containers: [{image: redis}]")})
     assert template.render(other) == {"spec": {"=(containers)": [{"image": "r.io/redis"}]}}
 
 

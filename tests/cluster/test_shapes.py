@@ -7,7 +7,7 @@ from backscan.cluster.builtin import builtin_shape, builtin_types
 from backscan.cluster.catalog import ResourceType
 from backscan.cluster.openapi import shape_of_schema
 from backscan.cluster.shapes import Shape
-from tests.support.live_objects import DEPLOYMENTS, PODS
+from tests.support.kinds import DEPLOYMENTS, PODS
 
 CRD_SCHEMA = """
 type: object

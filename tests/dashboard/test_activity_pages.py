@@ -48,7 +48,7 @@ def test_a_plan_shows_its_diffs(site):
 def test_a_plan_shows_outcomes_and_no_value_of_a_secret(local):
     secret = samples.resource("v1", "Secret", "key", "shop", data={"old": "aHVudGVyMg=="})
     policy = samples.patch_existing("rotate", "shop", {"data": {"old": "c3dvcmQ="}}, "Secret")
-    objects = [samples.resource("v1", "Namespace", "shop"), secret]
+    objects = [samples.namespace_object("shop"), secret]
     scan(local, "prod", objects, local.write("p.yaml", policy), command="plan")
     local.rows("UPDATE changes SET status = 'refused', reason = 'the webhook said no'")
     with visiting(local) as site:

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.samples import cel_policy, exception, pod, require_label, resource
+from tests.support.samples import cel_policy, exception, owned, pod, require_label, resource
 
 HISTORY = "SELECT name, resolution FROM v_findings ORDER BY name, first_run"
 
@@ -14,12 +14,6 @@ def scan(on_each_database):
         return site.run("scan", *policy_paths, "-r", dump, "--name", "prod", *arguments)
 
     return run
-
-
-def owned(child, kind, name, api_version="apps/v1"):
-    owner = {"apiVersion": api_version, "kind": kind, "name": name, "uid": "1", "controller": True}
-    child["metadata"]["ownerReferences"] = [owner]
-    return child
 
 
 def test_a_finding_ends_with_its_reason_and_outlives_its_object(scan, on_each_database):

@@ -7,7 +7,14 @@ from sqlmodel import SQLModel
 
 from backscan_models import bulk, unused_rows
 from backscan_models.database import Database
-from tests.support.samples import config_map, patch_existing, pod, require_label, resource
+from tests.support.samples import (
+    OWNER,
+    config_map,
+    namespace_object,
+    patch_existing,
+    pod,
+    require_label,
+)
 
 RESULTS = "SELECT cluster, policy, name, result, message FROM v_results ORDER BY 1, 2, 3"
 RUNS = "SELECT id FROM runs ORDER BY id"
@@ -29,8 +36,8 @@ def scan(site, *objects, name="shop", policy=None):
 
 
 def plan(site):
-    policy = patch_existing("add-owner", "shop", {"metadata": {"labels": {"owner": "platform"}}})
-    objects = site.write("objects.yaml", resource("v1", "Namespace", "shop"), config_map("a"))
+    policy = patch_existing("add-owner", "shop", OWNER)
+    objects = site.write("objects.yaml", namespace_object("shop"), config_map("a"))
     arguments = ("-r", objects, "--name", "shop", "-o", "json")
     return site.run("plan", site.write("policy.yaml", policy), *arguments).json["plan"]
 

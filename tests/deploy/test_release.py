@@ -10,12 +10,19 @@ from backscan.policies.roles import CEL_GROUP, CLASSIC_GROUP, KINDS
 from tests.support.admin import Admin, ApiError
 from tests.support.chart import SERVICE_ACCOUNT, Release
 from tests.support.installation import Installation
-from tests.support.samples import config_map, patch_existing, pod, require_label, resource
+from tests.support.samples import (
+    OWNER,
+    config_map,
+    definition,
+    patch_existing,
+    pod,
+    require_label,
+    resource,
+)
 from tests.support.servers import ControlPlane
 
 COMPONENTS = ("worker", "scheduler", "dashboard")
 TOKEN = "a-token-that-is-long-enough-for-the-dashboard"
-OWNER = {"metadata": {"labels": {"owner": "platform"}}}
 
 
 @pytest.fixture(scope="module")
@@ -83,22 +90,13 @@ def stores(control_plane, release, tmp_path, postgres_url, broker_url):
         yield installation
 
 
-def install_policy_in_cluster(control_plane, policy):
-    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
-    names = {"kind": "ClusterPolicy", "plural": "clusterpolicies"}
-    spec = {"group": CLASSIC_GROUP, "scope": "Cluster", "names": names, "versions": [version]}
-    kind = ("apiextensions.k8s.io/v1", "CustomResourceDefinition")
-    control_plane.apply(resource(*kind, "clusterpolicies.kyverno.io", spec=spec))
-    control_plane.create(policy)
-
-
 def test_its_pods_scan_and_follow_upgrades_but_patch_only_once_allowed(
     control_plane, release, stores, namespace, tmp_path
 ):
     control_plane.create(pod("cart", namespace, team="checkout"))
     control_plane.create(config_map("settings", namespace))
-    install_policy_in_cluster(control_plane, require_label("tier"))
+    control_plane.apply(definition("kyverno.io/v1", "ClusterPolicy", "clusterpolicies", "Cluster"))
+    control_plane.create(require_label("tier"))
     team = {"team.yaml": yaml.safe_dump(require_label())}
     control_plane.create(config_map("team-policies", release.namespace, team))
     values = {"settings": {"schedule": "@yearly"}, "policies": {"configMaps": ["team-policies"]}}

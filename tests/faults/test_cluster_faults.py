@@ -8,10 +8,11 @@ from typing import NamedTuple
 import pytest
 
 from backscan.cluster.live.calls import TimeLimits
+from backscan.objects import ref_of
 from tests.support.disturbance import DISCOVERY, LOOK_UP, MID_LIST, SHOP, PagingProxy, views
 from tests.support.processes import free_port, wait_until
 from tests.support.proxy import ALWAYS, answer, drop, stall
-from tests.support.samples import pod, require_label
+from tests.support.samples import dead_api_service, pod, require_label
 from tests.support.servers import rule
 
 READ_ALL = rule("get list")
@@ -146,20 +147,16 @@ def test_a_failing_plugin_fails_the_run_and_sends_nothing(scan, proxy, control_p
 
 @pytest.fixture
 def dead_api(control_plane):
-    """An aggregated API whose Service does not exist."""
-    group, name = "metrics.k8s.io", "v1.metrics.k8s.io"
-    spec = {"group": group, "version": "v1", "groupPriorityMinimum": 100, "versionPriority": 100}
-    spec["service"] = {"namespace": "default", "name": "missing"}
-    kind = {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService"}
+    group = "metrics.k8s.io"
     accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 
     def discovery():
         return json.dumps(control_plane.request("GET", "/apis", accept=accept))
 
-    control_plane.create(kind | {"metadata": {"name": name}, "spec": spec})
+    service = control_plane.create(dead_api_service(group))
     wait_until(lambda: '"Stale"' in discovery(), "the dead API to show")
     yield group
-    control_plane.delete(*kind.values(), "", name)
+    control_plane.delete(*ref_of(service))
     wait_until(lambda: '"Stale"' not in discovery(), "the dead API to go")
 
 

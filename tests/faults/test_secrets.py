@@ -10,7 +10,15 @@ import zstandard
 
 from tests.support.disturbance import SHOP
 from tests.support.proxy import ALWAYS, answer
-from tests.support.samples import cel_policy, classic, matching, patch_existing, pod, resource
+from tests.support.samples import (
+    cel_policy,
+    classic,
+    denying,
+    matching,
+    patch_existing,
+    pod,
+    resource,
+)
 from tests.support.servers import rule
 
 # No letter is a hexadecimal digit, so no digest holds a part of it by chance.
@@ -30,9 +38,6 @@ def classic_policies(name, kind, secret, context=()):
     def policy(trick, validate, more=()):
         check = {"name": trick, "match": matching(kind, SHOP), "validate": validate}
         return classic(f"{name}-{trick}", check | {"context": [*context, *more]})
-
-    def denying(key):
-        return {"deny": {"conditions": {"all": [{"key": key, "operator": "Equals", "value": 1}]}}}
 
     path = f"/api/v1/namespaces/{SHOP}/services/{{{{ {value} }}}}"
     return [

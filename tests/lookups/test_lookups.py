@@ -3,17 +3,14 @@ from unittest.mock import Mock
 
 import pytest
 
-from backscan.cluster.catalog import ResourceType
 from backscan.cluster.files.cluster import FileCluster
 from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ClusterUnavailableError, EvaluationError
 from backscan.files.yaml_text import parse_yaml
 from backscan.lookups.lookups import Lookups
 from tests.support.control_plane import rule
+from tests.support.kinds import CONFIG_MAPS, NODES, SECRETS
 
-MAPS = ResourceType("", "v1", "ConfigMap", "configmaps", True)
-SECRETS = ResourceType("", "v1", "Secret", "secrets", True)
-NODES = ResourceType("", "v1", "Node", "nodes", False)
 CANARY = "Y2FuYXJ5"
 OBJECTS = parse_yaml(f"""
 - {{apiVersion: v1, kind: Namespace, metadata: {{name: shop, labels: {{tier: gold}}}}}}
@@ -53,9 +50,9 @@ def lookups():
 @pytest.mark.parametrize(
     "ask",
     [
-        lambda lookups: lookups.get(MAPS, "shop", "a", policy_namespace="shop"),
-        lambda lookups: lookups.get(MAPS, "shop", "gone", policy_namespace=""),
-        lambda lookups: lookups.objects(MAPS, "", policy_namespace=""),
+        lambda lookups: lookups.get(CONFIG_MAPS, "shop", "a", policy_namespace="shop"),
+        lambda lookups: lookups.get(CONFIG_MAPS, "shop", "gone", policy_namespace=""),
+        lambda lookups: lookups.objects(CONFIG_MAPS, "", policy_namespace=""),
         lambda lookups: lookups.namespace("shop"),
         lambda lookups: lookups.api_call(
             "/api/v1/namespaces/shop/configmaps", policy_namespace="shop"
@@ -149,13 +146,13 @@ def test_a_namespaced_policy_cannot_leave_by_any_path(lookups, path):
     "ask",
     [
         lambda lookups, policy_namespace: lookups.get(
-            MAPS, "bank", "b", policy_namespace=policy_namespace
+            CONFIG_MAPS, "bank", "b", policy_namespace=policy_namespace
         ),
         lambda lookups, policy_namespace: lookups.get(
             NODES, "shop", "shop", policy_namespace=policy_namespace
         ),
         lambda lookups, policy_namespace: lookups.objects(
-            MAPS, "", policy_namespace=policy_namespace
+            CONFIG_MAPS, "", policy_namespace=policy_namespace
         ),
         lambda lookups, policy_namespace: lookups.objects(
             NODES, "shop", policy_namespace=policy_namespace
@@ -177,7 +174,7 @@ def test_a_namespaced_policy_is_not_given_what_another_fetched(lookups, ask):
 @pytest.mark.parametrize("name", ["", "..", "../../bank/configmaps/b"])
 def test_a_name_is_never_a_path(lookups, name):
     with pytest.raises(EvaluationError, match="valid name"):
-        lookups.get(MAPS, "shop", name, policy_namespace="shop")
+        lookups.get(CONFIG_MAPS, "shop", name, policy_namespace="shop")
 
 
 @pytest.mark.parametrize(
@@ -219,8 +216,8 @@ def test_a_broken_global_entry_is_an_evaluation_error(lookups, name, projection,
 def test_answers_that_are_not_used_again_are_let_go(lookups, monkeypatch):
     monkeypatch.setattr("backscan.lookups.answers._KEPT_BYTES", 10_000)
     for number in [*range(500), 0]:
-        lookups.objects(MAPS, "", policy_namespace="")
-        lookups.get(MAPS, "shop", f"map-{number}", policy_namespace="")
+        lookups.objects(CONFIG_MAPS, "", policy_namespace="")
+        lookups.get(CONFIG_MAPS, "shop", f"map-{number}", policy_namespace="")
     assert (lookups.cluster.objects.call_count, lookups.cluster.get.call_count) == (1, 501)
 
 
@@ -233,7 +230,7 @@ def test_on_a_real_server_secrets_are_masked_and_refusals_are_gaps(control_plane
         [item] = lookups.masking("***").api_call(path, policy_namespace=namespace)["items"]
         assert item["data"] == {"token": "***"}
         with pytest.raises(EvaluationError, match="list configmaps"):
-            lookups.objects(MAPS, namespace, policy_namespace="")
+            lookups.objects(CONFIG_MAPS, namespace, policy_namespace="")
         assert ["list configmaps" in gap for gap in lookups.gaps] == [True]
         review = {"spec": {"resourceAttributes": {"verb": "list", "resource": "secrets"}}}
         path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"

@@ -7,11 +7,12 @@ import pytest
 
 from backscan.cluster.live.cluster import LiveCluster
 from tests.support.control_plane import rule
-from tests.support.mutating import classic, labels_after, load, messages, plan, thing
+from tests.support.mutating import classic, labels_after, manifest, messages, plan
+from tests.support.samples import parsed
 
 
 def labelling(namespace, *targets, **fields):
-    entries = [{"apiVersion": "v1", "namespace": namespace} | load(each) for each in targets]
+    entries = [{"apiVersion": "v1", "namespace": namespace} | parsed(each) for each in targets]
     patch = {"metadata": {"labels": {"a": "b"}}}
     return {"mutate": {"targets": entries, "patchStrategicMerge": patch}} | fields
 
@@ -20,9 +21,9 @@ def labelling(namespace, *targets, **fields):
 def plan_as(control_plane, namespace):
     """Plans with a namespaced policy, as an account that has those rules in that namespace."""
     for kind in ("ConfigMap", "ServiceAccount"):
-        control_plane.create(thing(kind, f"{namespace}/web"))
+        control_plane.create(manifest(kind, f"{namespace}/web"))
     data = {"data": {"name": b64encode(b"hunter2").decode()}}
-    control_plane.create(thing("Secret", f"{namespace}/db", data))
+    control_plane.create(manifest("Secret", f"{namespace}/db", data))
 
     def planned(allowed, *rules, kind="ConfigMap"):
         account = control_plane.account(allowed, namespace=namespace)

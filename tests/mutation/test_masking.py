@@ -4,17 +4,18 @@ from base64 import b64encode
 import pytest
 
 from backscan.secrets import COPY_ANNOTATIONS
-from tests.support.mutating import classic, load, messages, mutating, outcomes, plan, thing
+from tests.support.mutating import classic, manifest, messages, mutating, outcomes, plan
+from tests.support.samples import condition, parsed
 
 PLAIN = "hunter2"
 ENCODED = b64encode(PLAIN.encode()).decode()
-SECRET = thing(
+SECRET = manifest(
     "Secret",
     "shop/db",
     {"data": {"password": ENCODED, "json": b64encode(json.dumps({"p": PLAIN}).encode()).decode()}},
     annotations={COPY_ANNOTATIONS[0]: json.dumps({"stringData": {"password": PLAIN}})},
 )
-MAP = thing("ConfigMap", "shop/app", "data: {host: db}")
+MAP = manifest("ConfigMap", "shop/app", "data: {host: db}")
 VALUE = "base64_decode(request.object.data.password)"
 
 
@@ -28,7 +29,7 @@ def planned_discreetly(policy, cluster=(SECRET, MAP), **options):
 
 
 def onto_the_map(patch, target="{}", **fields):
-    entry = {"apiVersion": "v1", "kind": "ConfigMap"} | load(target)
+    entry = {"apiVersion": "v1", "kind": "ConfigMap"} | parsed(target)
     return {"mutate": {"targets": [entry], "patchStrategicMerge": {"data": patch}}} | fields
 
 
@@ -73,7 +74,7 @@ def test_a_value_stays_masked_when_a_later_rule_passes_it_on():
 @pytest.mark.parametrize(("old", "sensitive"), [(PLAIN, False), (PLAIN + "-old", True)])
 def test_a_copy_that_an_earlier_plan_made_is_masked(old, sensitive):
     policy = from_the_secret(onto_the_map({"copy": f"{{{{ {VALUE} }}}}", "port": "1"}))
-    copied = thing("ConfigMap", "shop/app", {"data": {"copy": old}})
+    copied = manifest("ConfigMap", "shop/app", {"data": {"copy": old}})
     [change] = planned_discreetly(policy, [SECRET, copied]).changes
     assert (change.shown_before["data"], change.sensitive) == ({"copy": "***"}, sensitive)
 
@@ -81,7 +82,7 @@ def test_a_copy_that_an_earlier_plan_made_is_masked(old, sensitive):
 def test_a_looked_up_value_is_masked_for_every_target():
     call = {"urlPath": "/api/v1/namespaces/shop/secrets/db", "jmesPath": "data.password"}
     rule = onto_the_map({"copy": "{{ found }}"}, context=[{"name": "found", "apiCall": call}])
-    planned = planned_discreetly(classic(rule), [SECRET, MAP, thing("ConfigMap", "shop/other")])
+    planned = planned_discreetly(classic(rule), [SECRET, MAP, manifest("ConfigMap", "shop/other")])
     assert [change.sensitive for change in planned.changes] == [True, True]
 
 
@@ -97,7 +98,7 @@ def test_text_that_merely_equals_a_secrets_value_is_not_masked():
 
 
 def test_a_patch_that_a_secret_only_gates_is_shown():
-    gate = {"all": [{"key": f"{{{{ length({VALUE}) }}}}", "operator": "Equals", "value": 7}]}
+    gate = condition(f"{{{{ length({VALUE}) }}}}", value=7)
     rule = onto_the_map({"from": "{{ request.object.metadata.name }}"}, {"preconditions": gate})
     [change] = planned_discreetly(from_the_secret(rule)).changes
     assert (change.sensitive, change.shown_patch[0]["value"]) == (False, "db")
@@ -115,13 +116,13 @@ def test_a_patch_that_a_secret_only_gates_is_shown():
     ],
 )
 def test_a_change_to_a_secret_is_sensitive_where_it_touches_values(operation, value, sensitive):
-    policy = from_the_secret({"mutate": {"patches": [load(operation)]}})
+    policy = from_the_secret({"mutate": {"patches": [parsed(operation)]}})
     [change] = planned_discreetly(policy, retrofit=True).changes
     assert (change.shown_patch[0].get("value"), change.sensitive) == (value, sensitive)
 
 
 QUOTING = f'{{{{ request.object."{{{{ {VALUE} }}}}" }}}}'
-QUOTING_CONDITION = {"all": [{"key": QUOTING, "operator": "Equals", "value": "x"}]}
+QUOTING_CONDITION = condition(QUOTING, value="x")
 
 
 @pytest.mark.parametrize(

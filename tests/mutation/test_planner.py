@@ -10,27 +10,27 @@ from backscan.objects import ref_of
 from tests.support.mutating import (
     classic,
     labels_after,
-    load,
+    manifest,
     mutating,
     outcomes,
     plan,
     planner,
     resources,
-    thing,
 )
+from tests.support.samples import parsed
 
 NAME = "{{ request.object.metadata.name }}"
-INDEX = thing("ServiceAccount", "hub/index", labels={"log": "x"})
+INDEX = manifest("ServiceAccount", "hub/index", labels={"log": "x"})
 
 
 def labelling(labels, target="{}", **fields):
-    entry = {"apiVersion": "v1", "kind": "ServiceAccount"} | load(target)
+    entry = {"apiVersion": "v1", "kind": "ServiceAccount"} | parsed(target)
     patch = {"metadata": {"labels": labels}}
     return {"mutate": {"targets": [entry], "patchStrategicMerge": patch} | fields}
 
 
 def maps(*names):
-    return [thing("ConfigMap", f"shop/{name}") for name in names]
+    return [manifest("ConfigMap", f"shop/{name}") for name in names]
 
 
 def test_many_triggers_make_one_change_and_one_result():
@@ -65,7 +65,7 @@ def test_triggers_differ_through_the_context_that_the_patch_reads():
 
 
 def test_one_triggers_error_outweighs_the_others_but_does_not_stop_them():
-    good = thing("ConfigMap", "shop/z", "data: {tier: gold}")
+    good = manifest("ConfigMap", "shop/z", "data: {tier: gold}")
     rule = labelling({"tier": "{{ request.object.data.tier }}"})
     planned = plan(classic(rule), [INDEX, *maps("a"), good])
     assert outcomes(planned) == {"hub/index": "error"}
@@ -79,7 +79,7 @@ def test_rules_that_cancel_out_make_no_change():
 
 def test_a_namespace_narrows_targets_and_not_triggers():
     rules = labelling({"a": "b"}), labelling({"a": "b"}, "kind: Namespace")
-    others = thing("ServiceAccount", "shop/other"), thing("Namespace", "hub")
+    others = manifest("ServiceAccount", "shop/other"), manifest("Namespace", "hub")
     planned = plan(classic(*rules), [INDEX, *others, *maps("a")], namespace="hub")
     assert (list(labels_after(planned)), outcomes(planned)) == (
         ["hub/index"],
@@ -132,14 +132,18 @@ def test_replan_works_from_the_object_as_it_is_now():
     [change] = planning.plan().changes
     assert planning.replan(ref, INDEX) == change
     assert planning.replan(ref, change.after) is None
-    assert planning.replan(ref, thing("ServiceAccount", "hub/index", labels={"log": "z"})) is None
+    assert (
+        planning.replan(ref, manifest("ServiceAccount", "hub/index", labels={"log": "z"})) is None
+    )
 
 
 def test_replan_sees_a_target_that_is_its_own_trigger_as_it_is_now():
     rule = labelling(
         {"tier": "{{ request.object.data.tier }}"}, {"kind": "ConfigMap", "name": NAME}
     )
-    old, new = (thing("ConfigMap", "shop/a", {"data": {"tier": tier}}) for tier in ("tin", "gold"))
+    old, new = (
+        manifest("ConfigMap", "shop/a", {"data": {"tier": tier}}) for tier in ("tin", "gold")
+    )
     change = planner(classic(rule), [old]).replan(ref_of(new), new)
     assert change.after["metadata"]["labels"] == {"tier": "gold"}
 
@@ -147,7 +151,9 @@ def test_replan_sees_a_target_that_is_its_own_trigger_as_it_is_now():
 def test_the_public_interface_leaves_its_objects_alone(tmp_path):
     (tmp_path / "policy.json").write_bytes(msgspec.json.encode(classic(labelling({"a": "b"}))))
     planned = api.plan(api.load_policies(tmp_path), [INDEX, *maps("a")])
-    assert planned["changes"][0]["patch"] == load("[{op: add, path: /metadata/labels/a, value: b}]")
+    assert planned["changes"][0]["patch"] == parsed(
+        "[{op: add, path: /metadata/labels/a, value: b}]"
+    )
     assert INDEX["metadata"]["labels"] == {"log": "x"}
 
 
@@ -174,7 +180,7 @@ def test_work_grows_with_triggers_plus_targets(policy, monkeypatch):
     count(FileCluster, "objects")
     count(FileCluster, "get")
     names = [f"n{number}" for number in range(100)]
-    accounts = [thing("ServiceAccount", f"shop/{name}", labels={"app": name}) for name in names]
+    accounts = [manifest("ServiceAccount", f"shop/{name}", labels={"app": name}) for name in names]
     assert len(plan(policy, maps(*names) + accounts).changes) == 100
     assert calls["guarded"] <= 1_000
     assert calls["objects"] + calls["get"] <= 3

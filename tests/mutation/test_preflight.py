@@ -2,6 +2,7 @@ import pytest
 
 from backscan.mutation.preflight import Foresight, foresee
 from tests.support.network_policies import network_policy
+from tests.support.samples import resource
 
 
 def allowing(**port):
@@ -12,8 +13,8 @@ def to_block(cidr, **metadata):
     return network_policy({"egress": [{"to": [{"ipBlock": {"cidr": cidr}}]}]}, **metadata)
 
 
-def resource(api_version="apps/v1", kind="Deployment", **fields):
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": "web"}} | fields
+def web(api_version="apps/v1", kind="Deployment", **fields):
+    return resource(api_version, kind, "web", **fields)
 
 
 @pytest.mark.parametrize(
@@ -22,8 +23,8 @@ def resource(api_version="apps/v1", kind="Deployment", **fields):
         pytest.param(allowing(port=80), allowing(port=443), id="valid"),
         pytest.param(allowing(port=0), allowing(port=80), id="repairs-a-value"),
         pytest.param(network_policy({"podSelector": []}), allowing(port=80), id="repairs-a-type"),
-        pytest.param(resource(), resource(spec={"replicas": "x"}), id="other-kinds-are-not-judged"),
-        pytest.param(resource(), resource(status={}), id="empty-status"),
+        pytest.param(web(), web(spec={"replicas": "x"}), id="other-kinds-are-not-judged"),
+        pytest.param(web(), web(status={}), id="empty-status"),
     ],
 )
 def test_nothing_is_foreseen(before, after):
@@ -50,13 +51,13 @@ def test_only_new_warnings_are_given():
 
 
 def test_a_status_edit_is_dropped_unless_it_goes_through_the_subresource():
-    before, after = resource(status={"replicas": 1}), resource(status={"replicas": 2})
+    before, after = web(status={"replicas": 1}), web(status={"replicas": 2})
     assert "target Deployment/status" in foresee(before, after).dropped
     assert foresee(before, after, ["status"]) == Foresight()
 
 
 def test_a_custom_kind_may_have_no_status_subresource():
-    before = resource("example.com/v1", "Shop")
+    before = web("example.com/v1", "Shop")
     assert "unless" in foresee(before, before | {"status": {"open": True}}).dropped
 
 

@@ -1,32 +1,29 @@
 import jsonpatch
 import pytest
 
-from backscan.cluster.builtin import builtin_shape
-from backscan.cluster.catalog import ResourceType
 from backscan.mutation.edits import edits_between
 from backscan.mutation.undo import is_applied, same_change, undo_patch, with_stored_values
-from tests.support.mutating import load
-
-POD = builtin_shape(ResourceType("", "v1", "Pod", "pods", namespaced=True))
+from tests.support.kinds import POD_SHAPE
+from tests.support.samples import parsed
 
 
 def pod(spec):
-    return {"spec": load(spec)}
+    return {"spec": parsed(spec)}
 
 
 def edits(before, after):
-    return edits_between(pod(before), pod(after), POD)
+    return edits_between(pod(before), pod(after), POD_SHAPE)
 
 
 def undone(stored_edits, current):
-    undo = undo_patch(stored_edits, pod(current), POD)
+    undo = undo_patch(stored_edits, pod(current), POD_SHAPE)
     return jsonpatch.apply_patch(pod(current), undo.patch)["spec"], undo.changed_since
 
 
 def test_an_element_is_found_by_its_key_after_others_have_moved_it():
     change = edits("containers: [{name: a, image: old}]", "containers: [{name: a, image: new}]")
     assert undone(change, "containers: [{name: z}, {name: a, image: new}]") == (
-        load("containers: [{name: z}, {name: a, image: old}]"),
+        parsed("containers: [{name: z}, {name: a, image: old}]"),
         (),
     )
 
@@ -34,7 +31,7 @@ def test_an_element_is_found_by_its_key_after_others_have_moved_it():
 def test_a_field_that_has_changed_since_is_reported_and_left():
     change = edits("containers: [{name: a}]", "{containers: [{name: a, image: x}], hostname: h}")
     assert undone(change, "{containers: [{name: a, image: theirs}], hostname: h}") == (
-        load("containers: [{name: a, image: theirs}]"),
+        parsed("containers: [{name: a, image: theirs}]"),
         ("spec.containers[name=a].image",),
     )
 
@@ -43,14 +40,14 @@ def test_defaults_that_the_server_filled_in_are_not_taken_for_later_edits():
     stored = "containers: [{name: side, imagePullPolicy: Always}, {name: a}]"
     change = edits("containers: [{name: a}]", "containers: [{name: side}, {name: a}]")
     assert undone(with_stored_values(change, pod(stored)), stored) == (
-        load("containers: [{name: a}]"),
+        parsed("containers: [{name: a}]"),
         (),
     )
 
 
 def test_a_mapping_that_the_server_dropped_for_being_empty_comes_back():
     change = edits("nodeSelector: {a: b}", "nodeSelector: {}")
-    assert undone(change, "{}") == (load("nodeSelector: {a: b}"), ())
+    assert undone(change, "{}") == (parsed("nodeSelector: {a: b}"), ())
 
 
 @pytest.mark.parametrize(
@@ -63,10 +60,14 @@ def test_a_mapping_that_the_server_dropped_for_being_empty_comes_back():
     ],
 )
 def test_recognises_an_applied_change(after, current, expected):
-    assert is_applied(edits("overhead: {cpu: '1'}", after), pod(current), POD) is expected
+    assert is_applied(edits("overhead: {cpu: '1'}", after), pod(current), POD_SHAPE) is expected
 
 
 def test_a_change_is_the_same_whether_or_not_its_parent_existed():
     planned = edits("{}", "nodeSelector: {a: b}")
-    assert same_change(planned, edits("nodeSelector: {x: z}", "nodeSelector: {x: z, a: b}"), POD)
-    assert not same_change(planned, edits("nodeSelector: {a: z}", "nodeSelector: {a: b}"), POD)
+    assert same_change(
+        planned, edits("nodeSelector: {x: z}", "nodeSelector: {x: z, a: b}"), POD_SHAPE
+    )
+    assert not same_change(
+        planned, edits("nodeSelector: {a: z}", "nodeSelector: {a: b}"), POD_SHAPE
+    )

@@ -6,6 +6,7 @@ from tests.support.control_plane import rule
 from tests.support.samples import (
     classic,
     config_map,
+    definition,
     deployment,
     exception,
     patch_existing,
@@ -98,24 +99,9 @@ def test_a_kind_that_is_not_served_is_only_a_warning(local, control_plane):
     assert "names Gizmo, which this cluster does not serve" in done.stderr
 
 
-def definition(kind, plural, version, scope):
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{plural}.kyverno.io"},
-        "spec": {
-            "group": "kyverno.io",
-            "scope": scope,
-            "names": {"kind": kind, "plural": plural},
-            "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
-        },
-    }
-
-
 def test_installed_policies_run_on_their_own_cluster_only(fleet, control_plane, namespace):
-    control_plane.apply(definition("ClusterPolicy", "clusterpolicies", "v1", "Cluster"))
-    control_plane.apply(definition("PolicyException", "policyexceptions", "v2", "Namespaced"))
+    control_plane.apply(definition("kyverno.io/v1", "ClusterPolicy", "clusterpolicies", "Cluster"))
+    control_plane.apply(definition("kyverno.io/v2", "PolicyException", "policyexceptions"))
     control_plane.create(require_label(namespace=namespace, name=namespace))
     waiver = exception(namespace, "cart")
     waiver["metadata"]["namespace"] = namespace

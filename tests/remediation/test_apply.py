@@ -3,10 +3,18 @@
 import pytest
 
 from tests.support.proxy import ALWAYS, answer
-from tests.support.remedies import OWNER, Site
-from tests.support.samples import classic, deployment, matching, patch_existing, resource
+from tests.support.remedies import Site
+from tests.support.samples import (
+    OWNED,
+    OWNER,
+    classic,
+    deployment,
+    matching,
+    namespace_object,
+    patch_existing,
+    resource,
+)
 
-OWNED = {"owner": "platform"}
 REPORTS = "SELECT name, pass, fail FROM v_policy_reports WHERE kind = 'ConfigMap'"
 
 
@@ -167,7 +175,7 @@ def test_kube_system_is_protected_by_default(site):
 def test_a_plan_applies_to_no_other_cluster(site):
     site.config_maps("settings")
     plan = site.plan()
-    other = resource("v1", "Namespace", "kube-system")
+    other = namespace_object("kube-system")
     other["metadata"]["uid"] = "of-another-cluster"
     site.proxy.on("GET", "/namespaces/kube-system$", answer(200, other))
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.support.remedies import OWNER
-from tests.support.samples import deployment
+from tests.support.samples import OWNER, deployment
 
 NAMES = ("a", "b", "c")
 ROLL = {"spec": {"template": OWNER}}

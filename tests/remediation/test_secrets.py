@@ -5,8 +5,7 @@ import base64
 import pytest
 
 from tests.support.proxy import lose_answer
-from tests.support.remedies import OWNER
-from tests.support.samples import resource
+from tests.support.samples import OWNER, resource
 
 OLD, NEW = "canary-7f3a-old", "canary-7f3a-new"
 

@@ -2,9 +2,8 @@
 
 import pytest
 
-from tests.support.remedies import OWNER, TALLY, Site
-
-OWNED = {"owner": "platform"}
+from tests.support.remedies import TALLY, Site
+from tests.support.samples import OWNED, OWNER
 
 
 @pytest.fixture

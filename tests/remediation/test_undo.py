@@ -1,8 +1,7 @@
 """`backscan undo` takes back the plan's fields and no others."""
 
 from tests.support.proxy import lose_answer
-from tests.support.remedies import OWNER
-from tests.support.samples import deployment
+from tests.support.samples import OWNER, deployment
 
 SIDECAR = {"name": "log", "image": "log:1", "resources": {"limits": {"cpu": "0.5"}}}
 

@@ -1,6 +1,7 @@
 import pytest
 
 from backscan.files.yaml_text import parse_yaml
+from tests.support.samples import definition
 from tests.support.written_reports import TIME, judgement, report, written
 
 UID = "5c1d7f0e-3b52-4d0a-9a55-0c6f3e1b2a77"
@@ -19,9 +20,7 @@ def shaped(*required, **properties):
     return {"type": "object", "properties": fields, "required": list(required)}
 
 
-def definition(api_version, kind):
-    group, version = api_version.split("/")
-    plural = f"{kind.lower()}s"
+def report_definition(api_version, kind):
     result = shaped(
         "policy",
         **dict.fromkeys(["policy", "rule", "message", "source", "category", "severity"], "string"),
@@ -35,18 +34,8 @@ def definition(api_version, kind):
         summary=shaped(**dict.fromkeys(["pass", "fail", "warn", "error", "skip"], "integer")),
         results={"type": "array", "items": result},
     )
-    served = {"name": version, "served": True, "storage": True}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{plural}.{group}"},
-        "spec": {
-            "group": group,
-            "scope": "Cluster" if kind.startswith("Cluster") else "Namespaced",
-            "names": {"kind": kind, "plural": plural},
-            "versions": [served | {"schema": {"openAPIV3Schema": schema}}],
-        },
-    }
+    scope = "Cluster" if kind.startswith("Cluster") else "Namespaced"
+    return definition(api_version, kind, f"{kind.lower()}s", scope, schema)
 
 
 @pytest.mark.parametrize(("format", "api_version", "kind"), FAMILIES)
@@ -78,7 +67,7 @@ def test_an_api_server_stores_each_report_whole(
     control_plane, namespace, format, api_version, kind
 ):
     for each in (kind, f"Cluster{kind}"):
-        control_plane.apply(definition(api_version, each))
+        control_plane.apply(report_definition(api_version, each))
     reports = [
         report("cart", *JUDGEMENTS, namespace=namespace, uid=UID),
         report("odd-uid", *JUDGEMENTS, namespace=namespace, uid="Not A Name"),

@@ -4,11 +4,12 @@ import random
 
 import pytest
 
-from tests.support.classic_policies import denying, scan
+from tests.support.evaluation import scan
 from tests.support.samples import (
     cel_policy,
     classic,
     config_map,
+    denying,
     exception,
     matching,
     pod,

@@ -3,20 +3,21 @@
 import pytest
 
 from backscan.classic.footprint import footprint_of
-from tests.support.classic_policies import denying, policy, resource, scan
-from tests.support.samples import exception
+from tests.support.classic_policies import policy, subject
+from tests.support.evaluation import scan
+from tests.support.samples import condition, denying, exception
 
 NODE = "{{ request.object.spec.nodeName }}"
 NAME = "{{ request.object.metadata.name }}"
 CONTAINERS = "request.object.spec.containers"
-NEVER = denying("x", value="x")
+ALWAYS_FAILS = denying("x", value="x")
 
 
 def twins():
     def pod(name):
         containers = [{"name": "a", "image": "app:1", "args": [NODE]}]
         spec = {"containers": containers, "nodeName": name, f"only-{name}": True}
-        return resource(spec=spec, name=name) | {"status": {"phase": name}}
+        return subject(spec=spec, name=name) | {"status": {"phase": name}}
 
     return pod("a"), pod("b")
 
@@ -37,7 +38,7 @@ def checks(expression, value="a"):
         pytest.param({"pattern": {"=(status)": {"(phase)": "a"}}}, id="anchors"),
         pytest.param({"pattern": {"spec": {"containers": [{"name": NODE}]}}}, id="variable"),
         pytest.param({"anyPattern": [{"kind": "Job"}, {"metadata": {"name": "a"}}]}, id="any"),
-        pytest.param({"message": f"on {NODE}", **NEVER}, id="message"),
+        pytest.param({"message": f"on {NODE}", **ALWAYS_FAILS}, id="message"),
         pytest.param(checks("request.object.spec.[nodeName][0]"), id="multiselect"),
         pytest.param(checks("request.object.spec | nodeName"), id="pipe"),
         pytest.param(checks("request.object.*.nodeName | [0]"), id="wildcard"),
@@ -47,7 +48,7 @@ def checks(expression, value="a"):
         pytest.param(denying(f"on {{{{ {CONTAINERS}[0].args[0] }}}}", value="on a"), id="in-value"),
         pytest.param(each_container(**denying(NAME, value="a")), id="in-loop"),
         pytest.param(
-            each_container(preconditions=denying(NAME, value="a")["deny"]["conditions"], **NEVER),
+            each_container(preconditions=condition(NAME, value="a"), **ALWAYS_FAILS),
             id="loop-precondition",
         ),
         pytest.param(
@@ -71,19 +72,19 @@ def test_a_rule_that_tells_siblings_apart_judges_each(validate):
 
 def test_matching_preconditions_and_exceptions_see_each_sibling():
     named = {"any": [{"resources": {"kinds": ["Pod"], "names": ["a"]}}]}
-    unless = {"all": [{"key": NAME, "operator": "Equals", "value": "a"}]}
+    unless = condition(NAME, value="a")
 
     def outcomes(*documents):
         return [each["result"] for each in scan(list(documents), *twins())]
 
-    assert outcomes(policy({"validate": NEVER, "match": named})) == ["fail"]
-    assert outcomes(policy({"validate": NEVER, "preconditions": unless})) == ["fail", "skip"]
-    assert outcomes(policy({"validate": NEVER}), exception("guard", "b")) == ["fail", "skip"]
+    assert outcomes(policy({"validate": ALWAYS_FAILS, "match": named})) == ["fail"]
+    assert outcomes(policy({"validate": ALWAYS_FAILS, "preconditions": unless})) == ["fail", "skip"]
+    assert outcomes(policy({"validate": ALWAYS_FAILS}), exception("guard", "b")) == ["fail", "skip"]
 
 
 def test_a_rule_that_draws_lots_draws_for_each_sibling():
     rule = policy({"validate": checks("random('[ab]')")})
-    pods = [resource(name=f"pod-{number}") for number in range(64)]
+    pods = [subject(name=f"pod-{number}") for number in range(64)]
     assert {each["result"] for each in scan(rule, *pods)} == {"pass", "fail"}
 
 

@@ -11,24 +11,20 @@ from tests.support.samples import (
     cel_policy,
     classic,
     config_map,
+    denying,
     exception,
     matching,
+    namespace_object,
     pod,
     require_label,
-    resource,
 )
 
 CART = pod("cart")
 SETTINGS = {"name": "settings", "configMap": {"name": "settings", "namespace": "shop"}}
 
 
-def shop(**labels):
-    return resource("v1", "Namespace", "shop", labels=labels)
-
-
 def denies(key, value, **rule):
-    conditions = {"all": [{"key": key, "operator": "Equals", "value": value}]}
-    validate = {"deny": {"conditions": conditions}}
+    validate = denying(key, value=value)
     return classic("guard", {"name": "r", "match": matching("Pod"), "validate": validate} | rule)
 
 
@@ -76,16 +72,16 @@ def scanned(installation, policies, objects):
             id="exception",
         ),
         pytest.param(
-            ([SELECTING], [CART, shop(stage="test")]),
+            ([SELECTING], [CART, namespace_object(stage="test")]),
             [],
-            ([SELECTING], [CART, shop(stage="prod")]),
+            ([SELECTING], [CART, namespace_object(stage="prod")]),
             ["fail"],
             id="namespace-labels",
         ),
         pytest.param(
-            ([CEL_NAMESPACE], [CART, shop(stage="test")]),
+            ([CEL_NAMESPACE], [CART, namespace_object(stage="test")]),
             ["pass"],
-            ([CEL_NAMESPACE], [CART, shop(stage="prod")]),
+            ([CEL_NAMESPACE], [CART, namespace_object(stage="prod")]),
             ["fail"],
             id="namespace-in-cel",
         ),
@@ -137,7 +133,7 @@ def test_a_rule_that_reads_the_clock_is_evaluated_again(local, family):
 
 def test_a_rescan_evaluates_and_writes_only_what_has_changed(local, monkeypatch):
     policies = [require_label(), SELECTING, cel_policy("any-image", "has(object.spec.containers)")]
-    others = [shop(stage="prod"), pod("tidy", team="a")]
+    others = [namespace_object(stage="prod"), pod("tidy", team="a")]
     first = scanned(local, policies, [CART, *others])
     judged, judge = [], Scanner.judge
 

@@ -1,13 +1,7 @@
-"""Small classic policies and objects, and a scan of them in this process."""
+"""Small classic policies and objects, and their results."""
 
-from backscan import api
-from backscan.files.documents import Document
-from backscan.files.yaml_text import parse_yaml
-from backscan.policies.policy_set import PolicySet
-
-
-def parsed(text):
-    return parse_yaml(text)[0] if isinstance(text, str) else text
+from tests.support.evaluation import scan
+from tests.support.samples import parsed
 
 
 def policy(*rules, kinds=("Pod",), metadata=None, **spec):
@@ -21,7 +15,8 @@ def policy(*rules, kinds=("Pod",), metadata=None, **spec):
     }
 
 
-def resource(kind="Pod", spec="{}", api_version="v1", **metadata):
+def subject(kind="Pod", spec="{}", api_version="v1", **metadata):
+    """An object to judge, named shop/web unless it says. `spec` is YAML or a mapping."""
     return {
         "apiVersion": api_version,
         "kind": kind,
@@ -30,22 +25,9 @@ def resource(kind="Pod", spec="{}", api_version="v1", **metadata):
     }
 
 
-def compiled(*documents):
-    return PolicySet.compile([Document(each) for each in documents])
-
-
-def validation(document):
-    return next(iter(compiled(document).policies.values())).validation
-
-
-def scan(documents, *objects):
-    listed = documents if isinstance(documents, list) else [documents]
-    return api.scan(api.Policies(compiled(*listed)), objects)
-
-
 def judge(rule, spec="{}", *others, **metadata):
     """The rule's one result for a Pod, or None."""
-    results = scan(policy(rule), resource(spec=spec, **metadata), *others)
+    results = scan(policy(rule), subject(spec=spec, **metadata), *others)
     assert len(results) <= 1
     return results[0] if results else None
 
@@ -53,10 +35,6 @@ def judge(rule, spec="{}", *others, **metadata):
 def outcome(rule, spec="{}", *others, **metadata):
     result = judge(rule, spec, *others, **metadata)
     return result and result["result"]
-
-
-def denying(key, operator="Equals", value=True):
-    return {"deny": {"conditions": {"all": [{"key": key, "operator": operator, "value": value}]}}}
 
 
 def saying(message, **rule):

@@ -59,12 +59,6 @@ NO_NOTES = samples.classic(
 BROKEN = samples.cel_policy("broken", "object.(")
 
 
-def owned(resource, kind, name):
-    owner = {"apiVersion": "apps/v1", "kind": kind, "name": name, "uid": name, "controller": True}
-    resource["metadata"]["ownerReferences"] = [owner]
-    return resource
-
-
 def workload(name, image, replicas, namespace="shop", **labels):
     """A Deployment, its ReplicaSet and their pods."""
     deployment = samples.deployment(name, namespace)
@@ -74,8 +68,8 @@ def workload(name, image, replicas, namespace="shop", **labels):
     pods = [samples.pod(f"{name}-rs-{n:03}", namespace, image, **labels) for n in range(replicas)]
     return [
         deployment,
-        owned(replica_set, "Deployment", name),
-        *(owned(pod, "ReplicaSet", f"{name}-rs") for pod in pods),
+        samples.owned(replica_set, "Deployment", name),
+        *(samples.owned(pod, "ReplicaSet", f"{name}-rs") for pod in pods),
     ]
 
 
@@ -105,7 +99,7 @@ def populate(installation):
     scan(installation, "prod", lasting + before)
     scan(installation, "prod", [*lasting, samples.pod("mended")])
     label = samples.patch_existing("own", "shop", {"metadata": {"labels": {"owner": "shop"}}})
-    targets = [samples.resource("v1", "Namespace", "shop"), lasting[-1]]
+    targets = [samples.namespace_object("shop"), lasting[-1]]
     scan(installation, "prod", targets, installation.write("own.yaml", label), command="plan")
     crashed = samples.pod("crashed") | {"status": {"phase": "Pending"}}
     scan(installation, "prod", [crashed, lasting[-2]], command="health")

@@ -9,7 +9,17 @@ from pathlib import Path
 
 from tests.support.processes import wait_until
 from tests.support.proxy import FaultProxy
-from tests.support.samples import cel_policy, classic, config_map, matching, pod, require_label
+from tests.support.samples import (
+    NO_LATEST_TAG,
+    cel_policy,
+    classic,
+    config_map,
+    denying,
+    matching,
+    namespace_object,
+    pod,
+    require_label,
+)
 
 SHOP = "shop"
 PODS = 12
@@ -26,7 +36,7 @@ _VIEWS = {
 
 
 def shop_objects():
-    yield {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": SHOP}}
+    yield namespace_object(SHOP)
     yield config_map("limits", SHOP, {"banned": "pod-07"})
     for number in range(PODS):
         labels = {"team": "checkout"} if number % 2 else {}
@@ -34,21 +44,17 @@ def shop_objects():
 
 
 def shop_policies():
-    is_banned = {
-        "key": "{{ request.object.metadata.name }}",
-        "operator": "Equals",
-        "value": "{{ limits.data.banned }}",
-    }
+    is_banned = denying("{{ request.object.metadata.name }}", value="{{ limits.data.banned }}")
     looks_up = {
         "name": "not-banned",
         "match": matching("Pod"),
         "context": [{"name": "limits", "configMap": {"name": "limits", "namespace": SHOP}}],
-        "validate": {"message": "banned", "deny": {"conditions": {"all": [is_banned]}}},
+        "validate": {"message": "banned"} | is_banned,
     }
     return [
         require_label(),
         require_label("owner", "ConfigMap", SHOP),
-        cel_policy("pin-images", "object.spec.containers.all(c, !c.image.endsWith(':latest'))"),
+        cel_policy("pin-images", NO_LATEST_TAG),
         classic("obey-limits", looks_up),
     ]
 

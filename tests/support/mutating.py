@@ -1,49 +1,32 @@
 """Small mutating policies and objects, and plans made from them."""
 
 import jsonpatch
-import yaml
 
 from backscan.cluster.files.cluster import FileCluster
-from backscan.files.documents import Document
 from backscan.lookups.lookups import Lookups
 from backscan.mutation.planner import Planner
-from backscan.policies.policy_set import PolicySet
-
-_VERSIONS = {"Deployment": "apps/v1", "CronJob": "batch/v1", "Widget": "example.com/v1"}
-
-
-def load(text):
-    return yaml.safe_load(text) if isinstance(text, str) else text
+from tests.support.classic_policies import policy
+from tests.support.evaluation import compiled
+from tests.support.samples import api_version_of, parsed, resource, resource_rule
 
 
-def thing(kind, path, body="{}", **metadata):
+def manifest(kind, path, body="{}", **metadata):
     """`path` is `namespace/name`, or a bare name for a cluster-scoped object."""
     namespace, _, name = path.rpartition("/")
-    metadata = {"name": name} | ({"namespace": namespace} if namespace else {}) | metadata
-    return {"apiVersion": _VERSIONS.get(kind, "v1"), "kind": kind, "metadata": metadata} | load(
-        body
-    )
+    built = resource(api_version_of(kind), kind, name, namespace)
+    built["metadata"] |= metadata
+    return built | parsed(body)
 
 
 def classic(*rules, kind="ConfigMap", name="tidy", namespace="", **spec):
     """Rules are named r0, r1 and so on, and match `kind` unless they have a match."""
-    match = {"any": [{"resources": {"kinds": [kind]}}]}
-    rules = [{"name": f"r{at}", "match": match} | load(each) for at, each in enumerate(rules)]
-    return {
-        "apiVersion": "kyverno.io/v1",
-        "kind": "Policy" if namespace else "ClusterPolicy",
-        "metadata": {"name": name, "namespace": namespace},
-        "spec": {"rules": rules} | spec,
-    }
+    named = [{"name": f"r{at}"} | parsed(each) for at, each in enumerate(rules)]
+    metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
+    return policy(*named, kinds=[kind], metadata=metadata, **spec)
 
 
-def resources(plural, group="", **more):
-    rule = {"apiGroups": [group], "apiVersions": ["v1"], "operations": ["CREATE"]}
-    return {"resourceRules": [rule | {"resources": [plural]} | more]}
-
-
-def conditions(*expressions):
-    return [{"name": f"c{at}", "expression": each} for at, each in enumerate(expressions)]
+def resources(plural, **fields):
+    return {"resourceRules": [resource_rule(plural, **fields)]}
 
 
 def mutating(*expressions, on="configmaps", name="tidy", namespace="", existing=True, **spec):
@@ -63,14 +46,10 @@ def mutating(*expressions, on="configmaps", name="tidy", namespace="", existing=
     }
 
 
-def compiled(*documents):
-    return list(PolicySet.compile(map(Document, documents)).policies.values())
-
-
 def planner(documents, cluster, **options):
     documents = documents if isinstance(documents, list) else [documents]
     cluster = FileCluster.of(cluster) if isinstance(cluster, list) else cluster
-    return Planner(compiled(*documents), Lookups(cluster), **options)
+    return Planner(list(compiled(*documents).policies.values()), Lookups(cluster), **options)
 
 
 def plan(documents, cluster, **options):

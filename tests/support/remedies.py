@@ -2,18 +2,11 @@
 
 import threading
 
-from tests.support.samples import config_map, patch_existing
+from tests.support.samples import OWNER, api_version_of, config_map, patch_existing
 
-OWNER = {"metadata": {"labels": {"owner": "platform"}}}
 # Never settles: each pass adds another x.
 TALLY = {"data": {"mode": "{{ target.data.mode }}x"}}
 WRITE = r"^(?!.*dryRun)"
-
-_VERSIONS = {"Deployment": "apps/v1", "StatefulSet": "apps/v1"}
-
-
-def api_version(kind):
-    return _VERSIONS.get(kind.partition("/")[0], "v1")
 
 
 class Site:
@@ -29,7 +22,7 @@ class Site:
             self.cluster.create(config_map(name, self.namespace, **labels))
 
     def policy(self, patch, kind="ConfigMap", name="tidy"):
-        return patch_existing(name, self.namespace, patch, kind, api_version(kind))
+        return patch_existing(name, self.namespace, patch, kind, api_version_of(kind))
 
     def run_plan(self, *policies, options=(), kubeconfig=None):
         path = self.backscan.write("given.yaml", *policies)
@@ -49,13 +42,13 @@ class Site:
         return self.backscan.run("undo", plan, "--yes")
 
     def get(self, name, kind="ConfigMap"):
-        return self.cluster.get(api_version(kind), kind, self.namespace, name)
+        return self.cluster.get(api_version_of(kind), kind, self.namespace, name)
 
     def labels(self, name, kind="ConfigMap"):
         return self.get(name, kind)["metadata"].get("labels", {})
 
     def edit(self, name, change, kind="ConfigMap", subresource=""):
-        self.cluster.patch(api_version(kind), kind, self.namespace, name, change, subresource)
+        self.cluster.patch(api_version_of(kind), kind, self.namespace, name, change, subresource)
 
     def label(self, name, kind="ConfigMap", **labels):
         self.edit(name, {"metadata": {"labels": labels}}, kind)

@@ -7,17 +7,24 @@ import sys
 
 import pytest
 
-from tests.support.samples import cel_policy, config_map, patch_existing, pod, require_label
+from tests.support.samples import (
+    NO_LATEST_TAG,
+    OWNER,
+    cel_policy,
+    config_map,
+    patch_existing,
+    pod,
+    require_label,
+)
 
 RESULTS = "SELECT policy, name, result FROM v_results WHERE namespace = :namespace"
-OWNER = {"metadata": {"labels": {"owner": "platform"}}}
 
 
 @pytest.fixture
 def shop(fleet, control_plane, namespace):
     control_plane.create(pod("cart", namespace, team="checkout"))
     control_plane.create(pod("legacy", namespace, image="shop/legacy:latest"))
-    pinned = cel_policy("pin-images", "object.spec.containers.all(c, !c.image.endsWith(':latest'))")
+    pinned = cel_policy("pin-images", NO_LATEST_TAG)
     fleet.write("policies/audit.yaml", require_label(), pinned)
     return {
         ("require-team", "cart", "pass"),

@@ -7,20 +7,14 @@ from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import EvaluationError
 from backscan.lookups.lookups import Lookups
 from backscan.objects import dig
+from tests.support.samples import config_map, namespace_object
 
 NAMESPACE = "file-api"
 MAPS = f"/api/v1/namespaces/{NAMESPACE}/configmaps"
 LABELS = {"a": {"app": "cart", "tier": "1"}, "b": {"app": "till", "tier": "3"}, "c": {}}
 OBJECTS = [
-    {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}},
-    *(
-        {
-            "apiVersion": "v1",
-            "kind": "ConfigMap",
-            "metadata": {"name": name, "namespace": NAMESPACE, "labels": labels},
-        }
-        for name, labels in LABELS.items()
-    ),
+    namespace_object(NAMESPACE),
+    *(config_map(name, NAMESPACE, **labels) for name, labels in LABELS.items()),
 ]
 ANSWERS = {
     MAPS: ["a", "b", "c"],

@@ -6,21 +6,16 @@ from backscan.cluster.files.cluster import FileCluster
 from backscan.errors import InputError
 from backscan.files.yaml_text import dump_yaml
 from backscan.objects import Ref, ref_of
+from tests.support.samples import definition
 
 
-def thing(kind="Pod", api_version="v1", **metadata):
+def manifest(kind="Pod", api_version="v1", **metadata):
     return {"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"} | metadata}
 
 
-def definition(scope):
+def mouse_definition(scope):
     schema = {"properties": {"spec": {"type": "array", "x-kubernetes-list-type": "set"}}}
-    spec = {
-        "group": "example.com",
-        "scope": scope,
-        "names": {"kind": "Mouse", "plural": "mice"},
-        "versions": [{"name": "v1", "schema": {"openAPIV3Schema": schema}}],
-    }
-    return thing("CustomResourceDefinition", "apiextensions.k8s.io/v1") | {"spec": spec}
+    return definition("example.com/v1", "Mouse", "mice", scope, schema)
 
 
 def listed(cluster, namespace=""):
@@ -46,17 +41,19 @@ def load(request, tmp_path):
 @pytest.mark.parametrize(
     ("given", "namespace"),
     [
-        pytest.param([thing()], "default", id="namespaced"),
-        pytest.param([thing(namespace=None)], "default", id="null"),
-        pytest.param([thing(namespace="shop")], "shop", id="kept"),
-        pytest.param([thing("Node", namespace="shop")], None, id="cluster-scoped"),
-        pytest.param([thing("CronJob", "batch/v1beta1")], "default", id="removed-version"),
-        pytest.param([thing("Ingress", "extensions/v1beta1")], "default", id="removed-group"),
-        pytest.param([thing("Mouse", "example.com/v1")], None, id="unknown"),
-        pytest.param([thing("Mouse", "example.com/v1", namespace="shop")], "shop"),
-        pytest.param([thing("Mouse", "example.com/v1"), definition("Namespaced")], "default"),
+        pytest.param([manifest()], "default", id="namespaced"),
+        pytest.param([manifest(namespace=None)], "default", id="null"),
+        pytest.param([manifest(namespace="shop")], "shop", id="kept"),
+        pytest.param([manifest("Node", namespace="shop")], None, id="cluster-scoped"),
+        pytest.param([manifest("CronJob", "batch/v1beta1")], "default", id="removed-version"),
+        pytest.param([manifest("Ingress", "extensions/v1beta1")], "default", id="removed-group"),
+        pytest.param([manifest("Mouse", "example.com/v1")], None, id="unknown"),
+        pytest.param([manifest("Mouse", "example.com/v1", namespace="shop")], "shop"),
         pytest.param(
-            [thing("Mouse", "example.com/v2", namespace="x"), definition("Cluster")], None
+            [manifest("Mouse", "example.com/v1"), mouse_definition("Namespaced")], "default"
+        ),
+        pytest.param(
+            [manifest("Mouse", "example.com/v2", namespace="x"), mouse_definition("Cluster")], None
         ),
     ],
 )
@@ -68,17 +65,17 @@ def test_namespaces_are_settled_as_a_server_would(load, given, namespace):
 def test_objects_gain_their_kind_and_lose_managed_fields(load):
     metadata = {"name": "a", "namespace": "shop", "labels": {"city": "Zürich"}}
     item = {"metadata": metadata | {"managedFields": [{}]}, "spec": {"a": [1]}}
-    assert listed(load(item, kind="PodList")) == [thing(**metadata) | {"spec": {"a": [1]}}]
-    assert listed(load(thing() | item)) == [thing(**metadata) | {"spec": {"a": [1]}}]
+    assert listed(load(item, kind="PodList")) == [manifest(**metadata) | {"spec": {"a": [1]}}]
+    assert listed(load(manifest() | item)) == [manifest(**metadata) | {"spec": {"a": [1]}}]
 
 
 def test_generated_names_tell_objects_apart(load):
-    hook = thing(name=None, generateName="hook-")
+    hook = manifest(name=None, generateName="hook-")
     assert [ref_of(each).name for each in listed(load(hook, hook))] == ["hook-00001", "hook-00002"]
 
 
 def test_the_origin_is_a_file_and_line(load, tmp_path):
-    cluster = load(thing(), {"kind": "List", "items": [thing(name="b")]}, thing(name="c"))
+    cluster = load(manifest(), {"kind": "List", "items": [manifest(name="b")]}, manifest(name="c"))
     origins = [cluster.origin(Ref("v1", "Pod", "default", name)) for name in "abcd"]
     assert origins == [*((str(tmp_path / "input"), line) for line in (2, 3, 4)), None]
 
@@ -86,24 +83,27 @@ def test_the_origin_is_a_file_and_line(load, tmp_path):
 @pytest.mark.parametrize(
     ("item", "message"),
     [
-        (thing(namespace="default"), r"Pod default/a is given twice, first at .*input:2"),
-        (thing("Pod", "v2"), "given twice"),
-        (thing(name=7), "metadata.name: must be text; put it in quotes"),
-        (thing(name=""), "metadata.name: is missing"),
-        (thing(namespace=False), "metadata.namespace: must be text"),
-        (thing(labels=["a"]), "metadata.labels: must be a mapping"),
-        (thing(name="app-{{ .Release.Name }}"), "metadata.name: looks like an unrendered template"),
-        (thing() | {"metadata": "a"}, "metadata: must be a mapping"),
-        (thing(kind=None), "kind: is missing"),
-        (thing(kind="Pod."), "kind: must be one word"),
-        (thing(api_version=1), "apiVersion: must be text"),
-        (thing(api_version="/v1"), "apiVersion: must look like"),
+        (manifest(namespace="default"), r"Pod default/a is given twice, first at .*input:2"),
+        (manifest("Pod", "v2"), "given twice"),
+        (manifest(name=7), "metadata.name: must be text; put it in quotes"),
+        (manifest(name=""), "metadata.name: is missing"),
+        (manifest(namespace=False), "metadata.namespace: must be text"),
+        (manifest(labels=["a"]), "metadata.labels: must be a mapping"),
+        (
+            manifest(name="app-{{ .Release.Name }}"),
+            "metadata.name: looks like an unrendered template",
+        ),
+        (manifest() | {"metadata": "a"}, "metadata: must be a mapping"),
+        (manifest(kind=None), "kind: is missing"),
+        (manifest(kind="Pod."), "kind: must be one word"),
+        (manifest(api_version=1), "apiVersion: must be text"),
+        (manifest(api_version="/v1"), "apiVersion: must look like"),
         ([1], "is not a Kubernetes object"),
     ],
 )
 def test_an_object_that_cannot_be_named_is_refused(load, item, message):
     with pytest.raises(InputError, match=f"input:3: .*{message}"):
-        load(thing(), item)
+        load(manifest(), item)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_an_object_that_cannot_be_named_is_refused(load, item, message):
 )
 def test_an_object_that_could_not_be_decoded_later_is_refused(load, spec, message):
     with pytest.raises(InputError, match=message):
-        load(json.dumps(thing() | {"spec": 0}).replace("0", spec))
+        load(json.dumps(manifest() | {"spec": 0}).replace("0", spec))
 
 
 def test_large_lists_can_follow_one_another(tmp_path):
@@ -136,7 +136,7 @@ def test_blank_input_is_an_error(tmp_path, files):
 
 
 def test_other_yaml_is_passed_over_in_a_folder_and_refused_by_name(tmp_path):
-    (tmp_path / "pod.yaml").write_text(dump_yaml(thing()))
+    (tmp_path / "pod.yaml").write_text(dump_yaml(manifest()))
     (tmp_path / "values.yaml").write_text("replicas: 2")
     cluster = FileCluster.load([tmp_path])
     assert cluster.passed_over == [f"{tmp_path}/values.yaml:1: not a Kubernetes object"]
@@ -145,7 +145,7 @@ def test_other_yaml_is_passed_over_in_a_folder_and_refused_by_name(tmp_path):
 
 
 def test_a_kind_in_the_wrong_case_is_pointed_out_and_hides_nothing(load):
-    cluster = load(thing(), thing("pod"))
+    cluster = load(manifest(), manifest("pod"))
     assert "input:3: the core API group has no kind pod, so rules for Pod" in cluster.notes[0]
     assert cluster.catalog().for_plural("v1", "pods").kind == "Pod"
 
@@ -160,13 +160,13 @@ def test_a_kind_in_the_wrong_case_is_pointed_out_and_hides_nothing(load):
     ],
 )
 def test_a_kind_that_its_built_in_group_lacks_is_pointed_out(load, api_version, kind, note):
-    notes = load(thing(kind, api_version)).notes
+    notes = load(manifest(kind, api_version)).notes
     assert [each.endswith(note) for each in notes] == ([True] if note else [])
 
 
 def test_pages_keep_to_one_version_and_look_ups_do_not():
-    old = thing("CronJob", "batch/v1beta1", name="a", namespace="shop")
-    new = thing("CronJob", "batch/v1", name="b", namespace="shop")
+    old = manifest("CronJob", "batch/v1beta1", name="a", namespace="shop")
+    new = manifest("CronJob", "batch/v1", name="b", namespace="shop")
     cluster = FileCluster.of([new, old])
     cron_jobs = cluster.catalog().for_kind("batch/v1", "CronJob")
     assert [json.loads(text) for page in cluster.pages(cron_jobs) for text in page] == [new]
@@ -177,12 +177,14 @@ def test_pages_keep_to_one_version_and_look_ups_do_not():
 
 def test_every_object_is_on_exactly_one_page():
     names = [f"p{number}" for number in range(1001)]
-    cluster = FileCluster.of(thing(name=name) for name in names)
+    cluster = FileCluster.of(manifest(name=name) for name in names)
     assert [ref_of(each).name for each in listed(cluster)] == names
 
 
 def test_a_definition_gives_the_plural_and_the_shape():
-    cluster = FileCluster.of([definition("Namespaced"), definition("") | thing(name="b")])
+    cluster = FileCluster.of(
+        [mouse_definition("Namespaced"), mouse_definition("") | manifest(name="b")]
+    )
     mice = cluster.catalog().for_plural("example.com/v1", "mice")
     assert cluster.shape(mice).child("spec").list_type == "set"
     pods = cluster.catalog().for_kind("v1", "Pod")
@@ -193,18 +195,18 @@ def test_a_definition_gives_the_plural_and_the_shape():
     ("kind", "plural"), [("Mesh", "meshes"), ("Gateway", "gateways"), ("Policy", "policies")]
 )
 def test_an_undefined_kind_gets_an_english_plural(kind, plural):
-    catalog = FileCluster.of([thing(kind, "example.com/v1")]).catalog()
+    catalog = FileCluster.of([manifest(kind, "example.com/v1")]).catalog()
     assert catalog.for_kind("example.com/v1", kind).plural == plural
 
 
 def test_given_objects_are_not_modified():
-    pod = thing(managedFields=[])
-    assert listed(FileCluster.of([pod])) == [thing(namespace="default")]
-    assert pod == thing(managedFields=[])
+    pod = manifest(managedFields=[])
+    assert listed(FileCluster.of([pod])) == [manifest(namespace="default")]
+    assert pod == manifest(managedFields=[])
 
 
 def test_a_bad_given_object_is_told_by_its_position():
     with pytest.raises(InputError, match="object 2: apiVersion: is missing"):
-        FileCluster.of([thing(), {}])
+        FileCluster.of([manifest(), {}])
     with pytest.raises(InputError, match="object 1 has a value that is not JSON"):
-        FileCluster.of([thing() | {"spec": object()}])
+        FileCluster.of([manifest() | {"spec": object()}])

@@ -1,7 +1,8 @@
 import pytest
 
 from backscan.cluster.live.cluster import LiveCluster
-from tests.support.live_objects import BRISK
+from tests.support.live import BRISK
+from tests.support.samples import config_map
 
 
 @pytest.fixture
@@ -16,8 +17,5 @@ def config_maps(control_plane, namespace):
     """The names of five ConfigMaps in the test's namespace."""
     names = [f"settings-{number}" for number in range(5)]
     for name in names:
-        metadata = {"name": name, "namespace": namespace}
-        control_plane.create(
-            {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"a": "é\0"}}
-        )
+        control_plane.create(config_map(name, namespace, {"a": "é\0"}))
     return names

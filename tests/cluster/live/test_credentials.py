@@ -7,7 +7,7 @@ import pytest
 from backscan.cluster.live import kubeconfig
 from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ClusterUnavailableError, InputError
-from tests.support.live_objects import BRISK, CANARY, user_of
+from tests.support.live import BRISK, CANARY, user_of
 from tests.support.processes import LOOPBACK
 from tests.support.proxy import answer
 

@@ -7,7 +7,8 @@ from backscan.cluster.live import calls
 from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ClusterError, ClusterUnavailableError, ListingExpiredError
 from tests.support.certificates import Authority
-from tests.support.live_objects import BRISK, CANARY, CONFIG_MAPS, PODS
+from tests.support.kinds import CONFIG_MAPS, PODS
+from tests.support.live import BRISK, CANARY
 from tests.support.processes import LOOPBACK, free_port
 from tests.support.proxy import ALWAYS, answer, drip, drop, lose_answer, stall
 

@@ -11,7 +11,7 @@ from backscan.cluster.live.credentials import Authentication, Credentials
 from backscan.cluster.live.endpoint import Endpoint
 from backscan.cluster.live.kubeconfig import load_access
 from backscan.errors import InputError
-from tests.support.live_objects import CANARY
+from tests.support.live import CANARY
 
 SERVER = "server: 'https://cluster.invalid'"
 

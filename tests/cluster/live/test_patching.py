@@ -12,9 +12,11 @@ from backscan.errors import (
     RefusedError,
     UnknownOutcomeError,
 )
-from tests.support.live_objects import BRISK, CANARY, PODS, SECRETS, pod
+from tests.support.kinds import PODS, SECRETS
+from tests.support.live import BRISK, CANARY
 from tests.support.processes import LOOPBACK, free_port, wait_until
 from tests.support.proxy import ALWAYS, answer, drop, lose_answer, stall
+from tests.support.samples import pod
 from tests.support.servers import rule
 
 ADMISSION = "admissionregistration.k8s.io/v1"
@@ -27,9 +29,17 @@ def add(path, value):
 LABEL = add("/metadata/labels", {"team": "shop"})
 
 
+def pod_with_canary(namespace):
+    """The canary is in fields that no test changes."""
+    container = {"name": "app", "image": "shop/cart:1", "env": [{"name": "KEY", "value": CANARY}]}
+    built = pod("cart", namespace, spec={"containers": [container]})
+    built["metadata"]["annotations"] = {"note": CANARY}
+    return built
+
+
 @pytest.fixture
 def cart(control_plane, namespace):
-    return control_plane.create(pod(namespace))
+    return control_plane.create(pod_with_canary(namespace))
 
 
 @pytest.fixture
@@ -93,7 +103,7 @@ def test_a_deleted_or_replaced_object_is_not_found(cluster, control_plane, names
     control_plane.delete("v1", "Pod", namespace, "cart")
     with pytest.raises(NotFoundError):
         patch(cluster, cart, LABEL)
-    namesake = control_plane.create(pod(namespace))
+    namesake = control_plane.create(pod_with_canary(namespace))
     for seen in (cart, namesake):
         with pytest.raises(NotFoundError, match="replaced"):
             patch(cluster, seen, LABEL, uid=cart["metadata"]["uid"])

@@ -10,16 +10,11 @@ from backscan.cluster.catalog import ResourceType
 from backscan.cluster.files.cluster import FileCluster
 from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ClusterUnavailableError, ForbiddenError, NotFoundError, RefusedError
-from tests.support.live_objects import (
-    CLUSTER_ROLES,
-    CONFIG_MAPS,
-    DEPLOYMENTS,
-    NAMESPACES,
-    PODS,
-    SECRETS,
-)
+from backscan.objects import ref_of
+from tests.support.kinds import CLUSTER_ROLES, CONFIG_MAPS, DEPLOYMENTS, NAMESPACES, PODS, SECRETS
 from tests.support.processes import wait_until
 from tests.support.proxy import ALWAYS, answer
+from tests.support.samples import config_map, dead_api_service, definition, resource
 from tests.support.servers import ControlPlane, rule
 
 
@@ -42,33 +37,20 @@ def test_pages_hold_whole_objects_without_managed_fields(
 
 
 def test_a_page_large_enough_to_be_compressed_is_read(cluster, control_plane, namespace):
-    metadata, data = {"name": "large", "namespace": namespace}, {"text": "x" * 500_000}
-    control_plane.create(
-        {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
-    )
+    data = {"text": "x" * 500_000}
+    control_plane.create(config_map("large", namespace, data))
     assert cluster.objects(CONFIG_MAPS, namespace)[0]["data"] == data
 
 
 def test_a_custom_kind_is_discovered_listed_and_shaped(cluster, control_plane, namespace):
     group = f"{namespace}.example.com"
     tags = {"type": "array", "items": {"type": "string"}, "x-kubernetes-list-type": "set"}
-    schema = {"openAPIV3Schema": {"type": "object", "properties": {"tags": tags}}}
-    versions = [
-        {"name": name, "served": True, "storage": name == "v1", "schema": schema}
-        for name in ("v1beta1", "v1")
-    ]
-    spec = {"group": group, "scope": "Namespaced", "versions": versions}
-    address = ("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", f"mice.{group}")
-    control_plane.apply(
-        {
-            "apiVersion": address[0],
-            "kind": address[1],
-            "metadata": {"name": address[3]},
-            "spec": spec | {"names": {"kind": "Mouse", "plural": "mice"}},
-        }
-    )
-    metadata = {"name": "grey", "namespace": namespace}
-    control_plane.create({"apiVersion": f"{group}/v1", "kind": "Mouse", "metadata": metadata})
+    schema = {"type": "object", "properties": {"tags": tags}}
+    mice = definition(f"{group}/v1", "Mouse", "mice", schema=schema)
+    versions, address = mice["spec"]["versions"], ref_of(mice)
+    versions.insert(0, versions[0] | {"name": "v1beta1", "storage": False})
+    control_plane.apply(mice)
+    control_plane.create(resource(f"{group}/v1", "Mouse", "grey", namespace))
     preferred, older = (each for each in cluster.catalog().types if each.group == group)
     assert preferred == ResourceType(group, "v1", "Mouse", "mice", namespaced=True)
     assert [each["apiVersion"] for each in cluster.objects(older)] == [f"{group}/v1beta1"]
@@ -84,22 +66,7 @@ def test_a_custom_kind_is_discovered_listed_and_shaped(cluster, control_plane, n
 
 def test_a_dead_aggregated_api_is_stale_rather_than_absent(cluster, control_plane, namespace):
     group = f"{namespace}.example.com"
-    address = ("apiregistration.k8s.io/v1", "APIService", "", f"v1.{group}")
-    spec = {
-        "group": group,
-        "version": "v1",
-        "groupPriorityMinimum": 100,
-        "versionPriority": 10,
-        "service": {"namespace": namespace, "name": "missing"},
-    }
-    control_plane.apply(
-        {
-            "apiVersion": address[0],
-            "kind": address[1],
-            "metadata": {"name": address[3]},
-            "spec": spec,
-        }
-    )
+    address = ref_of(control_plane.create(dead_api_service(group)))
     try:
         wait_until(lambda: group in cluster.catalog().stale_groups, "discovery")
         with pytest.raises(ClusterUnavailableError, match="503"):

@@ -9,7 +9,7 @@ import pytest
 
 from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ClusterUnavailableError
-from tests.support.live_objects import BRISK, CANARY, user_of
+from tests.support.live import BRISK, CANARY, user_of
 from tests.support.processes import LOOPBACK
 
 LOGIN = f"me:{CANARY}"

@@ -2,10 +2,13 @@
 
 import pytest
 
-from tests.support.mutating import conditions, load, mutating, plan, thing
+from tests.support.mutating import manifest, mutating, plan
+from tests.support.samples import cel_conditions, parsed
 
-TEMPLATE = load("{metadata: {labels: {of: pod}}, spec: {subdomain: pod}}")
-DEPLOYMENT = thing("Deployment", "shop/web", {"spec": {"template": TEMPLATE}}, labels={"of": "own"})
+TEMPLATE = parsed("{metadata: {labels: {of: pod}}, spec: {subdomain: pod}}")
+DEPLOYMENT = manifest(
+    "Deployment", "shop/web", {"spec": {"template": TEMPLATE}}, labels={"of": "own"}
+)
 HOSTNAME = "/spec/template/spec/hostname"
 
 
@@ -40,7 +43,7 @@ def test_controllers_are_left_alone_without_a_retrofit():
     ],
 )
 def test_only_the_spec_labels_and_annotations_mean_the_templates(value, expected):
-    tested = conditions(f"{value} == '{expected}'")
+    tested = cel_conditions(f"{value} == '{expected}'")
     assert written(hostname(value), matchConditions=tested) == {HOSTNAME: expected}
 
 
@@ -87,7 +90,7 @@ def test_a_json_patch_runs_as_written_unless_it_fits_only_a_pod(patch, expected)
 
 
 def test_a_cron_jobs_template_lies_deeper():
-    job = thing("CronJob", "shop/night", {"spec": {"jobTemplate": {"spec": DEPLOYMENT["spec"]}}})
+    job = manifest("CronJob", "shop/night", {"spec": {"jobTemplate": {"spec": DEPLOYMENT["spec"]}}})
     assert written(hostname("object.spec.subdomain"), controller=job) == {
         f"/spec/jobTemplate{HOSTNAME}": "pod"
     }

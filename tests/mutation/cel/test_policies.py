@@ -1,27 +1,26 @@
 import pytest
 
 from backscan.errors import PolicyError
+from tests.support.evaluation import compiled, only_policy
 from tests.support.mutating import (
-    compiled,
-    conditions,
     labels_after,
-    load,
+    manifest,
     messages,
     mutating,
     outcomes,
     plan,
     resources,
-    thing,
 )
+from tests.support.samples import cel_conditions, parsed
 
 NATIVE = "admissionregistration.k8s.io/v1beta1"
-MAPS = [thing("ConfigMap", "lab/two"), thing("ConfigMap", "shop/one", labels={"log": "x"})]
+MAPS = [manifest("ConfigMap", "lab/two"), manifest("ConfigMap", "shop/one", labels={"log": "x"})]
 ACCOUNTS = [
-    thing("ServiceAccount", "lab/web"),
-    thing("ServiceAccount", "shop/db", labels={"log": "x"}),
-    thing("ServiceAccount", "shop/web"),
+    manifest("ServiceAccount", "lab/web"),
+    manifest("ServiceAccount", "shop/db", labels={"log": "x"}),
+    manifest("ServiceAccount", "shop/web"),
 ]
-CLUSTER = [*MAPS, *ACCOUNTS, thing("Namespace", "lab", labels={"stage": "test"})]
+CLUSTER = [*MAPS, *ACCOUNTS, manifest("Namespace", "lab", labels={"stage": "test"})]
 ALL_ACCOUNTS = resources("serviceaccounts")
 
 
@@ -75,9 +74,9 @@ def test_a_target_is_mutated_once_however_many_triggers_there_are():
 def test_target_conditions_see_the_target_as_object_and_the_trigger_as_request():
     policy = mutating(
         label("by", "request.name"),
-        matchConditions=conditions("object.kind == 'ConfigMap'"),
+        matchConditions=cel_conditions("object.kind == 'ConfigMap'"),
         targetMatchConstraints=ALL_ACCOUNTS,
-        targetMatchConditions=conditions(
+        targetMatchConditions=cel_conditions(
             "object.metadata.name == 'web'", "object.metadata.namespace == request.namespace"
         ),
     )
@@ -88,20 +87,20 @@ def test_target_conditions_see_the_target_as_object_and_the_trigger_as_request()
 
 
 def test_without_target_conditions_the_match_conditions_test_targets_too():
-    in_shop = conditions("object.metadata.namespace == 'shop'")
+    in_shop = cel_conditions("object.metadata.namespace == 'shop'")
     policy = mutating(label(), matchConditions=in_shop, targetMatchConstraints=ALL_ACCOUNTS)
     assert list(labels_after(plan(policy, CLUSTER))) == ["shop/db", "shop/web"]
 
 
 @pytest.mark.parametrize(("failure_policy", "outcome"), [("Fail", "error"), ("Ignore", "skip")])
 def test_a_broken_condition_never_patches(failure_policy, outcome):
-    broken = conditions("object.missing")
+    broken = cel_conditions("object.missing")
     planned = plan(mutating(label(), matchConditions=broken, failurePolicy=failure_policy), MAPS)
     assert (planned.changes, outcomes(planned)["lab/two"]) == ((), outcome)
 
 
 def exception(name="keep", **spec):
-    return thing("PolicyException", f"shop/{name}") | {
+    return manifest("PolicyException", f"shop/{name}") | {
         "apiVersion": "policies.kyverno.io/v1",
         "spec": {"policyRefs": [{"name": "tidy", "kind": "MutatingPolicy"}]} | spec,
     }
@@ -124,13 +123,13 @@ def test_allowed_values_let_a_write_through_only_to_a_policy_that_reads_them(
 
 @pytest.mark.parametrize("targets", [None, {"expression": "oldObject == null ? [object] : []"}])
 def test_there_is_no_old_object(targets):
-    is_new = conditions("oldObject == null")
+    is_new = cel_conditions("oldObject == null")
     policy = mutating(label(), matchConditions=is_new, targetMatchConstraints=targets)
     assert list(labels_after(plan(policy, MAPS))) == ["lab/two", "shop/one"]
 
 
 def test_an_exception_matches_the_target():
-    sparing = exception(matchConditions=conditions("object.metadata.name != 'db'"))
+    sparing = exception(matchConditions=cel_conditions("object.metadata.name != 'db'"))
     planned = plan([mutating(label(), targetMatchConstraints=ALL_ACCOUNTS), sparing], CLUSTER)
     assert outcomes(planned) == {"lab/web": "skip", "shop/db": "pass", "shop/web": "skip"}
     assert "shop/keep" in messages(planned)[0]
@@ -181,7 +180,7 @@ def test_the_status_subresource_is_a_target():
 def test_a_patch_for_targets_never_lands_on_the_trigger():
     policy = mutating(label(), existing=False, targetMatchConstraints=ALL_ACCOUNTS)
     assert plan(policy, CLUSTER, retrofit=True).changes == ()
-    assert "mutateExisting" in compiled(policy)[0].mutations[0].cautions[0].message
+    assert "mutateExisting" in only_policy(policy).mutations[0].cautions[0].message
 
 
 def test_targets_without_kinds_of_their_own_stay_within_the_match_constraints():
@@ -211,8 +210,8 @@ def native(expression, binding):
     policy = mutating(expression, existing=False, paramKind=kind)
     return [
         policy | {"apiVersion": NATIVE, "kind": "MutatingAdmissionPolicy"},
-        thing("MutatingAdmissionPolicyBinding", "bound")
-        | {"apiVersion": NATIVE, "spec": {"policyName": "tidy"} | load(binding)},
+        manifest("MutatingAdmissionPolicyBinding", "bound")
+        | {"apiVersion": NATIVE, "spec": {"policyName": "tidy"} | parsed(binding)},
     ]
 
 

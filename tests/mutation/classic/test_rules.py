@@ -3,17 +3,19 @@
 import pytest
 
 from backscan.errors import PolicyError
-from tests.support.mutating import classic, compiled, load, messages, outcomes, plan, thing
+from tests.support.evaluation import compiled, only_policy
+from tests.support.mutating import classic, manifest, messages, outcomes, plan
+from tests.support.samples import parsed
 
-MAP = thing("ConfigMap", "shop/map", "data: {a: x}")
+MAP = manifest("ConfigMap", "shop/map", "data: {a: x}")
 POD_SPEC = "spec: {containers: [{name: a, image: 'a:1', args: [p, q]}, {name: b, image: 'b:1'}]}"
-POD = thing("Pod", "shop/web", POD_SPEC)
+POD = manifest("Pod", "shop/web", POD_SPEC)
 FORMS = {
-    "foreach": load("[{list: '[`1`]', patchStrategicMerge: {data: {a: foreach}}}]"),
-    "patchStrategicMerge": load("data: {a: patchStrategicMerge}"),
+    "foreach": parsed("[{list: '[`1`]', patchStrategicMerge: {data: {a: foreach}}}]"),
+    "patchStrategicMerge": parsed("data: {a: patchStrategicMerge}"),
     "patchesJson6902": "- {op: add, path: /data/a, value: patchesJson6902}",
-    "overlay": load("data: {a: overlay}"),
-    "patches": load("[{op: add, path: /data/a, value: patches}]"),
+    "overlay": parsed("data: {a: overlay}"),
+    "patches": parsed("[{op: add, path: /data/a, value: patches}]"),
 }
 
 
@@ -38,14 +40,14 @@ def test_only_the_first_form_runs(first):
 def test_a_rule_without_a_form_is_an_error_and_a_caution():
     rule = "mutate: {mutateExistingOnPolicyUpdate: true}"
     assert messages(retrofit(MAP, rule))[0].startswith("empty mutate rule")
-    assert compiled(classic(rule))[0].mutations[0].cautions[0].field == "spec.rules[0].mutate"
+    assert only_policy(classic(rule)).mutations[0].cautions[0].field == "spec.rules[0].mutate"
 
 
 def test_a_rule_for_updates_only_never_runs_and_says_so():
     match = {"resources": {"kinds": ["ConfigMap"], "operations": ["UPDATE"]}}
     rule = setting("b", "x") | {"match": match}
     assert retrofit(MAP, rule).results == ()
-    assert compiled(classic(rule))[0].mutations[0].cautions[0].field == "spec.rules[0].match"
+    assert only_policy(classic(rule)).mutations[0].cautions[0].field == "spec.rules[0].match"
 
 
 def test_admission_rules_wait_for_a_retrofit():
@@ -71,7 +73,7 @@ def test_a_patch_that_changes_nothing_is_a_skip():
 
 
 def test_webhook_conditions_silence_the_policy():
-    webhook = load("matchConditions: [{name: never, expression: 'false'}]")
+    webhook = parsed("matchConditions: [{name: never, expression: 'false'}]")
     assert retrofit(MAP, setting("b", "x"), webhookConfiguration=webhook).results == ()
 
 
@@ -85,7 +87,7 @@ def test_images_stay_as_they_were_before_the_policy():
     ("order", "expected"), [(None, ["a", "b"]), ("Ascending", ["b", "a"])], ids=["usual", "given"]
 )
 def test_a_foreach_of_merges_runs_backwards_to_keep_the_order(order, expected):
-    patch = load("spec: {volumes: [{name: '{{ element.name }}'}]}")
+    patch = parsed("spec: {volumes: [{name: '{{ element.name }}'}]}")
     loop = {"list": "request.object.spec.containers", "order": order, "patchStrategicMerge": patch}
     volumes = after(POD, {"mutate": {"foreach": [loop]}})["spec"]["volumes"]
     assert [each["name"] for each in volumes] == expected
@@ -124,8 +126,8 @@ def test_an_error_in_a_later_entry_discards_the_whole_rule():
     ],
 )
 def test_pod_rules_reach_templates_unless_they_have_paths(mutate, reaches_controllers):
-    deployment = thing("Deployment", "shop/web", {"spec": {"template": load(POD_SPEC)}})
-    planned = plan(classic({"mutate": load(mutate)}, kind="Pod"), [deployment], retrofit=True)
+    deployment = manifest("Deployment", "shop/web", {"spec": {"template": parsed(POD_SPEC)}})
+    planned = plan(classic({"mutate": parsed(mutate)}, kind="Pod"), [deployment], retrofit=True)
     paths = [each["path"] for change in planned.changes for each in change.patch]
     assert paths == ["/spec/template/spec/hostname"] * reaches_controllers
 
@@ -143,7 +145,7 @@ def test_pod_rules_reach_templates_unless_they_have_paths(mutate, reaches_contro
     ],
 )
 def test_a_patch_cannot_change_which_object_it_is(mutate):
-    planned = retrofit(MAP, {"mutate": load(mutate)})
+    planned = retrofit(MAP, {"mutate": parsed(mutate)})
     assert (planned.changes, outcomes(planned)) == ((), {"shop/map": "error"})
 
 
@@ -162,7 +164,7 @@ def test_a_patch_cannot_change_which_object_it_is(mutate):
 )
 def test_bad_structure_is_refused_with_its_field(mutate, field):
     with pytest.raises(PolicyError) as refusal:
-        compiled(classic({"mutate": load(mutate)}))
+        compiled(classic({"mutate": parsed(mutate)}))
     assert refusal.value.field == f"spec.rules[0].mutate.{field}"
 
 

@@ -2,25 +2,22 @@
 
 import pytest
 
-from tests.support.mutating import classic, labels_after, load, messages, outcomes, plan, thing
+from tests.support.mutating import classic, labels_after, manifest, messages, outcomes, plan
+from tests.support.samples import condition, parsed
 
-TRIGGER = thing("ConfigMap", "shop/settings", "data: {tier: gold, app: web}")
+TRIGGER = manifest("ConfigMap", "shop/settings", "data: {tier: gold, app: web}")
 ACCOUNTS = [
-    thing("ServiceAccount", "lab/web-1", labels={"app": "web"}),
-    thing("ServiceAccount", "shop/db-1", labels={"app": "db", "owner": "ann"}),
-    thing("ServiceAccount", "shop/web-1", labels={"app": "web"}),
+    manifest("ServiceAccount", "lab/web-1", labels={"app": "web"}),
+    manifest("ServiceAccount", "shop/db-1", labels={"app": "db", "owner": "ann"}),
+    manifest("ServiceAccount", "shop/web-1", labels={"app": "web"}),
 ]
-CLUSTER = [TRIGGER, *ACCOUNTS, thing("Namespace", "shop")]
+CLUSTER = [TRIGGER, *ACCOUNTS, manifest("Namespace", "shop")]
 TIER = "metadata: {labels: {tier: '{{ request.object.data.tier }}'}}"
 
 
 def rule(*targets, patch=TIER, **fields):
-    entries = [{"apiVersion": "v1", "kind": "ServiceAccount"} | load(each) for each in targets]
-    return {"mutate": {"targets": entries, "patchStrategicMerge": load(patch)}} | fields
-
-
-def equals(key, value):
-    return {"all": [{"key": key, "operator": "Equals", "value": value}]}
+    entries = [{"apiVersion": "v1", "kind": "ServiceAccount"} | parsed(each) for each in targets]
+    return {"mutate": {"targets": entries, "patchStrategicMerge": parsed(patch)}} | fields
 
 
 SELECTIONS = {
@@ -88,19 +85,19 @@ def test_each_target_has_its_own_context_and_its_own_error():
 
 
 def test_target_preconditions_see_both_objects():
-    same_app = equals("{{ target.metadata.labels.app }}", "{{ request.object.data.app }}")
+    same_app = condition("{{ target.metadata.labels.app }}", value="{{ request.object.data.app }}")
     planned = plan(classic(rule({"namespace": "shop", "preconditions": same_app})), CLUSTER)
     assert outcomes(planned) == {"shop/db-1": "skip", "shop/web-1": "pass"}
 
 
 def test_rule_preconditions_stop_at_the_trigger():
-    planned = plan(classic(rule("{}", preconditions=equals("a", "b"))), CLUSTER)
+    planned = plan(classic(rule("{}", preconditions=condition("a", value="b"))), CLUSTER)
     assert outcomes(planned) == {"shop/settings": "skip"}
 
 
 @pytest.mark.parametrize(("kind", "is_excepted"), [("ConfigMap", True), ("ServiceAccount", False)])
 def test_an_exception_matches_the_trigger_and_is_named(kind, is_excepted):
-    exception = thing("PolicyException", "shop/pause") | {"apiVersion": "kyverno.io/v2"}
+    exception = manifest("PolicyException", "shop/pause") | {"apiVersion": "kyverno.io/v2"}
     exception["spec"] = {
         "exceptions": [{"policyName": "tidy", "ruleNames": ["r0"]}],
         "match": {"any": [{"resources": {"kinds": [kind]}}]},
@@ -110,7 +107,7 @@ def test_an_exception_matches_the_trigger_and_is_named(kind, is_excepted):
 
 
 def test_a_namespaced_policy_stays_home():
-    elsewhere = thing("ConfigMap", "lab/settings", "data: {tier: tin}")
+    elsewhere = manifest("ConfigMap", "lab/settings", "data: {tier: tin}")
     policy = classic(rule("{namespace: lab, name: web-1}", "kind: Namespace"), namespace="shop")
     planned = plan(policy, [*CLUSTER, elsewhere])
     assert labels_after(planned) == {"shop/web-1": {"app": "web", "tier": "gold"}}
@@ -131,18 +128,18 @@ def test_a_namespaced_policy_stays_home():
 )
 def test_a_subresource_changes_only_its_own_fields(subresource, patch, paths, endpoints):
     target = {"apiVersion": "apps/v1", "kind": f"Deployment/{subresource}"}
-    deployment = thing("Deployment", "shop/web", "spec: {replicas: 1}")
+    deployment = manifest("Deployment", "shop/web", "spec: {replicas: 1}")
     [change] = plan(classic(rule(target, patch=patch)), [TRIGGER, deployment]).changes
     assert ([each["path"] for each in change.patch], change.subresources) == (paths, endpoints)
 
 
 def test_other_subresources_are_errors():
-    planned = plan(classic(rule("kind: Pod/exec")), [TRIGGER, thing("Pod", "shop/web")])
+    planned = plan(classic(rule("kind: Pod/exec")), [TRIGGER, manifest("Pod", "shop/web")])
     assert outcomes(planned) == {"shop/web": "error"}
 
 
 def test_a_foreach_leaves_the_trigger_as_the_request_for_every_target():
-    entries = [{"list": "[`1`]", "patchStrategicMerge": load(TIER)}] * 2
+    entries = [{"list": "[`1`]", "patchStrategicMerge": parsed(TIER)}] * 2
     policy = classic({"mutate": {"targets": [{"kind": "ServiceAccount"}], "foreach": entries}})
     assert [each["tier"] for each in labels_after(plan(policy, CLUSTER)).values()] == ["gold"] * 3
 
@@ -150,7 +147,7 @@ def test_a_foreach_leaves_the_trigger_as_the_request_for_every_target():
 def test_the_target_stays_as_it_was_loaded_through_every_loop():
     patches = ["{app: new}", "{was: '{{ target.metadata.labels.app }}'}"]
     loops = [
-        {"list": "[`1`]", "patchStrategicMerge": {"metadata": {"labels": load(each)}}}
+        {"list": "[`1`]", "patchStrategicMerge": {"metadata": {"labels": parsed(each)}}}
         for each in patches
     ]
     policy = classic({"mutate": {"targets": [{"kind": "ServiceAccount"}], "foreach": loops}})
@@ -158,14 +155,14 @@ def test_the_target_stays_as_it_was_loaded_through_every_loop():
 
 
 def test_a_kind_outside_the_core_group_is_found_by_its_version_alone():
-    planned = plan(classic(rule("kind: Deployment")), [TRIGGER, thing("Deployment", "shop/web")])
+    planned = plan(classic(rule("kind: Deployment")), [TRIGGER, manifest("Deployment", "shop/web")])
     assert labels_after(planned) == {"shop/web": {"tier": "gold"}}
 
 
 def test_each_trigger_patches_a_target_once_though_two_entries_select_it():
     patch = "metadata: {labels: {app: '{{ @ }}+'}}"
     policy = classic(rule("namespace: shop", "name: web-1", patch=patch))
-    planned = plan(policy, [*CLUSTER, thing("ConfigMap", "shop/second")])
+    planned = plan(policy, [*CLUSTER, manifest("ConfigMap", "shop/second")])
     assert [each["app"] for each in labels_after(planned).values()] == ["web++", "db++", "web++"]
 
 
@@ -184,16 +181,16 @@ def test_entries_with_different_contexts_each_patch_the_target():
     ],
 )
 def test_the_rules_context_can_read_each_target(source):
-    context = [{"name": "place"} | load(source)]
+    context = [{"name": "place"} | parsed(source)]
     policy = classic(rule("{}", patch="metadata: {labels: {at: '{{ place }}'}}", context=context))
-    planned = plan(policy, [*CLUSTER, thing("Namespace", "lab")])
+    planned = plan(policy, [*CLUSTER, manifest("Namespace", "lab")])
     assert [each["at"] for each in labels_after(planned).values()] == ["lab", "shop", "shop"]
 
 
 @pytest.mark.parametrize("kind", ["ServiceAccount", "Widget"])
 def test_a_subresource_that_a_secret_names_is_not_quoted(kind):
-    secret = thing("Secret", "shop/key", "data: {word: c2VzYW1l}")
+    secret = manifest("Secret", "shop/key", "data: {word: c2VzYW1l}")
     target = {"apiVersion": "", "kind": kind + "/{{ base64_decode(request.object.data.word) }}"}
-    planned = plan(classic(rule(target), kind="Secret"), [secret, thing(kind, "shop/web")])
+    planned = plan(classic(rule(target), kind="Secret"), [secret, manifest(kind, "shop/web")])
     assert outcomes(planned) == {"shop/web": "error"}
     assert "sesame" not in messages(planned)[0]

@@ -1,16 +1,13 @@
 import pytest
 
-from backscan.cluster.builtin import builtin_shape
-from backscan.cluster.catalog import ResourceType
 from backscan.errors import EvaluationError
 from backscan.mutation.patches.apply_configuration import apply_configuration
-from tests.support.mutating import load
-
-POD = builtin_shape(ResourceType("", "v1", "Pod", "pods", namespaced=True))
+from tests.support.kinds import POD_SHAPE
+from tests.support.samples import parsed
 
 
 def applied(spec, patch):
-    return apply_configuration({"spec": load(spec)}, {"spec": load(patch)}, POD)["spec"]
+    return apply_configuration({"spec": parsed(spec)}, {"spec": parsed(patch)}, POD_SHAPE)["spec"]
 
 
 @pytest.mark.parametrize(
@@ -32,7 +29,7 @@ def test_orders_elements_as_server_side_apply_does(existing, named, expected):
 def test_a_key_that_is_left_out_has_its_default():
     spec = "containers: [{name: a, ports: [{containerPort: 80, protocol: TCP}]}]"
     result = applied(spec, "containers: [{name: a, ports: [{containerPort: 80, name: web}]}]")
-    assert result["containers"][0]["ports"] == load(
+    assert result["containers"][0]["ports"] == parsed(
         "[{containerPort: 80, protocol: TCP, name: web}]"
     )
 

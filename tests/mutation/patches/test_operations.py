@@ -7,15 +7,15 @@ from backscan.mutation.patches.operations import (
     LEGACY_PATCHES,
     apply_operations,
 )
-from tests.support.mutating import load
+from tests.support.samples import parsed
 
 GIVEN = "{m: {a: 1}, l: [1, 2]}"
 
 
 def patched(operations, leniency):
-    resource = load(GIVEN)
-    result = apply_operations(resource, load(f"[{operations}]"), leniency)
-    assert resource == load(GIVEN)
+    resource = parsed(GIVEN)
+    result = apply_operations(resource, parsed(f"[{operations}]"), leniency)
+    assert resource == parsed(GIVEN)
     return result
 
 
@@ -39,7 +39,7 @@ def patched(operations, leniency):
     ],
 )
 def test_applies_leniently(leniency, operations, changed):
-    assert patched(operations, leniency) == load(GIVEN) | load(changed)
+    assert patched(operations, leniency) == parsed(GIVEN) | parsed(changed)
 
 
 @pytest.mark.parametrize(

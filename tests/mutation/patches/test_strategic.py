@@ -2,20 +2,18 @@ from copy import deepcopy
 
 import pytest
 
-from backscan.cluster.builtin import builtin_shape
-from backscan.cluster.catalog import ResourceType
 from backscan.errors import EvaluationError
 from backscan.mutation.patches.anchors import resolve_anchors
 from backscan.mutation.patches.strategic import strategic_merge
-from tests.support.mutating import load
+from tests.support.kinds import POD_SHAPE
+from tests.support.samples import parsed
 
-POD = builtin_shape(ResourceType("", "v1", "Pod", "pods", namespaced=True))
 TWO = "containers: [{name: a, image: 'a:latest'}, {name: b, image: 'b:1'}]"
 UNCHANGED = None
 
 
-def merged(spec, patch, shape=POD):
-    resource, patch = {"spec": load(spec)}, {"spec": load(patch)}
+def merged(spec, patch, shape=POD_SHAPE):
+    resource, patch = {"spec": parsed(spec)}, {"spec": parsed(patch)}
     given = deepcopy((resource, patch))
     result = strategic_merge(resource, resolve_anchors(patch, resource, shape), shape)
     assert (resource, patch) == given
@@ -144,11 +142,13 @@ CASES = MERGES | ANCHORS
 
 @pytest.mark.parametrize(("spec", "patch", "expected"), CASES.values(), ids=CASES)
 def test_merges_into_a_pod(spec, patch, expected):
-    assert merged(spec, patch) == load(expected or spec)
+    assert merged(spec, patch) == parsed(expected or spec)
 
 
 def test_finalizers_merge_as_a_set():
-    patched = strategic_merge(*({"metadata": {"finalizers": list(x)}} for x in ("ab", "cb")), POD)
+    patched = strategic_merge(
+        *({"metadata": {"finalizers": list(x)}} for x in ("ab", "cb")), POD_SHAPE
+    )
     assert patched["metadata"]["finalizers"] == ["c", "a", "b"]
 
 
