@@ -18,9 +18,10 @@ from benchmarks.figures import Figure, at_least, at_most
 from benchmarks.rig import Rig
 from benchmarks.timing import REPEATS, BenchmarkError
 from benchmarks.workload import Json
+from tests.support.control_plane import ControlPlane
 from tests.support.installation import Installation
 from tests.support.proxy import FaultProxy
-from tests.support.servers import ControlPlane, PostgresServer, RedisServer
+from tests.support.stores import PostgresServer, RedisServer
 
 _LISTED_PODS = "SELECT objects FROM listings WHERE run_id = %s AND kind = 'Pod' AND objects > 0"
 _ENDED = "SELECT status FROM v_runs WHERE id = %s AND status <> 'running'"
@@ -126,7 +127,7 @@ def workers(fleet: Fleet) -> Iterator[Figure]:
 def _scan(installation: Installation, cluster: int) -> float:
     """The seconds from the end of the listing of Pods to the end of the run."""
     run = installation.send("backscan.scan", cluster=f"cluster-{cluster}").get(timeout=120)
-    url, listed = installation.environment["BACKSCAN_DATABASE_URL"], None
+    url, listed = installation.database_url, None
     with psycopg.connect(url, autocommit=True) as connection:
         while not (ended := connection.execute(_ENDED, [run]).fetchone()):
             if listed is None and connection.execute(_LISTED_PODS, [run]).fetchone():

@@ -12,12 +12,14 @@ from pathlib import Path
 
 import yaml
 
-from tests.support.binaries import NoBuildsError
+from tests.support.binaries import NoBuildsError, find_binaries
+from tests.support.control_plane import ControlPlane
 from tests.support.installation import Installation
 from tests.support.monitoring import Endpoint
-from tests.support.servers import ControlPlane, PostgresServer, RedisServer, find_binaries
+from tests.support.paths import EXAMPLES
+from tests.support.processes import LOOPBACK
+from tests.support.stores import PostgresServer, RedisServer
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
 PROGRAMS = Path(sys.executable).parent
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 WORKERS = 2
@@ -86,8 +88,7 @@ def start_backscan(installation: Installation) -> str:
     """Returns the dashboard's address, once the first scan has ended."""
     print(f"Starting a scheduler, {WORKERS} workers and the dashboard", flush=True)
     endpoint = Endpoint()
-    host, port = endpoint.address.split(":")
-    dashboard = installation.spawn("dashboard", "--host", host, "--port", port)
+    dashboard = installation.spawn("dashboard", "--host", LOOPBACK, "--port", endpoint.port)
     for _ in range(WORKERS):
         installation.spawn("worker", "--concurrency", 1)
     installation.start_scheduler()

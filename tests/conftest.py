@@ -8,9 +8,12 @@ import platformdirs
 import pytest
 
 from tests.support.binaries import OVERRIDE, NoBuildsError, find_binaries
-from tests.support.installation import Installation
+from tests.support.control_plane import ControlPlane
+from tests.support.installation import Installation, sqlite_url
 from tests.support.proxy import FaultProxy
-from tests.support.servers import ControlPlane, PostgresServer, RedisServer
+from tests.support.services import Echo, serving
+from tests.support.skipping import skip_unless_in_ci
+from tests.support.stores import PostgresServer, RedisServer
 
 AMBIENT_SETTINGS = ("BACKSCAN_", "CELERY_", "KUBERNETES_", "PG")
 
@@ -46,9 +49,7 @@ def binaries():
     try:
         return find_binaries()
     except NoBuildsError as error:
-        if os.environ.get("CI", "").lower() == "true":
-            pytest.fail(str(error), pytrace=False)
-        pytest.skip(f"NOT TESTED AGAINST REAL SERVERS: {error}")
+        skip_unless_in_ci(f"NOT TESTED AGAINST REAL SERVERS: {error}")
 
 
 @pytest.fixture(scope="session")
@@ -82,6 +83,12 @@ def proxy(control_plane):
 
 
 @pytest.fixture
+def echo():
+    with serving(Echo) as server:
+        yield server
+
+
+@pytest.fixture
 def broker_url(redis_server):
     return redis_server.start().new_database()
 
@@ -96,14 +103,14 @@ def postgres_url(postgres_server):
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request, tmp_path):
     if request.param == "sqlite":
-        return f"sqlite:///{tmp_path / 'backscan.db'}"
+        return sqlite_url(tmp_path)
     return request.getfixturevalue("postgres_url")
 
 
 @pytest.fixture
 def local(tmp_path):
     """An Installation on SQLite, with no broker."""
-    with Installation(tmp_path, f"sqlite:///{tmp_path / 'backscan.db'}") as installation:
+    with Installation(tmp_path) as installation:
         yield installation
 
 

@@ -1,14 +1,12 @@
 """The libraries of Kubernetes and Kyverno. The odd answers here are Kyverno's own."""
 
 import re
-from datetime import UTC, datetime
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from backscan import clock
+from tests.support.certificates import self_signed
 from tests.support.expressions import assert_fails, assert_gives, evaluate
 
 DIGEST = "sha256:" + "ab" * 32
@@ -142,10 +140,6 @@ def test_time_and_chance_come_from_the_clock():
 
 
 def test_a_certificate_is_decoded():
-    key = rsa.generate_private_key(65537, 2048)
-    name = x509.Name.from_rfc4514_string("CN=shop")
-    start, end = datetime(2024, 1, 1, tzinfo=UTC), datetime(2025, 1, 1, tzinfo=UTC)
-    certificate = x509.CertificateBuilder(name, name, key.public_key(), 7, start, end)
-    pem = certificate.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode()
+    pem = self_signed(rsa.generate_private_key(65537, 2048))
     text = "cel.bind(c, x509.decode(pem), [c.Issuer.CommonName, c.NotAfter, c.SerialNumber])"
-    assert_gives(text, ["shop", "2025-01-01T00:00:00Z", 7.0], pem=pem)
+    assert_gives(text, ["shop.example", "2034-01-01T00:00:00Z", 77.0], pem=pem)

@@ -1,7 +1,3 @@
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-
 import pytest
 
 from backscan.cel.library.lookups import lookup_bindings
@@ -89,31 +85,12 @@ def test_an_unavailable_cluster_is_never_absorbed(text, read):
             evaluate(text.format(read), **bindings)
 
 
-class Echo(BaseHTTPRequestHandler):
-    def do_GET(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        answer = [self.command, self.headers.get("Team"), json.loads(body or "null")]
-        self.server.answers.append(answer)
-        self.send_response(200)
-        self.end_headers()
-        self.wfile.write(json.dumps(answer).encode())
-
-    do_POST = do_GET
-
-
-@pytest.fixture
-def service():
-    with HTTPServer(("127.0.0.1", 0), Echo) as server:
-        server.answers = []
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield server
-        server.shutdown()
-
-
-def test_calls_a_service_only_where_its_host_is_allowed(service):
-    url = f"http://127.0.0.1:{service.server_port}/"
-    assert_fails("http.Get(url)", "allow", url=url, **readers())
-    assert service.answers == []
-    text = "[http.Client('').Get(url), http.Post(url, {'a': 'b'}, {'Team': 'shop'})]"
-    expected = [["GET", None, None], ["POST", "shop", {"a": "b"}]]
-    assert_gives(text, expected, url=url, **readers(allowed_hosts=["127.0.0.1"]))
+def test_calls_a_service_only_where_its_host_is_allowed(echo):
+    assert_fails("http.Get(url)", "allow", url=echo.url, **readers())
+    assert echo.requests == []
+    text = "[http.Client('').Get(url), http.Post(url, {'a': 'b'}, {'Tier': 'gold'})]"
+    expected = [
+        {"method": "GET", "tier": None, "body": None},
+        {"method": "POST", "tier": "gold", "body": {"a": "b"}},
+    ]
+    assert_gives(text, expected, url=echo.url, **readers(allowed_hosts=["127.0.0.1"]))

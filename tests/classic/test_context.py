@@ -1,6 +1,4 @@
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -85,34 +83,17 @@ def test_no_loop_hides_an_unsupported_look_up(loop):
     assert outcome({"context": [parsed(REGISTRY)], "validate": {"foreach": [loop]}}) == "error"
 
 
-@pytest.fixture
-def echo():
-    """A service that answers with the body and the `Tier` header of each request."""
-
-    class Echo(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(json.dumps(body | {"tier": self.headers["Tier"]}).encode())
-
-    with HTTPServer(("127.0.0.1", 0), Echo) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield f"127.0.0.1:{server.server_port}"
-        server.shutdown()
-
-
 @pytest.mark.parametrize(("is_allowed", "expected"), [(True, "pass"), (False, "error")])
 def test_a_service_answers_only_if_allowed_and_no_default_hides_that(echo, is_allowed, expected):
     call = {
-        "service": {"url": f"http://{echo}/", "headers": [{"key": "Tier", "value": "gold"}]},
+        "service": {"url": echo.url, "headers": [{"key": "Tier", "value": "gold"}]},
         "method": "POST",
         "data": [{"key": "home", "value": "{{request.namespace}}"}],
-        "jmesPath": "join(' ', [home, tier])",
+        "jmesPath": "join(' ', [body.home, tier])",
         "default": None if is_allowed else "shop gold",
     }
     document = policy(rule(json.dumps({"name": "x", "apiCall": call}), value="shop gold"))
-    lookups = Lookups(FileCluster.of([]), allowed_hosts=[echo] if is_allowed else [])
+    lookups = Lookups(FileCluster.of([]), allowed_hosts=[echo.host] if is_allowed else [])
     pods, pod = lookups.catalog().for_kind("v1", "Pod"), subject()
     (verdict,) = validation_of(document).judge_for(pods)(Subject(pod, ref_of(pod), pods, lookups))
     assert verdict.outcome == expected

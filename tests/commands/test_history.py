@@ -2,6 +2,7 @@ import csv
 
 import pytest
 
+from tests.support.installation import LONG_AGO
 from tests.support.proxy import ALWAYS, answer
 from tests.support.samples import pod, require_label
 
@@ -50,7 +51,7 @@ def test_results_of_several_clusters_say_whose_they_are(site):
 
 
 def test_a_report_is_no_more_complete_or_fresh_than_its_scans(site):
-    site.rows("UPDATE coverage SET stale_at = '2020-01-01 00:00:00.000000'")
+    site.rows("UPDATE coverage SET stale_at = :then", then=LONG_AGO)
     assert "the results of test are stale" in site.run("report", "--cluster", "test").stdout
     site.rows("UPDATE coverage SET status = 'partial' WHERE policy = 'require-tier'")
     done = site.run("report", "--cluster", "test", "-o", "json")

@@ -2,7 +2,6 @@ import json
 import os
 import pty
 import subprocess
-from pathlib import Path
 
 import pytest
 import typer
@@ -11,9 +10,8 @@ import yaml
 from backscan.reports.formats import Format
 from backscan_worker.cli import app
 from tests.support.installation import COMMAND
+from tests.support.paths import EXAMPLES
 from tests.support.samples import cel_policy, exception, pod, require_label
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.fixture

@@ -1,14 +1,15 @@
 import pytest
 
-from tests.support.dashboard import populate, visiting
+from tests.support.dashboard import visiting
 from tests.support.installation import Installation
+from tests.support.sample_fleet import populate
 
 
 @pytest.fixture(scope="session")
 def sqlite_fleet(tmp_path_factory):
     """Shared, so tests must not write to it. The same goes for `postgresql_fleet`."""
     folder = tmp_path_factory.mktemp("fleet")
-    with Installation(folder, f"sqlite:///{folder / 'backscan.db'}") as installation:
+    with Installation(folder) as installation:
         populate(installation)
         yield installation
 

@@ -6,8 +6,9 @@ import httpx2
 import pytest
 
 from backscan_worker.dashboard.access import SESSION_COOKIE, SESSION_SECONDS
-from tests.support.dashboard import TOUR, start_dashboard, visiting, words
+from tests.support.dashboard import start_dashboard, visiting, words
 from tests.support.processes import LOOPBACK
+from tests.support.sample_fleet import TOUR
 
 TOKEN = "corrèct horse+battery"
 

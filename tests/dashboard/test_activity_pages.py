@@ -1,5 +1,6 @@
 from tests.support import samples
-from tests.support.dashboard import MARKUP, blocks, scan, visiting, words
+from tests.support.dashboard import blocks, visiting, words
+from tests.support.sample_fleet import MARKUP, scan
 
 
 def rows(site, address):
@@ -49,7 +50,7 @@ def test_a_plan_shows_outcomes_and_no_value_of_a_secret(local):
     secret = samples.resource("v1", "Secret", "key", "shop", data={"old": "aHVudGVyMg=="})
     policy = samples.patch_existing("rotate", "shop", {"data": {"old": "c3dvcmQ="}}, "Secret")
     objects = [samples.namespace_object("shop"), secret]
-    scan(local, "prod", objects, local.write("p.yaml", policy), command="plan")
+    scan(local, "prod", objects, policy, command="plan")
     local.rows("UPDATE changes SET status = 'refused', reason = 'the webhook said no'")
     with visiting(local) as site:
         page = site.get("/plans/1")

@@ -1,14 +1,15 @@
 """The real command, in real Chromium."""
 
-import os
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.dashboard import MARKUP, TOUR, start_dashboard
+from tests.support.dashboard import start_dashboard
 from tests.support.installation import Installation
 from tests.support.processes import PATIENCE_SECONDS
+from tests.support.sample_fleet import MARKUP, TOUR
+from tests.support.skipping import skip_unless_in_ci
 
 TOKEN = "open-sesame"
 OFFLINE = [
@@ -24,9 +25,7 @@ OFFLINE = [
 @pytest.fixture(scope="module")
 def browser():
     if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
-        if os.environ.get("CI", "").lower() == "true":
-            pytest.fail("chromium is not on PATH", pytrace=False)
-        pytest.skip("NOT TESTED IN A BROWSER: chromium is not on PATH")
+        skip_unless_in_ci("NOT TESTED IN A BROWSER: chromium is not on PATH")
     expect.set_options(timeout=PATIENCE_SECONDS * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
@@ -34,8 +33,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def url(browser, sqlite_fleet, tmp_path_factory):
-    database_url = sqlite_fleet.environment["BACKSCAN_DATABASE_URL"]
-    with Installation(tmp_path_factory.mktemp("served"), database_url) as installation:
+    with Installation(tmp_path_factory.mktemp("served"), sqlite_fleet.database_url) as installation:
         installation.environment = sqlite_fleet.environment | {"BACKSCAN_DASHBOARD_TOKEN": TOKEN}
         yield start_dashboard(installation)[1]
 

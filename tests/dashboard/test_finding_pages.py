@@ -1,16 +1,8 @@
 import pytest
 
 from tests.support import samples
-from tests.support.dashboard import (
-    CART,
-    MARKUP,
-    TOUR,
-    blocks,
-    links,
-    scan,
-    visiting,
-    words,
-)
+from tests.support.dashboard import blocks, links, visiting, words
+from tests.support.sample_fleet import CART, MARKUP, TOUR, scan
 
 ODD_MAP = f"ConfigMap shop/{MARKUP}"
 DEPLOYMENT, DEBUG, SALE = "Deployment shop/cart", "Pod tools/debug", "ConfigMap shop/sale"
@@ -65,7 +57,7 @@ def test_resolved_findings_say_why(site):
 
 def test_pages_hold_each_workload_once_and_keep_the_filters(on_each_database):
     pods = [samples.pod(f"web-{n:02}") for n in range(30)]
-    scan(on_each_database, "prod", pods, on_each_database.write("p.yaml", samples.require_label()))
+    scan(on_each_database, "prod", pods, samples.require_label())
     with visiting(on_each_database) as site:
         first = site.get("/findings?q=web")
         assert "30 workloads" in words(first)

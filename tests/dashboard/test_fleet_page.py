@@ -1,9 +1,9 @@
-from datetime import UTC, datetime, timedelta
-
 import pytest
 
 from tests.support import samples
-from tests.support.dashboard import LONG_AGO, ODD_CLUSTER, blocks, scan, visiting, words
+from tests.support.dashboard import blocks, visiting, words
+from tests.support.installation import LONG_AGO, days_ago
+from tests.support.sample_fleet import ODD_CLUSTER, scan
 
 
 def card(site, cluster, address="/"):
@@ -55,14 +55,14 @@ def test_an_empty_database_says_so_on_every_page(on_each_database):
 
 
 def test_a_scan_of_one_namespace_does_not_vouch_for_the_cluster(local):
-    policy = local.write("policy.yaml", samples.require_label())
-    scan(local, "prod", [samples.pod("web", team="a")], policy, "-n", "shop")
+    policy = samples.require_label()
+    scan(local, "prod", [samples.pod("web", team="a")], policy, options=["-n", "shop"])
     with visiting(local) as site:
         assert card(site, "prod").startswith("prod never scanned")
 
 
 def test_a_failed_scan_is_told_with_the_last_complete_one(local):
-    scan(local, "prod", [samples.pod("web")], local.write("policy.yaml", samples.require_label()))
+    scan(local, "prod", [samples.pod("web")], samples.require_label())
     local.rows("UPDATE coverage SET status = 'failed', complete_at = :then", then=LONG_AGO)
     with visiting(local) as site:
         assert card(site, "prod").startswith("prod failed")
@@ -70,11 +70,11 @@ def test_a_failed_scan_is_told_with_the_last_complete_one(local):
 
 
 def test_the_trend_covers_the_days_that_are_asked_for(on_each_database):
-    policy = on_each_database.write("policy.yaml", samples.require_label())
+    policy = samples.require_label()
     for pods, age in ((9, 60), (5, 20), (1, 3), (2, 0)):
         objects = [samples.pod(f"web-{n}") for n in range(pods)]
         run = scan(on_each_database, "prod", objects, policy)["run"]["id"]
-        then = f"{datetime.now(UTC) - timedelta(age):%Y-%m-%d %H:%M:%S.%f}"
+        then = days_ago(age)
         on_each_database.rows("UPDATE runs SET finished_at = :t WHERE id = :id", t=then, id=run)
     with visiting(on_each_database) as site:
         assert "2 open findings down 7" in card(site, "prod", "/?days=90")

@@ -3,26 +3,25 @@
 import json
 import re
 import uuid
-from pathlib import Path
 
 import psycopg
 import pytest
 
-from tests.support.dashboard import ODD_CLUSTER
+from tests.support.paths import REPOSITORY
+from tests.support.sample_fleet import ODD_CLUSTER
 
-ROOT = Path(__file__).parents[2]
-DASHBOARD = json.loads((ROOT / "deploy/grafana/backscan.json").read_text())
+DASHBOARD = json.loads((REPOSITORY / "deploy/grafana/backscan.json").read_text())
 PANELS = {panel["title"]: panel["targets"] for panel in DASHBOARD["panels"]}
 
 
 @pytest.fixture(scope="module")
 def reader(postgresql_fleet):
     role = f"reader_{uuid.uuid4().hex}"
-    manual = (ROOT / "docs/database.md").read_text()
+    manual = (REPOSITORY / "docs/database.md").read_text()
     grant = re.search("GRANT SELECT ON .*? TO ", manual, re.S)[0]
     postgresql_fleet.rows(f"CREATE ROLE {role} LOGIN")
     postgresql_fleet.rows(grant + role)
-    url = postgresql_fleet.environment["BACKSCAN_DATABASE_URL"]
+    url = postgresql_fleet.database_url
     with psycopg.connect(url, user=role, autocommit=True) as connection:
         yield connection
 

@@ -3,7 +3,8 @@
 from sqlalchemy import Engine, event
 
 from tests.support import samples
-from tests.support.dashboard import PIN_IMAGES, TOUR, scan, visiting, workload
+from tests.support.dashboard import visiting
+from tests.support.sample_fleet import PIN_IMAGES, TOUR, scan, workload
 
 PAGES = (
     *(page for page in TOUR if page not in ("/runs/7", "/plans/3")),
@@ -26,8 +27,8 @@ FROM runs r, tallies WHERE run_id = 1 AND r.action = 'scan'
 
 def grow(installation, passes):
     objects = workload("cart", "cart:latest", 3) + [samples.pod(f"ok-{n}") for n in range(passes)]
-    scan(installation, "prod", objects, installation.write("policy.yaml", PIN_IMAGES))
-    scan(installation, "other", objects[:1], installation.folder / "policy.yaml")
+    scan(installation, "prod", objects, PIN_IMAGES)
+    scan(installation, "other", objects[:1], PIN_IMAGES)
     names = installation.column("SELECT name FROM pragma_table_info('runs')")
     columns = ", ".join(f'"{each}"' for each in names if each not in ("id", "finished_at"))
     installation.rows(EARLIER_RUNS.format(columns=columns), count=passes)

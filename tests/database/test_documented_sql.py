@@ -1,12 +1,12 @@
 import re
-from pathlib import Path
 
 import pytest
 import sqlalchemy
 
+from tests.support.paths import REPOSITORY
 from tests.support.samples import exception, pod, require_label
 
-PAGE = (Path(__file__).parents[2] / "docs" / "database.md").read_text()
+PAGE = (REPOSITORY / "docs/database.md").read_text()
 QUERIES, GRANTS = (
     block.strip().rstrip(";").split(";") for block in re.findall(r"```sql\n(.*?)```", PAGE, re.S)
 )

@@ -8,10 +8,7 @@ HISTORY = "SELECT name, resolution FROM v_findings ORDER BY name, first_run"
 @pytest.fixture
 def scan(on_each_database):
     def run(policies, objects, *arguments):
-        site = on_each_database
-        policy_paths = [site.write("policies.yaml", *policies)] if policies else []
-        dump = site.write("objects.yaml", {"kind": "List", "apiVersion": "v1", "items": objects})
-        return site.run("scan", *policy_paths, "-r", dump, "--name", "prod", *arguments)
+        return on_each_database.run_on(objects, policies, "--name", "prod", *arguments)
 
     return run
 

@@ -1,12 +1,11 @@
 """`backscan prune`, on both databases."""
 
-from datetime import UTC, datetime, timedelta
-
 import pytest
 from sqlmodel import SQLModel
 
 from backscan_models import bulk, unused_rows
 from backscan_models.database import Database
+from tests.support.installation import days_ago
 from tests.support.samples import (
     OWNER,
     config_map,
@@ -29,27 +28,23 @@ def site(on_each_database, monkeypatch):
 
 
 def scan(site, *objects, name="shop", policy=None):
-    policies = site.write("policy.yaml", policy or require_label())
-    done = site.run("scan", policies, "-r", site.write("objects.yaml", *objects), "--name", name)
+    done = site.run_on(list(objects), [policy or require_label()], "--name", name)
     assert done.status in (0, 1), done.stderr
     return done
 
 
 def plan(site):
-    policy = patch_existing("add-owner", "shop", OWNER)
-    objects = site.write("objects.yaml", namespace_object("shop"), config_map("a"))
-    arguments = ("-r", objects, "--name", "shop", "-o", "json")
-    return site.run("plan", site.write("policy.yaml", policy), *arguments).json["plan"]
-
-
-def ago(days):
-    return f"{datetime.now(UTC) - timedelta(days=days):%Y-%m-%d %H:%M:%S.%f}"
+    objects = [namespace_object("shop"), config_map("a")]
+    policies = [patch_existing("add-owner", "shop", OWNER)]
+    return site.run_on(objects, policies, "--name", "shop", "-o", "json", command="plan").json[
+        "plan"
+    ]
 
 
 def age(site, days):
-    site.rows("UPDATE runs SET started_at = :then, finished_at = :then", then=ago(days))
-    site.rows("UPDATE findings SET first_seen = :then", then=ago(days))
-    site.rows("UPDATE findings SET resolved_at = :then WHERE resolution <> ''", then=ago(days))
+    site.rows("UPDATE runs SET started_at = :then, finished_at = :then", then=days_ago(days))
+    site.rows("UPDATE findings SET first_seen = :then", then=days_ago(days))
+    site.rows("UPDATE findings SET resolved_at = :then WHERE resolution <> ''", then=days_ago(days))
 
 
 def prune(site, *arguments):
@@ -112,7 +107,7 @@ def test_a_row_that_a_scan_links_to_after_the_search_stays(site, monkeypatch):
         return batches(keys)
 
     monkeypatch.setattr(bulk, "batches", after_a_scan)
-    database = Database(site.environment["BACKSCAN_DATABASE_URL"])
+    database = Database(site.database_url)
     unused_rows.remove_unused_rows(database)
     database.close()
     assert site.column("SELECT result FROM v_results") == ["pass"]
@@ -122,14 +117,16 @@ def test_old_plans_go_unless_something_still_depends_on_them(site):
     plain, unrecorded, fresh, canary, awaited, latest = (plan(site) for _ in range(6))
     age(site, 100)
     site.rows("UPDATE changes SET status = 'applying' WHERE plan_id = :id", id=unrecorded)
-    site.rows("UPDATE changes SET applied_at = :then WHERE plan_id = :id", id=fresh, then=ago(1))
+    site.rows(
+        "UPDATE changes SET applied_at = :then WHERE plan_id = :id", id=fresh, then=days_ago(1)
+    )
     site.rows("UPDATE plans SET canary = 'failed' WHERE id = :id", id=canary)
     site.rows(
         "INSERT INTO work (run_id, step, subject, attempts, announced_at, problem)"
         " VALUES (:run, 'apply', :plan, 0, :then, '')",
         run=latest,
         plan=awaited,
-        then=ago(0),
+        then=days_ago(0),
     )
 
     assert prune(site) == {"runs": 1}
@@ -161,7 +158,7 @@ def test_the_runs_that_coverage_and_counts_come_from_stay(site):
         scan(site, pod("a"), policy=require_label(label))
     site.rows("DELETE FROM tallies WHERE run_id = 4")
     age(site, 100)
-    site.rows("UPDATE runs SET finished_at = :then WHERE id = 3", then=ago(99))
+    site.rows("UPDATE runs SET finished_at = :then WHERE id = 3", then=days_ago(99))
 
     assert prune(site)["runs"] == 1
     assert site.column(RUNS) == [1, 3, 4]

@@ -3,10 +3,10 @@
 import json
 
 from tests.support.chart import CHART
+from tests.support.control_plane import rule
 from tests.support.monitoring import Endpoint
 from tests.support.processes import Process
 from tests.support.samples import require_label
-from tests.support.servers import rule
 
 
 class Prometheus:

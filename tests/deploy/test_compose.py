@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support.containers import REPOSITORY, Container
+from tests.support.containers import Container
 from tests.support.installation import Installation
+from tests.support.paths import REPOSITORY
 from tests.support.processes import LOOPBACK
 from tests.support.samples import pod, require_label
 

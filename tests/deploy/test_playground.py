@@ -8,7 +8,7 @@ from pathlib import Path
 
 import urllib3
 
-from tests.support.containers import REPOSITORY
+from tests.support.paths import REPOSITORY
 from tests.support.processes import PATIENCE_SECONDS, Process, wait_until
 
 

@@ -9,6 +9,7 @@ from backscan.cluster.builtin import builtin_types
 from backscan.policies.roles import CEL_GROUP, CLASSIC_GROUP, KINDS
 from tests.support.admin import Admin, ApiError
 from tests.support.chart import SERVICE_ACCOUNT, Release
+from tests.support.control_plane import ControlPlane
 from tests.support.installation import Installation
 from tests.support.samples import (
     OWNER,
@@ -19,7 +20,6 @@ from tests.support.samples import (
     require_label,
     resource,
 )
-from tests.support.servers import ControlPlane
 
 COMPONENTS = ("worker", "scheduler", "dashboard")
 TOKEN = "a-token-that-is-long-enough-for-the-dashboard"

@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.support.disturbance import PODS, PagingProxy, shop_objects, shop_policies, views
+from tests.support.control_plane import ControlPlane
+from tests.support.disturbance import PagingProxy
 from tests.support.installation import Installation
-from tests.support.servers import ControlPlane
+from tests.support.shop import PODS, shop_objects, shop_policies, views
 
 
 @pytest.fixture(scope="session")
@@ -25,7 +26,7 @@ def proxy(control_plane):
 def undisturbed(control_plane, tmp_path_factory):
     """The views after a run with no fault."""
     folder = tmp_path_factory.mktemp("undisturbed")
-    with Installation(folder, f"sqlite:///{folder / 'backscan.db'}") as installation:
+    with Installation(folder) as installation:
         policies = installation.write("policies.yaml", *shop_policies())
         installation.run("scan", policies, "--cluster", "--kubeconfig", control_plane.kubeconfig)
         found = views(installation, "test")

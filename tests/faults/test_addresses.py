@@ -6,7 +6,6 @@ from celery import Celery
 from backscan.errors import BackscanError
 from backscan_models.database import Database
 from backscan_worker.broker import Queue
-from tests.support.disturbance import await_log
 from tests.support.processes import free_port
 from tests.support.samples import require_label
 
@@ -98,7 +97,7 @@ def test_a_cluster_password_is_never_shown(running, control_plane, login):
 def test_a_pickled_task_is_refused(running, proxy):
     with Celery(broker=running.environment[BROKER], set_as_current=False) as client:
         client.send_task("backscan.scan", serializer="pickle")
-    await_log(running, "ContentDisallowed")
+    running.await_log("ContentDisallowed")
 
     run = running.call("backscan.scan")
     assert running.column("SELECT id FROM v_runs WHERE cluster = :name", name=proxy.name) == [

@@ -4,8 +4,9 @@ import signal
 
 import pytest
 
-from tests.support.disturbance import LOOK_UP, MID_LIST, SHOP, shop_policies, views
+from tests.support.disturbance import LOOK_UP, MID_LIST
 from tests.support.samples import pod
+from tests.support.shop import SHOP, shop_policies, views
 
 RUNS = "SELECT status FROM v_runs ORDER BY id"
 

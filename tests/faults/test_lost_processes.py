@@ -9,13 +9,12 @@ from tests.support.disturbance import (
     LOOK_UP,
     MID_LIST,
     age_work,
-    await_log,
     kill_children,
-    views,
 )
 from tests.support.processes import wait_until
 from tests.support.proxy import ALWAYS
 from tests.support.samples import require_label
+from tests.support.shop import views
 
 
 def repeat_leased_steps(fleet):
@@ -86,7 +85,7 @@ def test_an_attempt_that_lost_its_lease_writes_nothing(running, proxy, undisturb
     assert running.await_run(run).status == "complete"
 
     hold.release()
-    await_log(running, "step left to another attempt")
+    running.await_log("step left to another attempt")
     assert views(running, proxy.name) == undisturbed
     assert running.rows("SELECT id FROM chunks") == []
 

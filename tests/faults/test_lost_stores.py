@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.support.disturbance import LOOK_UP, MID_LIST, age_work, await_log, views
-from tests.support.servers import PostgresServer, RedisServer
+from tests.support.disturbance import LOOK_UP, MID_LIST, age_work
+from tests.support.shop import views
+from tests.support.stores import PostgresServer, RedisServer
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +25,7 @@ def test_redis_restarts_empty(shop, proxy, redis_server, undisturbed):
     shop.start_worker()
     hold.await_arrival()
     redis_server.stop()
-    await_log(shop, "cannot use the broker")
+    shop.await_log("cannot use the broker")
     hold.release()
     redis_server.start()
     shop.await_rows("SELECT 1 FROM work HAVING count(leased_until) = 0")
@@ -43,9 +44,9 @@ def test_postgresql_crashes_and_a_request_waits_for_it(shop, proxy, postgres_ser
     hold.await_arrival()
     postgres_server.stop()
     hold.release()
-    await_log(shop, "step failed and will be tried again")
+    shop.await_log("step failed and will be tried again")
     request = shop.send("backscan.scan", namespace="default")
-    await_log(shop, "request will be tried again")
+    shop.await_log("request will be tried again")
     postgres_server.start()
     age_work(shop)
 

@@ -8,7 +8,7 @@ import redis
 import sqlalchemy
 import zstandard
 
-from tests.support.disturbance import SHOP
+from tests.support.control_plane import rule
 from tests.support.proxy import ALWAYS, answer
 from tests.support.samples import (
     cel_policy,
@@ -19,7 +19,7 @@ from tests.support.samples import (
     pod,
     resource,
 )
-from tests.support.servers import rule
+from tests.support.shop import SHOP
 
 # No letter is a hexadecimal digit, so no digest holds a part of it by chance.
 CANARY = "zqxjkw-wkjxqz-mynsvt"
@@ -100,7 +100,7 @@ def account(control_plane):
 
 def stored(installation):
     """Every value in every table, decompressed."""
-    engine = sqlalchemy.create_engine(installation.environment["BACKSCAN_DATABASE_URL"])
+    engine = sqlalchemy.create_engine(installation.database_url)
     for table in sqlalchemy.inspect(engine).get_table_names():
         for row in installation.rows(f"SELECT * FROM {table}"):
             for value in row:

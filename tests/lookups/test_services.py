@@ -2,8 +2,7 @@ import base64
 import contextlib
 import json
 import ssl
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl
 
 import pytest
@@ -12,6 +11,7 @@ from backscan.cluster.files.cluster import FileCluster
 from backscan.errors import EvaluationError
 from backscan.lookups import services
 from backscan.lookups.lookups import Lookups
+from tests.support.services import serving
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -40,31 +40,15 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-@contextlib.contextmanager
-def serving(tls=None):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        if tls:
-            server.socket = tls.wrap_socket(server.socket, server_side=True)
-        server.requests, server.closing = [], threading.Event()
-        server.host = f"127.0.0.1:{server.server_port}"
-        server.url = f"{'https' if tls else 'http'}://{server.host}"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.closing.set()
-            server.shutdown()
-
-
 @pytest.fixture
 def service():
-    with serving() as server:
+    with serving(Handler) as server:
         yield server
 
 
 @pytest.fixture
 def other():
-    with serving() as server:
+    with serving(Handler) as server:
         yield server
 
 
@@ -180,7 +164,7 @@ def test_a_bad_request_is_neither_sent_nor_quoted(service, options):
 def test_a_certificate_is_trusted_only_with_its_bundle(control_plane):
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(control_plane.start().authority, control_plane.serving_key)
-    with serving(tls) as server:
+    with serving(Handler, tls) as server:
         lookups, bundle = allowing(server.host), control_plane.authority.read_text()
         assert lookups.service_call(server.url, policy_namespace="", ca_bundle=bundle) == {
             "ok": True

@@ -13,12 +13,12 @@ from backscan_tasks.deployment import ClusterSettings, Deployment
 from backscan_tasks.runtime import Runtime
 from backscan_worker.broker import Queue
 from backscan_worker.metrics import FleetMetrics
-from tests.support.monitoring import Endpoint, samples
+from tests.support.installation import LONG_AGO
+from tests.support.monitoring import Endpoint, metric_values
 from tests.support.processes import wait_until
 from tests.support.samples import config_map, patch_existing, pod, require_label
 
 LAST_COMPLETE = "cluster_last_complete_scan_timestamp_seconds"
-LONG_AGO = "2001-01-01 00:00:00.000000"
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def scrape(database_url, broker_url):
     database = Database(database_url)
     deployment = Deployment(clusters=(ClusterSettings("prod"),))
     runtime = Runtime(database, SimpleNamespace(depth=Queue(broker_url).depth), lambda: deployment)
-    yield lambda: samples(generate_latest(FleetMetrics(runtime)).decode())
+    yield lambda: metric_values(generate_latest(FleetMetrics(runtime)).decode())
     database.close()
 
 
@@ -44,8 +44,7 @@ def condition(metrics):
 
 
 def test_a_cluster_that_was_never_scanned_is_stale_and_incomplete(on_each_database, scrape):
-    site = on_each_database
-    site.run("scan", site.write("p.yaml", require_label()), "-r", site.write("o.yaml", pod("a")))
+    on_each_database.run_on([pod("a")], [require_label()])
 
     assert scrape() == {
         ("source_up", "database"): 1,

@@ -10,7 +10,7 @@ from backscan.errors import InputError
 from backscan_worker.probes import Pulse, serving
 from tests.support.installation import Installation
 from tests.support.monitoring import Endpoint
-from tests.support.servers import PostgresServer, RedisServer
+from tests.support.stores import PostgresServer, RedisServer
 
 OK = (200, "ok\n")
 

@@ -15,12 +15,8 @@ from tests.support.samples import (
 )
 
 
-def fetched(fleet, name):
-    return yaml.safe_load(fleet.run("policy", "get", name, "-o", "yaml").stdout)
-
-
 def access_condition(fleet, name):
-    conditions = fetched(fleet, name)["status"]["conditions"]
+    conditions = fleet.stored_policy(name)["status"]["conditions"]
     return next(each for each in conditions if each["type"] == "RBACPermissionsGranted")
 
 
@@ -35,12 +31,12 @@ def test_a_policy_turns_not_ready_and_back_as_rbac_changes(fleet, control_plane,
     ]
     both = classic("both", rules[0], rules[1] | {"name": "maps"})
     fleet.run("policy", "apply", fleet.write("a.yaml", both, require_label(namespace=namespace)))
-    granted = fetched(fleet, "both")
+    granted = fleet.stored_policy("both")
     assert granted["status"]["ready"] is True
     fleet.start_worker()
 
     assert fleet.call("backscan.scan").status == "complete"
-    assert fetched(fleet, "both") == granted
+    assert fleet.stored_policy("both") == granted
 
     account.grant(rule("list", "pods"))
     control_plane.create(pod("search", namespace))
@@ -61,8 +57,10 @@ def test_a_policy_turns_not_ready_and_back_as_rbac_changes(fleet, control_plane,
 
     account.grant(rule("list", "pods configmaps"))
     assert fleet.call("backscan.scan").status == "complete"
-    assert fetched(fleet, "both")["status"]["ready"] is True
-    assert fetched(fleet, "both")["status"]["conditions"][0] == granted["status"]["conditions"][0]
+    assert fleet.stored_policy("both")["status"]["ready"] is True
+    assert (
+        fleet.stored_policy("both")["status"]["conditions"][0] == granted["status"]["conditions"][0]
+    )
 
 
 def test_patching_is_asked_for_only_under_remediation_apply(local, control_plane, namespace):

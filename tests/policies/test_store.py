@@ -17,23 +17,19 @@ def apply(store, *documents):
     return store.run("policy", "apply", store.write("sent.yaml", *documents))
 
 
-def stored(store, name):
-    return yaml.safe_load(store.run("policy", "get", name, "-o", "yaml").stdout)
-
-
 def test_generation_follows_the_spec_alone(store):
     policy = require_label() | {"status": {"ready": False, "forged": True}}
     assert apply(store, policy).stdout == "clusterpolicy/require-team created\n"
-    created = stored(store, "require-team")
+    created = store.stored_policy("require-team")
     assert "forged" not in created["status"]
     assert apply(store, policy).stdout.endswith("unchanged\n")
-    assert stored(store, "require-team") == created
+    assert store.stored_policy("require-team") == created
 
     assert apply(store, require_label(severity="high")).stdout.endswith("configured\n")
     assert store.rows(POLICIES) == [("require-team", 1, True)]
     apply(store, require_label("tier", name="require-team"))
     assert store.rows(POLICIES) == [("require-team", 2, True)]
-    assert stored(store, "require-team")["status"] == created["status"]
+    assert store.stored_policy("require-team")["status"] == created["status"]
 
 
 def test_results_record_their_generation(store):
@@ -45,7 +41,7 @@ def test_results_record_their_generation(store):
 
 def test_a_stale_resource_version_is_a_conflict(store):
     apply(store, require_label())
-    fetched = stored(store, "require-team")
+    fetched = store.stored_policy("require-team")
     fetched["spec"]["rules"][0]["name"] = "first-edit"
     assert apply(store, fetched).status == 0
 
@@ -53,19 +49,19 @@ def test_a_stale_resource_version_is_a_conflict(store):
     refused = apply(store, fetched)
     assert refused.status == 2
     assert "conflict" in refused.stderr
-    assert stored(store, "require-team")["spec"]["rules"][0]["name"] == "first-edit"
+    assert store.stored_policy("require-team")["spec"]["rules"][0]["name"] == "first-edit"
 
 
 def test_one_invalid_document_stores_nothing(store):
     apply(store, cel_policy("named", "has(object.metadata.name)"))
-    before = stored(store, "named")
+    before = store.stored_policy("named")
 
     refused = apply(store, require_label(), cel_policy("named", "has(("))
 
     assert refused.status == 2
     assert "spec.validations[0].expression" in refused.stderr
     assert "sent.yaml" in refused.stderr
-    assert (stored(store, "named"), store.rows(POLICIES)) == (before, [("named", 1, True)])
+    assert (store.stored_policy("named"), store.rows(POLICIES)) == (before, [("named", 1, True)])
 
 
 def test_the_status_has_conditions_and_autogen_in_each_familys_shape(store):
@@ -73,13 +69,13 @@ def test_the_status_has_conditions_and_autogen_in_each_familys_shape(store):
     automatic["metadata"]["annotations"] = {}
     apply(store, automatic, cel_policy("named", "has(object.metadata.name)", autogen={}))
 
-    status = stored(store, "require-team")["status"]
+    status = store.stored_policy("require-team")["status"]
     assert [(each["type"], each["status"]) for each in status["conditions"]] == [
         ("Compiled", "True")
     ]
     names = [rule["name"] for rule in status["autogen"]["rules"]]
     assert names == ["autogen-has-label", "autogen-cronjob-has-label"]
-    status = stored(store, "named")["status"]
+    status = store.stored_policy("named")["status"]
     assert status["conditionStatus"]["ready"] is True
     assert set(status["autogen"]["configs"]) == {"defaults", "cronjobs"}
 

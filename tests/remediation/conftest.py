@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.remedies import Site
+from tests.support.remediation import Site
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.proxy import ALWAYS, answer
-from tests.support.remedies import Site
+from tests.support.remediation import Site
 from tests.support.samples import (
     OWNED,
     OWNER,

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from tests.support.proxy import ALWAYS, answer, drop, lose_answer
-from tests.support.remedies import TALLY, Site
+from tests.support.remediation import TALLY, Site
 from tests.support.samples import OWNER
 
 NAMES = ("a", "b", "c")

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.control_plane import rule
 from tests.support.proxy import ALWAYS, answer
-from tests.support.remedies import TALLY
+from tests.support.remediation import TALLY
 from tests.support.samples import OWNER, deployment, namespace_object, patch_existing, pod, resource
 
 NEW_IMAGE = {"spec": {"containers": [{"name": "app", "image": "shop/cart:1.5"}]}}
@@ -109,8 +109,7 @@ def test_warnings(site, marks, patch, warning):
 
 def plan_files(local, target, patch):
     policy = patch_existing("tidy", "shop", patch, target["kind"], target["apiVersion"])
-    objects = local.write("objects.yaml", namespace_object("shop"), target)
-    return local.run("plan", local.write("policy.yaml", policy), "-r", objects, "-o", "json")
+    return local.run_on([namespace_object("shop"), target], [policy], "-o", "json", command="plan")
 
 
 def stateful_set(strategy):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.remedies import TALLY, Site
+from tests.support.remediation import TALLY, Site
 from tests.support.samples import OWNED, OWNER
 
 

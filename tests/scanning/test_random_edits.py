@@ -91,8 +91,7 @@ def test_cached_and_uncached_scans_are_equal(on_each_database, seed):
             if each["kind"] == "Pod" and namespace in ("", each["metadata"]["namespace"])
             for row in rows(scan(documents, each, *others))
         }
-        files = installation.write("p.yaml", *documents), installation.write("o.yaml", *present)
-        done = installation.run("scan", files[0], "-r", files[1], "-n", namespace, "-o", "json")
+        done = installation.run_on(present, documents, "-n", namespace, "-o", "json")
         assert rows(done.json["results"]) == fresh
 
         untouched = {

@@ -40,8 +40,7 @@ STRICT = config_map("settings", data={"mode": "strict"})
 
 def scanned(installation, policies, objects):
     """The outcomes, which must be the same in the output and in the database."""
-    files = installation.write("policies.yaml", *policies), installation.write("all.yaml", *objects)
-    printed = installation.run("scan", files[0], "-r", files[1], "-o", "json").json["results"]
+    printed = installation.run_on(objects, policies, "-o", "json").json["results"]
     outcomes = sorted(each["result"] for each in printed)
     assert outcomes == sorted(installation.column("SELECT result FROM v_results"))
     return outcomes
@@ -142,7 +141,7 @@ def test_a_rescan_evaluates_and_writes_only_what_has_changed(local, monkeypatch)
         return judge(scanner, resource, ref)
 
     monkeypatch.setattr(Scanner, "judge", recording)
-    writes = ResultWrites(local.environment["BACKSCAN_DATABASE_URL"])
+    writes = ResultWrites(local.database_url)
 
     assert scanned(local, policies, [CART, *others]) == first
     assert (judged, writes.count) == ([], 0)

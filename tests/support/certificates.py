@@ -14,6 +14,16 @@ def private_key_pem(key=None):
     return key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption())
 
 
+def self_signed(key, *extensions):
+    """PEM text with fixed fields, which tests read back."""
+    name = x509.Name.from_rfc4514_string("CN=shop.example,O=Shop")
+    start, end = (datetime(year, 1, 1, tzinfo=UTC) for year in (2024, 2034))
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 77, start, end)
+    for extension in extensions:
+        builder = builder.add_extension(extension, critical=False)
+    return builder.sign(key, hashes.SHA256()).public_bytes(Encoding.PEM).decode()
+
+
 class Authority:
     def __init__(self):
         self._key = _new_key()

@@ -6,7 +6,8 @@ import subprocess
 
 import yaml
 
-from tests.support.containers import REPOSITORY, Container
+from tests.support.containers import Container
+from tests.support.paths import REPOSITORY
 from tests.support.processes import LOOPBACK, wait_until
 
 CHART = REPOSITORY / "deploy/helm/backscan"
@@ -54,16 +55,10 @@ class Release:
         """Whether the workers' account may."""
         account = self.template("worker")["spec"]["serviceAccountName"]
         resource, _, subresource = resource.partition("/")
-        attributes = {
-            "verb": verb,
-            "group": group,
-            "resource": resource,
-            "subresource": subresource,
-        }
         user = f"system:serviceaccount:{self.namespace}:{account}"
-        review = {"spec": {"user": user, "resourceAttributes": attributes}}
-        path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
-        return self._plane.request("POST", path, review)["status"]["allowed"]
+        return self._plane.allows(
+            user, verb=verb, group=group, resource=resource, subresource=subresource
+        )
 
     def await_permission(self, *request):
         wait_until(lambda: self.allows(*request), f"permission to {request}")
@@ -84,12 +79,9 @@ class Pod(Container):
     def run(self):
         self.update_volumes()
         if self._spec["automountServiceAccountToken"]:
-            account = f"{self._namespace}/serviceaccounts/{self._spec['serviceAccountName']}"
-            issued = self._plane.request(
-                "POST", f"/api/v1/namespaces/{account}/token", {"spec": {}}
-            )
+            token = self._plane.issue_token(self._namespace, self._spec["serviceAccountName"])
             authority = self._plane.authority.read_text()
-            self.mount(SERVICE_ACCOUNT, {"token": issued["status"]["token"], "ca.crt": authority})
+            self.mount(SERVICE_ACCOUNT, {"token": token, "ca.crt": authority})
         environment = {each["name"]: self._value(each) for each in self._container["env"]}
         environment["KUBERNETES_SERVICE_HOST"] = LOOPBACK
         environment["KUBERNETES_SERVICE_PORT"] = str(self._plane.port)

@@ -5,11 +5,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-import urllib3
+from tests.support.monitoring import Endpoint
+from tests.support.processes import LOOPBACK, Process
 
-from tests.support.processes import LOOPBACK, Process, free_port
-
-REPOSITORY = Path(__file__).parents[2]
 _ENTRY = (sys.executable, "-B", "-P", Path(__file__).with_name("container_entry.py"))
 
 
@@ -18,7 +16,8 @@ class Container:
 
     def __init__(self, root, port, replacements=None):
         self.root = Path(root)
-        self.port = free_port()
+        self._endpoint = Endpoint()
+        self.port = self._endpoint.port
         self.process = None
         (self.root / "tmp").mkdir(parents=True)
         self._replacements = {
@@ -61,8 +60,5 @@ class Container:
 
     def status(self, path, **headers):
         """None if nothing listens."""
-        url = f"http://{LOOPBACK}:{self.port}{path}"
-        try:
-            return urllib3.request("GET", url, headers=headers, retries=False, timeout=60).status
-        except urllib3.exceptions.HTTPError:
-            return None
+        answer = self._endpoint.get(path, **headers)
+        return answer and answer[0]

@@ -59,6 +59,17 @@ class ControlPlane(Server, Admin):
         """A new account with those RBAC rules, everywhere or in one namespace."""
         return Account(self, rules, namespace)
 
+    def allows(self, user, **attributes):
+        review = {"spec": {"user": user, "resourceAttributes": attributes}}
+        path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+        return self.request("POST", path, review)["status"]["allowed"]
+
+    def issue_token(self, namespace, service_account):
+        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{service_account}/token"
+        return self.request("POST", path, {"spec": {"expirationSeconds": 86_400}})["status"][
+            "token"
+        ]
+
     def launch(self):
         self._etcd = self._etcd or self._launch_etcd()
         key = self.folder / "accounts.key"
@@ -132,9 +143,7 @@ class Account:
             subjects=[{"kind": "ServiceAccount", "namespace": "default", "name": self.name}],
         )
         self.grant(*rules)
-        path = f"/api/v1/namespaces/default/serviceaccounts/{self.name}/token"
-        issued = control_plane.request("POST", path, {"spec": {"expirationSeconds": 86_400}})
-        self.token = issued["status"]["token"]
+        self.token = control_plane.issue_token("default", self.name)
         self.kubeconfig = control_plane.write_kubeconfig({"token": self.token})
 
     def grant(self, *rules):
@@ -143,11 +152,7 @@ class Account:
         marker = secrets.token_hex(4)
         self._apply(self._role_kind, rules=[*rules, rule(marker, "markers")])
         attributes = {"verb": marker, "resource": "markers", "namespace": self._namespace}
-        review = {"spec": {"user": self.user, "resourceAttributes": attributes}}
-        path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
-        wait_until(
-            lambda: self._plane.request("POST", path, review)["status"]["allowed"], "new RBAC rules"
-        )
+        wait_until(lambda: self._plane.allows(self.user, **attributes), "new RBAC rules")
 
     def _apply(self, kind, **fields):
         metadata = {"name": self.name, "namespace": self._namespace}

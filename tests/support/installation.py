@@ -6,6 +6,7 @@ import io
 import json
 import os
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -17,6 +18,16 @@ from backscan_worker import cli
 from tests.support.processes import Process, wait_until
 
 COMMAND = (sys.executable, "-m", "backscan_worker")
+LONG_AGO = "2020-01-01 00:00:00.000000"
+
+
+def sqlite_url(folder):
+    return f"sqlite:///{folder / 'backscan.db'}"
+
+
+def days_ago(days):
+    """As a value for a query, in a form that both databases take."""
+    return f"{datetime.now(UTC) - timedelta(days=days):%Y-%m-%d %H:%M:%S.%f}"
 
 
 class Done(NamedTuple):
@@ -33,15 +44,16 @@ class Done(NamedTuple):
 class Installation:
     """The folder `policies` is the configured one. Close it, or use it in `with`."""
 
-    def __init__(self, folder, database_url, broker_url=""):
+    def __init__(self, folder, database_url="", broker_url=""):
         self.folder = Path(folder)
+        self.database_url = database_url or sqlite_url(self.folder)
         self.environment = {
-            "BACKSCAN_DATABASE_URL": database_url,
+            "BACKSCAN_DATABASE_URL": self.database_url,
             "BACKSCAN_BROKER_URL": broker_url,
         }
         self.processes = []
         self._settings = {}
-        self._engine = sqlalchemy.create_engine(database_url, poolclass=sqlalchemy.NullPool)
+        self._engine = sqlalchemy.create_engine(self.database_url, poolclass=sqlalchemy.NullPool)
         self._client = None
 
     def write(self, name, *documents):
@@ -78,6 +90,15 @@ class Installation:
         for stream in streams[1:]:
             stream.flush()
         return Done(status, *(stream.buffer.getvalue().decode() for stream in streams[1:]))
+
+    def run_on(self, objects, policies, *arguments, command="scan"):
+        """Runs a command on files of those objects and policies. No policies means the stored."""
+        paths = [self.write("policies.yaml", *policies)] if policies else []
+        dump = self.write("objects.yaml", {"apiVersion": "v1", "kind": "List", "items": objects})
+        return self.run(command, *paths, "-r", dump, *arguments)
+
+    def stored_policy(self, name):
+        return yaml.safe_load(self.run("policy", "get", name, "-o", "yaml").stdout)
 
     def spawn(self, *arguments, ready=""):
         """Starts a command as a process, and waits for `ready` to appear in its log."""
@@ -117,6 +138,9 @@ class Installation:
         except TimeoutError as error:
             error.add_note(self.logs()[-4000:])
             raise
+
+    def await_log(self, text):
+        wait_until(lambda: text in self.logs(), f"{text!r} in the logs")
 
     def rows(self, query, **values):
         with self._engine.begin() as connection:

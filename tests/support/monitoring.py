@@ -10,13 +10,14 @@ from tests.support.processes import LOOPBACK, free_port, wait_until
 
 class Endpoint:
     def __init__(self):
-        self.address = f"{LOOPBACK}:{free_port()}"
+        self.port = free_port()
+        self.address = f"{LOOPBACK}:{self.port}"
 
-    def get(self, path):
+    def get(self, path, **headers):
         """The status and the text, or None if nothing listens."""
         try:
             answer = urllib3.request(
-                "GET", f"http://{self.address}{path}", retries=False, timeout=60
+                "GET", f"http://{self.address}{path}", headers=headers, retries=False, timeout=60
             )
         except urllib3.exceptions.HTTPError:
             return None
@@ -28,10 +29,10 @@ class Endpoint:
     def metrics(self):
         status, text = self.get("/metrics")
         assert status == 200
-        return samples(text)
+        return metric_values(text)
 
 
-def samples(text):
+def metric_values(text):
     """Values by name without its prefix, followed by the labels' values in their names' order."""
     return {
         (each.name.removeprefix("backscan_"), *(each.labels[key] for key in sorted(each.labels))): (

@@ -1,4 +1,4 @@
-"""The promises that other tests rely on."""
+"""What other tests take for granted about the servers, and about their isolation."""
 
 import os
 import socket
@@ -9,12 +9,12 @@ from pathlib import Path
 import psycopg
 import redis
 
+from tests.support.control_plane import rule
 from tests.support.processes import LOOPBACK, wait_until
-from tests.support.servers import rule
 
 ABANDON_A_SERVER = """
 import os, sys
-from tests.support.servers import RedisServer
+from tests.support.stores import RedisServer
 print(RedisServer(sys.argv[1]).start().port, flush=True)
 os.kill(os.getpid(), 9)
 """

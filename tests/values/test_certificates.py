@@ -1,27 +1,17 @@
-from datetime import UTC, datetime
 from ipaddress import ip_address, ip_network
 
 import pytest
 from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from backscan.jmespath.query import compile_query
 from backscan.values.certificates import decode_certificate
+from tests.support.certificates import self_signed
 
 
 @pytest.fixture(scope="module")
 def key():
     return rsa.generate_private_key(65537, 2048)
-
-
-def certificate(key, *extensions):
-    name = x509.Name.from_rfc4514_string("CN=shop.example,O=Shop")
-    start, end = (datetime(year, 1, 1, tzinfo=UTC) for year in (2024, 2034))
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 77, start, end)
-    for extension in extensions:
-        builder = builder.add_extension(extension, critical=False)
-    return builder.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode()
 
 
 def test_a_policy_reads_the_fields_by_their_names_in_go(key):
@@ -31,7 +21,7 @@ def test_a_policy_reads_the_fields_by_their_names_in_go(key):
     )
     modulus = str(key.public_key().public_numbers().n)
     expected = ["shop.example", ["Shop"], 77, "2034-01-01T00:00:00Z", modulus, 4, False, None]
-    assert query.search(certificate(key)) == expected
+    assert query.search(self_signed(key)) == expected
 
 
 @pytest.mark.parametrize(
@@ -61,15 +51,15 @@ def test_a_policy_reads_the_fields_by_their_names_in_go(key):
     ],
 )
 def test_extensions_become_fields(key, extension, fields):
-    decoded = decode_certificate(certificate(key, extension))
+    decoded = decode_certificate(self_signed(key, extension))
     assert {name: decoded[name] for name in fields} == fields
 
 
 def test_only_rsa_keys_are_read():
     with pytest.raises(ValueError, match="RSA"):
-        decode_certificate(certificate(ec.generate_private_key(ec.SECP256R1())))
+        decode_certificate(self_signed(ec.generate_private_key(ec.SECP256R1())))
 
 
 def test_a_damaged_certificate_is_refused(key):
     with pytest.raises(ValueError, match="not a certificate"):
-        decode_certificate(certificate(key).replace("MII", "MIJ", 1))
+        decode_certificate(self_signed(key).replace("MII", "MIJ", 1))

@@ -12,12 +12,12 @@ from backscan.errors import (
     RefusedError,
     UnknownOutcomeError,
 )
+from tests.support.control_plane import rule
 from tests.support.kinds import PODS, SECRETS
 from tests.support.live import BRISK, CANARY
 from tests.support.processes import LOOPBACK, free_port, wait_until
 from tests.support.proxy import ALWAYS, answer, drop, lose_answer, stall
 from tests.support.samples import pod
-from tests.support.servers import rule
 
 ADMISSION = "admissionregistration.k8s.io/v1"
 

@@ -2,8 +2,7 @@ import base64
 import json
 import select
 import socket
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
@@ -11,6 +10,7 @@ from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ClusterUnavailableError
 from tests.support.live import BRISK, CANARY, user_of
 from tests.support.processes import LOOPBACK
+from tests.support.services import serving
 
 LOGIN = f"me:{CANARY}"
 
@@ -32,10 +32,8 @@ def tunnel(control_plane):
                 while data := (source := select.select(peers, [], [])[0][0]).recv(65536):
                     peers[source].sendall(data)
 
-    with ThreadingHTTPServer((LOOPBACK, 0), Handler) as listener:
-        threading.Thread(target=listener.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"{LOOPBACK}:{listener.server_port}"
-        listener.shutdown()
+    with serving(Handler) as listener:
+        yield listener.host
 
 
 def through(proxy_url, control_plane, folder):

@@ -1,0 +1,6 @@
+"""Places in the repository."""
+
+from pathlib import Path
+
+REPOSITORY = Path(__file__).parents[2]
+EXAMPLES = REPOSITORY / "examples"
