@@ -6,6 +6,7 @@ import uuid
 
 import platformdirs
 import pytest
+from hypothesis import HealthCheck, settings
 
 from tests.support.binaries import OVERRIDE, NoBuildsError, find_binaries
 from tests.support.control_plane import ControlPlane
@@ -19,6 +20,16 @@ AMBIENT_SETTINGS = ("BACKSCAN_", "CELERY_", "KUBERNETES_", "PG")
 
 # A shell's background job ignores SIGINT, and so would every process that a test interrupts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# The same examples on every run, and no failure for being slow on a busy machine.
+settings.register_profile(
+    "repeatable",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("repeatable")
 
 
 @pytest.fixture(scope="session", autouse=True)

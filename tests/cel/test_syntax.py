@@ -111,7 +111,7 @@ PIECES = [
 ]
 
 
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@settings(max_examples=300)
 @given(st.lists(st.sampled_from(PIECES), max_size=10).map("".join))
 def test_any_text_means_the_same_in_parentheses(text):
     plain = outcome(text)

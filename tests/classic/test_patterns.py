@@ -120,7 +120,7 @@ TREES = st.recursive(
 )
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
+@settings(max_examples=150)
 @given(TREES, TREES)
 def test_any_mismatch_is_one_skip_or_only_violations_and_can_be_put_in_words(pattern, value):
     misses = mismatches(pattern, value)

@@ -35,7 +35,7 @@ def lookalikes(draw, pattern):
     return draw(VALUES)
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=300)
+@settings(max_examples=300)
 @given(st.data(), PATTERNS, st.booleans())
 def test_a_shortcut_agrees_with_its_pattern(data, pattern, is_of_labels):
     pattern = {"metadata": {"labels": pattern}} if is_of_labels else pattern

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import yaml
-from hypothesis import given, settings, strategies as st
+from hypothesis import given, strategies as st
 
 from backscan.cluster.builtin import builtin_shape, builtin_types
 from backscan.cluster.catalog import ResourceType
@@ -75,7 +75,6 @@ SCHEMAS = st.recursive(
 )
 
 
-@settings(derandomize=True, deadline=None)
 @given(SCHEMAS)
 def test_a_malformed_schema_is_never_an_error(schema):
     assert isinstance(shape_of_schema(schema), Shape | None)

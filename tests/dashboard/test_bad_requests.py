@@ -41,7 +41,7 @@ def test_an_odd_address_gets_a_clear_page(site, address, status, advice):
     assert advice in words(page)
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(max_examples=60)
 @given(
     st.sampled_from(["/findings", "/health", "/runs", "/plans/3", "/object", "/workload"]),
     st.sampled_from(["q", "namespace", "policy", "status", "page", "days", "group"]),

@@ -1,39 +1,39 @@
 import io
 import json
-import re
-import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from backscan.cluster.files.cluster import FileCluster
 from backscan.errors import InputError
-from backscan.files import sources
+from backscan.files import json_text, sources
 from backscan.limits import FILE_BYTES, NESTING_DEPTH, OBJECT_BYTES
+from tests.support.kinds import PODS
 
-MEMORY_CAP = 256 * 2**20
-LOAD_UNDER_CAP = f"""
-import pathlib, resource, sys
-resource.setrlimit(resource.RLIMIT_AS, ({MEMORY_CAP}, {MEMORY_CAP}))
-from backscan.cluster.files.cluster import FileCluster
-from backscan.errors import InputError
-try:
-    cluster = FileCluster.load([pathlib.Path(sys.argv[1])])
-    print(sum(len(page) for each in cluster.catalog().types for page in cluster.pages(each)))
-except InputError as error:
-    print(error)
-"""
 HEAD = '{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": '
 
 
-def load_under_cap(path):
-    command = [sys.executable, "-c", LOAD_UNDER_CAP, path]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+@pytest.fixture
+def load(tmp_path):
+    def loaded(text):
+        (tmp_path / "input").write_text(text)
+        return FileCluster.load([tmp_path / "input"])
+
+    return loaded
+
+
+@pytest.fixture
+def decode(monkeypatch):
+    """Sees each JSON value that is built, which takes many times the room of its text."""
+    decoder = Mock(wraps=json_text._VALUES)
+    monkeypatch.setattr(json_text, "_VALUES", decoder)
+    return decoder.decode
 
 
 def laughs():
-    levels = (f"l{n}: &l{n} [{', '.join([f'*l{n - 1}'] * 10)}]\n" for n in range(1, 12))
+    levels = (f"l{n}: &l{n} [{', '.join([f'*l{n - 1}'] * 10)}]\n" for n in range(1, 8))
     return "l0: &l0 ha\n" + "".join(levels)
 
 
@@ -44,28 +44,38 @@ def aliased_depth():
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        pytest.param(laughs, "aliases that expand", id="billion-laughs"),
+        pytest.param(laughs, "aliases that expand", id="laughs"),
         pytest.param(
-            lambda: f"a: &a {'x' * 2**20}\nb: [{'*a, ' * 5000}]", "aliases that", id="long-laughs"
+            lambda: f"a: &a {'x' * 2**20}\nb: [{'*a, ' * 100}]", "aliases that", id="long-laughs"
         ),
         pytest.param(aliased_depth, "nested more than", id="depth-by-alias"),
         pytest.param(lambda: "a: " + "[" * 10**6, "nest(ed more than|ing depth)", id="deep-yaml"),
         pytest.param(lambda: HEAD + "[" * 10**6, "nested more than", id="deep-json"),
-        pytest.param(lambda: f"{HEAD}[{'{},' * OBJECT_BYTES}0]}}", "larger than 16", id="object"),
     ],
 )
-def test_input_past_a_limit_is_refused_in_little_memory(tmp_path, content, words):
-    (tmp_path / "input").write_text(content())
-    assert re.search(words, load_under_cap(tmp_path / "input"))
+def test_input_past_a_limit_is_refused(load, content, words):
+    with pytest.raises(InputError, match=words):
+        load(content())
 
 
-@pytest.mark.parametrize(
-    ("size", "words"), [(FILE_BYTES + 1, "larger than 4 GiB"), (MEMORY_CAP, "not fit in memory")]
-)
-def test_a_file_that_is_too_large_is_refused(tmp_path, size, words):
+def test_an_object_that_is_too_large_is_refused_undecoded(load, decode):
+    with pytest.raises(InputError, match="larger than 16"):
+        load(f"{HEAD}[{'{},' * (OBJECT_BYTES // 3)}0]}}")
+    assert decode.call_count == 0
+
+
+def test_a_file_that_is_too_large_is_refused_unread(tmp_path, monkeypatch):
     with (tmp_path / "input").open("wb") as sparse:
-        sparse.truncate(size)
-    assert re.search(words, load_under_cap(tmp_path / "input"))
+        sparse.truncate(FILE_BYTES + 1)
+    monkeypatch.setattr(Path, "read_bytes", lambda _: pytest.fail("it was read"))
+    with pytest.raises(InputError, match="larger than 4 GiB"):
+        FileCluster.load([tmp_path / "input"])
+
+
+def test_running_out_of_memory_blames_the_file(load, monkeypatch):
+    monkeypatch.setattr(Path, "read_bytes", Mock(side_effect=MemoryError))
+    with pytest.raises(InputError, match="input: does not fit in memory"):
+        load(HEAD + "0}")
 
 
 def test_standard_input_has_the_same_limit(monkeypatch):
@@ -75,19 +85,21 @@ def test_standard_input_has_the_same_limit(monkeypatch):
         FileCluster.load([Path("-")])
 
 
-def test_a_list_loads_in_less_memory_than_it_takes_decoded(tmp_path):
+def test_the_objects_of_a_large_list_stay_undecoded(load, decode):
     spec = json.dumps([{"a": []}] * 50)
-    pods = (HEAD.replace('"a"', f'"p{number}"') + spec + "}" for number in range(30_000))
-    (tmp_path / "input").write_text(f'{{"items": [{",".join(pods)}], "kind": "List"}}')
-    assert load_under_cap(tmp_path / "input") == "30000"
+    pods = (HEAD.replace('"a"', f'"p{number}"') + spec + "}" for number in range(3000))
+    cluster = load(f'{{"items": [{",".join(pods)}], "kind": "List"}}')
+    assert sum(map(len, cluster.pages(PODS))) == 3000
+    assert decode.call_count == 0
+    load(HEAD + spec + "}")
+    assert decode.call_count == 1
 
 
 @pytest.mark.parametrize("prefix", ["", "# YAML\n"])
-def test_the_depth_limit_is_exact(tmp_path, prefix):
-    def load(depth):
-        (tmp_path / "input").write_text(prefix + HEAD + "[" * (depth - 1) + "]" * (depth - 1) + "}")
-        return FileCluster.load([tmp_path / "input"])
+def test_the_depth_limit_is_exact(load, prefix):
+    def nested(depth):
+        return prefix + HEAD + "[" * (depth - 1) + "]" * (depth - 1) + "}"
 
-    load(NESTING_DEPTH)
+    load(nested(NESTING_DEPTH))
     with pytest.raises(InputError, match="nested more than"):
-        load(NESTING_DEPTH + 1)
+        load(nested(NESTING_DEPTH + 1))

@@ -132,7 +132,6 @@ json_values = st.recursive(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=100)
 @given(json_values)
 def test_what_is_written_reads_back_the_same(value):
     text = dump_yaml([value])
@@ -140,7 +139,7 @@ def test_what_is_written_reads_back_the_same(value):
     assert yaml.safe_load(text) == [value]
 
 
-@settings(derandomize=True, deadline=None, max_examples=400)
+@settings(max_examples=400)
 @given(
     st.lists(st.sampled_from([*"{}[],\n\t \"'|#%?", ": ", "- ", "&a ", "*a", "<<", "!%ff ", "a"]))
 )

@@ -146,7 +146,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(max_examples=200)
 @given(st.sampled_from(list(VERSIONS)), VALUES, VALUES)
 def test_a_malformed_object_gets_a_status_and_a_storable_message(kind, spec, status):
     subject = resource(kind) | {"spec": spec, "status": status}

@@ -95,7 +95,7 @@ def test_each_search_has_its_own_budget():
     assert [query.search(data) for _ in range(3)] == [len(data)] * 3
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(max_examples=300)
 @given(st.lists(st.sampled_from(TOKENS), max_size=8).map("".join))
 def test_any_text_gives_json_or_an_expected_error(text):
     with suppress(ExpressionSyntaxError, EvaluationError):
@@ -103,7 +103,7 @@ def test_any_text_gives_json_or_an_expected_error(text):
         assert json.loads(json.dumps(result)) == result
 
 
-@settings(derandomize=True, max_examples=500, deadline=None)
+@settings(max_examples=500)
 @given(st.sampled_from(sorted(FUNCTIONS)), st.lists(VALUES, min_size=4, max_size=4))
 def test_any_arguments_give_json_or_an_expected_error(name, values):
     parameters = enumerate(FUNCTIONS[name].parameters)
@@ -113,7 +113,7 @@ def test_any_arguments_give_json_or_an_expected_error(name, values):
         assert json.loads(json.dumps(result, allow_nan=False)) == result
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(max_examples=200)
 @given(SHARED_SYNTAX)
 def test_outside_the_dialect_the_reference_evaluator_agrees(text):
     assert compile_query(f"[{text}]").search(DATA) == jmespath.search(f"[{text}]", DATA)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from copy import deepcopy
 
 import jsonpatch
-from hypothesis import given, settings, strategies as st
+from hypothesis import given, strategies as st
 
 from backscan.cluster.shapes import Shape
 from backscan.errors import EvaluationError
@@ -17,8 +17,6 @@ from backscan.mutation.patches.apply_configuration import apply_configuration
 from backscan.mutation.patches.operations import JSON_6902, Leniency, apply_operations
 from backscan.mutation.patches.strategic import strategic_merge
 from backscan.mutation.undo import is_applied, same_change, undo_patch, with_stored_values
-
-seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 
 KEYED = Shape(merges=True, merge_key="name", list_type="map", list_keys=("name",))
 SET = Shape(merges=True, list_type="set")
@@ -61,7 +59,6 @@ operations = st.fixed_dictionaries(
 )
 
 
-@seeded
 @given(objects, objects)
 def test_a_diff_turns_one_object_into_the_other(before, after):
     patch = patch_between(before, after)
@@ -70,7 +67,6 @@ def test_a_diff_turns_one_object_into_the_other(before, after):
     assert bool(patch) == (canonical(before) != canonical(after))
 
 
-@seeded
 @given(anything, st.lists(operations, max_size=3))
 def test_operations_never_crash_or_modify_their_input(resource, patch):
     given = canonical([resource, patch])
@@ -79,7 +75,6 @@ def test_operations_never_crash_or_modify_their_input(resource, patch):
     assert canonical([resource, patch]) == given
 
 
-@seeded
 @given(objects, trees(st.sampled_from(["a", "(a)", "+(b)", "<(name)", "named", "$patch"]), scalars))
 def test_a_merge_never_crashes_or_writes_an_anchor(resource, patch):
     given = canonical([resource, patch])
@@ -90,7 +85,6 @@ def test_a_merge_never_crashes_or_writes_an_anchor(resource, patch):
     assert canonical([resource, patch]) == given
 
 
-@seeded
 @given(shaped, shaped, st.sampled_from([strategic_merge, apply_configuration]))
 def test_a_merge_is_idempotent_and_loses_no_element(resource, patch, merge):
     once = merge(resource, patch, SHAPE)
@@ -103,7 +97,6 @@ def test_a_merge_is_idempotent_and_loses_no_element(resource, patch, merge):
     assert [name for name in new if name in stable] == [name for name in old if name in stable]
 
 
-@seeded
 @given(objects, objects)
 def test_undo_restores_the_object_from_stored_edits(before, after):
     edits = json.loads(json.dumps(edits_between(before, after, SHAPE)))
@@ -115,7 +108,6 @@ def test_undo_restores_the_object_from_stored_edits(before, after):
     assert undo_patch(edits, before, SHAPE).patch == []
 
 
-@seeded
 @given(shaped, shaped)
 def test_undo_keeps_what_others_added_since(before, after):
     current = deepcopy(after)
@@ -127,7 +119,6 @@ def test_undo_keeps_what_others_added_since(before, after):
     assert {"name": "theirs"} in undone["named"]
 
 
-@seeded
 @given(anything, trees(keys | st.just("hunter2"), scalars | st.just("hunter2")), anything)
 def test_nothing_is_shown_that_the_blind_run_lacks(before, after, blind):
     shown = hidden(after, blind, ABSENT, ())

@@ -42,7 +42,7 @@ def test_a_bad_schedule_is_refused_with_the_reason(text, reason):
         Schedule.parse(text)
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(max_examples=200)
 @given(
     st.lists(
         st.sampled_from(["*", "*", "1", "*/5", "1-3", "2,4", "L", "1#2/2"]), min_size=5, max_size=5

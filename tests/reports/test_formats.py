@@ -28,7 +28,7 @@ def test_an_incomplete_scan_never_looks_clean(format, reports):
     assert "incomplete" not in written(format, reports).lower()
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(max_examples=60)
 @given(st.text(min_size=1), st.text(min_size=1))
 def test_any_text_leaves_every_format_well_formed(name, message):
     reports = [report(name, judgement(name, "fail", message))]

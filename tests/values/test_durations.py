@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import given, strategies as st
 
 from backscan.values.durations import LONGEST, SHORTEST, format_duration, parse_duration
 
@@ -30,7 +30,6 @@ def test_other_text_is_no_duration(text):
     assert parse_duration(text) is None
 
 
-@settings(derandomize=True)
 @given(st.integers(SHORTEST, LONGEST))
 def test_printing_loses_nothing(nanoseconds):
     assert parse_duration(format_duration(nanoseconds)) == nanoseconds

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import given, strategies as st
 
 from backscan.values.images import parse_image
 
@@ -34,7 +34,6 @@ def test_other_text_is_no_image(text):
     assert parse_image(text) is None
 
 
-@settings(derandomize=True)
 @given(
     st.lists(st.sampled_from(["a", "b.io", "/", ":1", "-", "A", f"@{DIGEST}"]), max_size=6).map(
         "".join

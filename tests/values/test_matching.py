@@ -15,7 +15,7 @@ def expression(operator, *values):
     return {"matchExpressions": [{"key": "tier", "operator": operator, "values": list(values)}]}
 
 
-@settings(derandomize=True, max_examples=300)
+@settings(max_examples=300)
 @given(st.text("ab.*?", max_size=6), st.text("ab.\n", max_size=6))
 def test_wildcards_agree_with_the_shell(pattern, text):
     assert wildcard_match(pattern, text) is fnmatchcase(text, pattern)

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import given, strategies as st
 
 from backscan.values.quantities import Notation, Quantity, decimal_places, parse_quantity
 
@@ -51,13 +51,11 @@ def test_precision_follows_how_the_quantity_was_written(text, places):
     assert decimal_places(text) == places
 
 
-@settings(derandomize=True)
 @given(st.integers(-(10**27), 10**27), st.sampled_from(Notation))
 def test_printing_loses_nothing(nanos, notation):
     assert parse_quantity(str(Quantity(nanos, notation))).nanos == nanos
 
 
-@settings(derandomize=True)
 @given(st.text("0123456789.+-eEKMGimn", max_size=8))
 def test_what_parses_prints_as_the_same_amount(text):
     quantity = parse_quantity(text)

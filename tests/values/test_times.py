@@ -1,7 +1,7 @@
 from datetime import UTC, timedelta, timezone
 
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import given, strategies as st
 
 from backscan.values.durations import SECOND
 from backscan.values.times import RFC3339, parse_time
@@ -48,7 +48,6 @@ def test_a_fraction_is_kept_to_the_nanosecond():
     assert parse_time("1970-01-01T00:00:01.0000000019Z").nanoseconds == SECOND + 1
 
 
-@settings(derandomize=True)
 @given(st.datetimes(), st.integers(-1439, 1439))
 def test_rfc_3339_agrees_with_the_standard_library(moment, minutes):
     moment = moment.replace(microsecond=0, tzinfo=timezone(timedelta(minutes=minutes)))
@@ -57,7 +56,6 @@ def test_rfc_3339_agrees_with_the_standard_library(moment, minutes):
     assert str(instant) == moment.isoformat().replace("+00:00", "Z")
 
 
-@settings(derandomize=True)
 @given(st.datetimes(timezones=st.just(UTC)), st.permutations(range(6)))
 def test_the_elements_of_a_layout_may_come_in_any_order(moment, order):
     elements = ["2006", "01", "02", "15", "04", "05"]

@@ -1,7 +1,7 @@
 from itertools import pairwise
 
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import given, strategies as st
 
 from backscan.values.versions import Version, parse_version, parse_version_range
 
@@ -51,7 +51,6 @@ def test_other_text_is_no_range(text):
     assert parse_version_range(text) is None
 
 
-@settings(derandomize=True)
 @given(VERSIONS, VERSIONS)
 def test_exactly_one_of_below_equal_and_above_includes_a_version(version, bound):
     assert parse_version(str(version)) == version
