@@ -31,6 +31,11 @@ settings.register_profile(
 )
 settings.load_profile("repeatable")
 
+# These assert on a test's behalf, so their failures should show values too.
+pytest.register_assert_rewrite(
+    "tests.support.expressions", "tests.support.mutating", "tests.support.remediation"
+)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _away_from_the_users_setup(tmp_path_factory):

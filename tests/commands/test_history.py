@@ -1,3 +1,5 @@
+"""`backscan report` and `backscan runs`, over two scanned clusters."""
+
 import csv
 
 import pytest
@@ -8,7 +10,7 @@ from tests.support.samples import pod, require_label
 
 
 @pytest.fixture
-def site(on_each_database):
+def history(on_each_database):
     policies = require_label(severity="high"), require_label("tier", severity="low")
     on_each_database.write("policies.yaml", *policies)
     on_each_database.write("prod.yaml", pod("cart", team="a"), pod("ledger", "bank", tier="b"))
@@ -18,53 +20,55 @@ def site(on_each_database):
     return on_each_database
 
 
-def reported(site, *arguments):
-    results = site.run("report", *arguments, "-o", "json").json["results"]
+def reported(history, *arguments):
+    results = history.run("report", *arguments, "-o", "json").json["results"]
     return {(each["resource"]["name"], each["policy"]) for each in results}
 
 
-def test_a_report_repeats_the_scan(site):
-    scanned = site.run("scan", "policies.yaml", "-r", "prod.yaml", "--name", "prod", "-o", "json")
-    report = site.run("report", "--cluster", "prod", "-o", "json")
+def test_a_report_repeats_the_scan(history):
+    scanned = history.run(
+        "scan", "policies.yaml", "-r", "prod.yaml", "--name", "prod", "-o", "json"
+    )
+    report = history.run("report", "--cluster", "prod", "-o", "json")
     assert sorted(report.json["results"], key=str) == sorted(scanned.json["results"], key=str)
     assert (report.json["summary"], report.status) == (scanned.json["summary"], 1)
 
 
-def test_filters_combine(site):
-    assert reported(site, "--result", "fail") == {
+def test_filters_combine(history):
+    assert reported(history, "--result", "fail") == {
         ("cart", "require-tier"),
         ("ledger", "require-team"),
     }
-    assert reported(site, "--severity", "high", "-n", "bank") == {("ledger", "require-team")}
-    assert reported(site, "--cluster", "test", "--policy", "require-tier") == {
+    assert reported(history, "--severity", "high", "-n", "bank") == {("ledger", "require-team")}
+    assert reported(history, "--cluster", "test", "--policy", "require-tier") == {
         ("sketch", "require-tier")
     }
-    assert site.run("report", "-n", "shop", "--fail-on", "high").status == 0
-    assert "use prod, test" in site.run("report", "--cluster", "staging").stderr
+    assert history.run("report", "-n", "shop", "--fail-on", "high").status == 0
+    assert "use prod, test" in history.run("report", "--cluster", "staging").stderr
 
 
-def test_results_of_several_clusters_say_whose_they_are(site):
-    results = site.run("report", "-o", "json").json["results"]
+def test_results_of_several_clusters_say_whose_they_are(history):
+    results = history.run("report", "-o", "json").json["results"]
     places = {(each["resource"]["name"], each["properties"]["cluster"]) for each in results}
     assert places == {("cart", "prod"), ("ledger", "prod"), ("sketch", "test")}
-    assert len(list(csv.DictReader(site.run("report", "-o", "csv").stdout.splitlines()))) == 6
+    assert len(list(csv.DictReader(history.run("report", "-o", "csv").stdout.splitlines()))) == 6
 
 
-def test_a_report_is_no_more_complete_or_fresh_than_its_scans(site):
-    site.rows("UPDATE coverage SET stale_at = :then", then=LONG_AGO)
-    assert "the results of test are stale" in site.run("report", "--cluster", "test").stdout
-    site.rows("UPDATE coverage SET status = 'partial' WHERE policy = 'require-tier'")
-    done = site.run("report", "--cluster", "test", "-o", "json")
+def test_a_report_is_no_more_complete_or_fresh_than_its_scans(history):
+    history.rows("UPDATE coverage SET stale_at = :then", then=LONG_AGO)
+    assert "the results of test are stale" in history.run("report", "--cluster", "test").stdout
+    history.rows("UPDATE coverage SET status = 'partial' WHERE policy = 'require-tier'")
+    done = history.run("report", "--cluster", "test", "-o", "json")
     assert (done.status, done.json["run"]["status"]) == (3, "partial")
 
 
-def test_runs_lists_them_and_shows_coverage(site):
-    listed = site.run("runs", "-o", "json").json["runs"]
+def test_runs_lists_them_and_shows_coverage(history):
+    listed = history.run("runs", "-o", "json").json["runs"]
     assert [(each["id"], each["cluster"]) for each in listed] == [(2, "test"), (1, "prod")]
-    assert len(site.run("runs", "--cluster", "prod").stdout.splitlines()) == 2
-    kinds = site.run("runs", 1, "-o", "json").json["kinds"]
+    assert len(history.run("runs", "--cluster", "prod").stdout.splitlines()) == 2
+    kinds = history.run("runs", 1, "-o", "json").json["kinds"]
     assert [(each["resource"], each["objects"]) for each in kinds] == [("pods", 2)]
-    assert "require-tier" in site.run("runs", 1).stdout
+    assert "require-tier" in history.run("runs", 1).stdout
 
 
 def test_a_failed_run_does_not_freshen_old_results(local, proxy):

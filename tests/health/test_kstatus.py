@@ -6,15 +6,13 @@ from hypothesis import given, settings, strategies as st
 
 from backscan.health.checks import HealthChecks
 from backscan.health.status import Status
+from tests.support.samples import api_version_of
 
 CURRENT, IN_PROGRESS, FAILED, TERMINATING, UNKNOWN = Status
-VERSIONS = {
-    **dict.fromkeys(["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"], "apps/v1"),
-    **dict.fromkeys(["Pod", "Service", "PersistentVolumeClaim", "ConfigMap"], "v1"),
-    "Job": "batch/v1",
-    "CustomResourceDefinition": "apiextensions.k8s.io/v1",
-    "Shop": "example.com/v1",
-}
+KINDS = [
+    *("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Pod", "Service"),
+    *("PersistentVolumeClaim", "ConfigMap", "Job", "CustomResourceDefinition", "Widget"),
+]
 CRASHING = (
     "phase: Running, containerStatuses: [{name: web, state: {waiting: {reason: CrashLoopBackOff}}}]"
 )
@@ -28,7 +26,7 @@ def conditions(*states):
 
 def resource(kind, status="", spec="", **metadata):
     return {
-        "apiVersion": VERSIONS[kind],
+        "apiVersion": api_version_of(kind),
         "kind": kind,
         "metadata": {"name": "web", "namespace": "shop", "generation": 2} | metadata,
         "spec": yaml.safe_load(f"{{{spec}}}"),
@@ -53,13 +51,13 @@ UNSCHEDULABLE = f"phase: Pending, {conditions('PodScheduled=False=Unschedulable'
 @pytest.mark.parametrize(
     ("kind", "status", "spec", "expected"),
     [
-        ("Shop", "", "", CURRENT),
-        ("Shop", "observedGeneration: 1", "", IN_PROGRESS),
-        ("Shop", "observedGeneration: '2'", "", UNKNOWN),
-        ("Shop", "conditions: [{type: Ready, status: true}]", "", UNKNOWN),
-        ("Shop", conditions("Ready=Unknown"), "", IN_PROGRESS),
-        ("Shop", conditions("Ready=True", "Stalled=True", "Reconciling=True"), "", FAILED),
-        ("Shop", conditions("Reconciling=True", "Stalled=True"), "", IN_PROGRESS),
+        ("Widget", "", "", CURRENT),
+        ("Widget", "observedGeneration: 1", "", IN_PROGRESS),
+        ("Widget", "observedGeneration: '2'", "", UNKNOWN),
+        ("Widget", "conditions: [{type: Ready, status: true}]", "", UNKNOWN),
+        ("Widget", conditions("Ready=Unknown"), "", IN_PROGRESS),
+        ("Widget", conditions("Ready=True", "Stalled=True", "Reconciling=True"), "", FAILED),
+        ("Widget", conditions("Reconciling=True", "Stalled=True"), "", IN_PROGRESS),
         ("ConfigMap", conditions("Ready=False"), "", CURRENT),
         ("Deployment", AVAILABLE, "", CURRENT),
         ("Deployment", READY, "", IN_PROGRESS),
@@ -147,7 +145,7 @@ VALUES = st.recursive(
 
 
 @settings(max_examples=200)
-@given(st.sampled_from(list(VERSIONS)), VALUES, VALUES)
+@given(st.sampled_from(KINDS), VALUES, VALUES)
 def test_a_malformed_object_gets_a_status_and_a_storable_message(kind, spec, status):
     subject = resource(kind) | {"spec": spec, "status": status}
     health = HealthChecks().assess(subject, pods_in=lambda _namespace: [subject])

@@ -1,14 +1,9 @@
-"""The status controller and installed policies, on a real API server."""
-
-import yaml
+"""The status controller, on a real API server."""
 
 from tests.support.control_plane import rule
 from tests.support.samples import (
     classic,
     config_map,
-    definition,
-    deployment,
-    exception,
     patch_existing,
     pod,
     require_label,
@@ -95,49 +90,3 @@ def test_a_kind_that_is_not_served_is_only_a_warning(local, control_plane):
     done = local.run("scan", "--cluster", "--kubeconfig", control_plane.kubeconfig, "-o", "json")
     assert (done.status, done.json["run"]["status"]) == (0, "complete")
     assert "names Gizmo, which this cluster does not serve" in done.stderr
-
-
-def test_installed_policies_run_on_their_own_cluster_only(fleet, control_plane, namespace):
-    control_plane.apply(definition("kyverno.io/v1", "ClusterPolicy", "clusterpolicies", "Cluster"))
-    control_plane.apply(definition("kyverno.io/v2", "PolicyException", "policyexceptions"))
-    control_plane.create(require_label(namespace=namespace, name=namespace))
-    waiver = exception(namespace, "cart")
-    waiver["metadata"]["namespace"] = namespace
-    control_plane.create(waiver)
-    control_plane.create(pod("cart", namespace))
-    path = str(control_plane.kubeconfig)
-    asking = {"name": "asking", "kubeconfig": path, "installed_policies": True}
-    fleet.configure(clusters=[asking, {"name": "other", "kubeconfig": path}])
-    fleet.start_worker()
-    results = "SELECT cluster, result FROM v_results"
-
-    assert fleet.call("backscan.scan_policy", policy=namespace).cluster == "asking"
-    assert fleet.rows(results) == [("asking", "fail")]
-    fleet.configure(exception_namespaces=[namespace])
-    fleet.call("backscan.scan", cluster="asking")
-    assert fleet.rows(results) == [("asking", "skip")]
-
-    control_plane.delete("kyverno.io/v1", "ClusterPolicy", "", namespace)
-    fleet.call("backscan.scan", cluster="asking")
-    assert fleet.rows(results) == fleet.rows("SELECT * FROM v_policies") == []
-
-
-def test_configured_health_checks_run_with_the_schedule(fleet, control_plane, namespace):
-    control_plane.create(deployment("cart", namespace))
-    control_plane.create(config_map("settings", namespace))
-    checks = [{"apiVersion": "v1", "kind": "ConfigMap", "current": "has(data.mode)"}]
-    fleet.write("policies/health.yaml", yaml.dump(checks))
-    fleet.configure(schedule="@yearly")
-    fleet.start_scheduler()
-    fleet.start_worker()
-    health = "SELECT name, status FROM v_health WHERE namespace = :namespace"
-
-    assert fleet.await_run(1).status == "complete"
-    assert set(fleet.rows(health, namespace=namespace)) == {
-        ("cart", "InProgress"),
-        ("settings", "Current"),
-    }
-
-    control_plane.delete("apps/v1", "Deployment", namespace, "cart")
-    fleet.call("backscan.scan")
-    assert fleet.rows(health, namespace=namespace) == [("settings", "Current")]

@@ -18,7 +18,7 @@ def rule(verbs, resources="*", groups="*"):
 
 
 class ControlPlane(Server, Admin):
-    """`stop` and `restart` act on the API server alone: etcd and the objects stay."""
+    """`stop` acts on the API server alone: etcd and the objects stay."""
 
     def __init__(self, binaries, *, flags=()):
         Server.__init__(self, binaries)

@@ -114,10 +114,6 @@ class Server:
             self.process.stop()
             self.process = None
 
-    def restart(self):
-        self.stop()
-        self.start()
-
     def close(self):
         self.stop()
         shutil.rmtree(self.folder, ignore_errors=True)

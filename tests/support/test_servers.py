@@ -37,14 +37,16 @@ def test_a_server_dies_with_its_killed_parent(binaries, tmp_path, pytestconfig):
 
 def test_redis_restarts_empty(redis_server, broker_url):
     redis.Redis.from_url(broker_url).set("key", "value")
-    redis_server.restart()
+    redis_server.stop()
+    redis_server.start()
     assert redis.Redis.from_url(broker_url).keys() == []
 
 
 def test_postgresql_restarts_with_its_rows(postgres_server, postgres_url):
     with psycopg.connect(postgres_url) as connection:
         connection.execute("CREATE TABLE kept AS SELECT 7")
-    postgres_server.restart()
+    postgres_server.stop()
+    postgres_server.start()
     with psycopg.connect(postgres_url) as connection:
         assert connection.execute("TABLE kept").fetchall() == [(7,)]
 

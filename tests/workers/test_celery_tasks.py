@@ -12,6 +12,7 @@ from tests.support.samples import (
     OWNER,
     cel_policy,
     config_map,
+    deployment,
     patch_existing,
     pod,
     require_label,
@@ -101,3 +102,24 @@ def test_mutate_existing_plans_by_default_and_applies_when_told(fleet, control_p
     assert (change.status, change.cluster, change.name) == ("applied", "prod", "settings")
     assert change.applied_at is not None
     assert fleet.rows(RESULTS, namespace=namespace) == [("add-owner", "settings", "pass")]
+
+
+def test_configured_health_checks_run_with_the_schedule(fleet, control_plane, namespace):
+    control_plane.create(deployment("cart", namespace))
+    control_plane.create(config_map("settings", namespace))
+    checks = [{"apiVersion": "v1", "kind": "ConfigMap", "current": "has(data.mode)"}]
+    fleet.write("policies/health.yaml", checks)
+    fleet.configure(schedule="@yearly")
+    fleet.start_scheduler()
+    fleet.start_worker()
+    health = "SELECT name, status FROM v_health WHERE namespace = :namespace"
+
+    assert fleet.await_run(1).status == "complete"
+    assert set(fleet.rows(health, namespace=namespace)) == {
+        ("cart", "InProgress"),
+        ("settings", "Current"),
+    }
+
+    control_plane.delete("apps/v1", "Deployment", namespace, "cart")
+    fleet.call("backscan.scan")
+    assert fleet.rows(health, namespace=namespace) == [("settings", "Current")]
