@@ -14,11 +14,6 @@ from tests.support.samples import (
 )
 
 
-def test_the_public_names_are_these():
-    promised = "BackscanError InputError Policies __version__ load_policies plan scan"
-    assert backscan.__all__ == promised.split()
-
-
 def test_scan_gives_the_commands_results(local):
     path = local.write("policy.yaml", require_label(), require_label("tier", background=False))
     objects = [pod("cart", team="checkout"), pod("legacy")]

@@ -10,19 +10,6 @@ import backscan_models.tables  # noqa: F401
 from backscan_models.database import Database
 from backscan_models.schema import VERSION_TABLE
 
-RESULT_COLUMNS = "cluster policy rule result message severity category kind namespace name"
-PROMISED_VIEWS = {
-    "v_runs": "id cluster status started_at finished_at",
-    "v_results": RESULT_COLUMNS,
-    "v_findings": f"{RESULT_COLUMNS} first_seen resolved_at resolution",
-    "v_policy_reports": "cluster kind namespace name pass fail warn error skip",
-    "v_changes": "plan cluster kind namespace name status applied_at",
-    "v_policies": "name kind generation ready",
-    "v_health": "cluster kind namespace name status message",
-    "v_clusters": "cluster live status last_run scanned_at complete_at stale_at",
-    "v_tallies": "run cluster finished_at status result severity count",
-    "v_gaps": "run message",
-}
 FIRST_USE = """
 import sys
 from backscan_models.database import Database
@@ -39,12 +26,6 @@ def test_the_migration_builds_exactly_the_tables(database_url):
         options = {"version_table": VERSION_TABLE, "compare_type": False}
         context = MigrationContext.configure(session.connection(), opts=options)
         assert compare_metadata(context, SQLModel.metadata) == []
-
-
-def test_every_view_has_its_promised_columns(on_each_database):
-    on_each_database.run("runs")
-    for view, columns in PROMISED_VIEWS.items():
-        assert on_each_database.rows(f"SELECT {', '.join(columns.split())} FROM {view}") == []
 
 
 def test_processes_that_start_together_migrate_once(on_each_database, database_url):

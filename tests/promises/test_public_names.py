@@ -180,3 +180,4 @@ def test_views(on_each_database, database_url):
     }
 
     assert columns == as_sets(VIEWS)
+    assert [view for view in VIEWS if on_each_database.rows(f"SELECT * FROM {view}")] == []
