@@ -67,3 +67,11 @@ def test_bad_settings_name_the_file_and_the_field(site, settings, complaint):
     assert done.status == 2
     assert "settings.yaml" in done.stderr
     assert complaint in done.stderr
+
+
+@pytest.mark.parametrize("command", ["scan", "plan", "health"])
+def test_settings_are_checked_before_any_object_is_read(local, command):
+    local.environment["BACKSCAN_CONFIG"] = str(local.write("settings.yaml", "shedule: '@daily'"))
+    done = local.run(command, "-r", local.folder / "missing.yaml")
+    assert done.status == 2
+    assert "shedule" in done.stderr

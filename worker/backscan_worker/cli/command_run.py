@@ -1,6 +1,6 @@
 """What `scan`, `plan` and `health` share: their inputs, and one stored run over them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -21,21 +21,25 @@ class CommandRun:
     heading: Heading
 
     def __init__(
-        self, objects: Objects, paths: Sequence[Path] | None, exceptions: Sequence[Path] | None
+        self,
+        read_objects: Callable[[], Objects],
+        paths: Sequence[Path] | None,
+        exceptions: Sequence[Path] | None,
     ) -> None:
+        # Settings first, so that a mistake in them is not told only after a long read.
         self._database, self._deployment = open_database(), load_deployment()
-        self._objects = objects
+        self.objects = read_objects()
         self.selection = select_policies(
-            self._database, self._deployment, objects, paths, exceptions
+            self._database, self._deployment, self.objects, paths, exceptions
         )
 
     @contextmanager
     def running(self, run: Run, jobs: Sequence[Job]) -> Iterator[tuple[RunScope, Progress]]:
-        database, source = self._database, self._objects.source
+        database, source = self._database, self.objects.source
         with (
             progress_bar() as progress,
             command_run(database, self._deployment, source, run, self.selection, jobs) as scope,
         ):
             yield scope, progress
         with database.reading() as session:
-            self.heading = replace(heading_of(session, scope.run), origin=self._objects.origin)
+            self.heading = replace(heading_of(session, scope.run), origin=self.objects.origin)

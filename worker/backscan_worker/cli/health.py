@@ -1,6 +1,7 @@
 """`backscan health`."""
 
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -49,8 +50,8 @@ def health(
     from backscan_worker.cli.command_run import CommandRun
     from backscan_worker.cli.inputs import open_objects
 
-    objects = open_objects(resource, cluster, kubeconfig, context, name)
-    command = CommandRun(objects, checks, None)
+    read_objects = partial(open_objects, resource, cluster, kubeconfig, context, name)
+    command = CommandRun(read_objects, checks, None)
     selection = command.selection
     if checks and not selection.checks:
         places = ", ".join(map(str, checks))
@@ -65,7 +66,7 @@ def health(
         found = scan_here(scope, progress, is_live=cluster).assessments
     heading = command.heading
     found.sort(key=lambda each: (_WORST_FIRST.index(each.status), each.ref[1:]))
-    unwell = sum(each.status in UNHEALTHY for each in found)
+    unwell = sum(each.status != Status.CURRENT for each in found)
     if output is options.Plain.JSON:
         statuses = [
             {"resource": ref.to_json(), "status": status, "message": message}

@@ -1,5 +1,6 @@
 """`backscan plan`."""
 
+from functools import partial
 from itertools import count
 from typing import Annotated
 
@@ -44,9 +45,9 @@ def plan(
     from backscan_worker.cli.command_run import CommandRun
     from backscan_worker.cli.inputs import open_objects, require_policies
 
-    objects = open_objects(resource, cluster, kubeconfig, context, name)
-    command = CommandRun(objects, policies, exceptions)
-    selection = command.selection
+    read_objects = partial(open_objects, resource, cluster, kubeconfig, context, name)
+    command = CommandRun(read_objects, policies, exceptions)
+    objects, selection = command.objects, command.selection
     require_policies(selection, policies)
     selection.notes += idle_notes(selection, retrofit=retrofit)
     run = Run(action=Action.PLAN, namespace=namespace, retrofit=retrofit)

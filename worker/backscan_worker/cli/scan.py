@@ -2,6 +2,7 @@
 
 import sys
 from datetime import timedelta
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -43,8 +44,8 @@ def scan(
     from backscan_worker.cli.command_run import CommandRun
     from backscan_worker.cli.inputs import open_objects, require_policies
 
-    objects = open_objects(resource, cluster, kubeconfig, context, name)
-    command = CommandRun(objects, policies, exceptions)
+    read_objects = partial(open_objects, resource, cluster, kubeconfig, context, name)
+    command = CommandRun(read_objects, policies, exceptions)
     selection = command.selection
     require_policies(selection, policies)
     run = Run(action=Action.SCAN, namespace=namespace)
