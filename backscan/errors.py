@@ -96,5 +96,5 @@ def safe_description(error: BaseException) -> str:
 
 
 def unexpected_failure(error: Exception) -> str:
-    """A result's message. It names no place, so that it stays the same from release to release."""
+    """A result's message. Only the type is named: the error's text can quote the object."""
     return f"backscan could not evaluate this object ({type(error).__name__})"

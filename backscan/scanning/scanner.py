@@ -12,7 +12,7 @@ from backscan.lookups.lookups import Lookups
 from backscan.objects import Json, Ref
 from backscan.policies.compiled import Judge, Policy, Subject
 from backscan.results import EXCEPTIONS_PROPERTY, Outcome, PolicyInfo, Verdict, reportable
-from backscan.scanning.siblings import Known, Replicas
+from backscan.scanning.siblings import Known, Siblings
 from backscan.secrets import MASK, WITHHELD, masked
 
 _REMEMBERED_ANSWERS = 1024
@@ -40,7 +40,7 @@ class Scanner:
         self._lookups = lookups
         self._judges = [policy.validation.judge_for(resource_type) for policy in policies]
         is_pod = (resource_type.group, resource_type.kind) == ("", "Pod")
-        self._replicas = Replicas(
+        self._siblings = Siblings(
             [
                 policy.validation.footprint_for(resource_type) if is_pod else None
                 for policy in policies
@@ -56,14 +56,14 @@ class Scanner:
 
     def judge(self, resource: Json, ref: Ref) -> Answer:
         subject = Subject(resource, ref, self._type, self._lookups)
-        likeness = self._replicas.likeness(resource)
-        known = self._replicas.recall(likeness)
+        likeness = self._siblings.likeness(resource)
+        known = self._siblings.recall(likeness)
         with self._lookups.discretion("a policy", knows_secret=self._type.is_secret):
             answer = None if self._watchful else self._judge_quickly(subject, known)
             if answer is None:
                 self._watchful = True
                 answer = self._judge_watchfully(subject, known)
-        self._replicas.remember(likeness, *answer)
+        self._siblings.remember(likeness, *answer)
         return self._reported(answer)
 
     def _report(self, answer: Answer) -> Answer:

@@ -16,7 +16,7 @@ Known = Sequence[tuple[Verdict, ...] | None]
 _REMEMBERED_PODS = 64
 
 
-class Replicas:
+class Siblings:
     """`footprints` has one for each policy, or None for a policy that may read anything."""
 
     def __init__(self, footprints: Sequence[Footprint | None]) -> None:

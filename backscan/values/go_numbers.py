@@ -16,8 +16,10 @@ def parse_integer(text: str) -> int | None:
 
 def parse_float(text: str) -> float | None:
     """None also for digits that are out of range."""
-    match = _FLOAT.fullmatch(text)
-    return float(text) if match and (match.lastindex or math.isfinite(float(text))) else None
+    if not (match := _FLOAT.fullmatch(text)):
+        return None
+    number, is_a_word = float(text), match.lastindex
+    return number if is_a_word or math.isfinite(number) else None
 
 
 def quotient(dividend: int, divisor: int) -> int:

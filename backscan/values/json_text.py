@@ -64,7 +64,7 @@ def plain_number(number: float) -> float:
     """Go has one kind of number and prints a whole one without a point: here that is an `int`."""
     if not math.isfinite(number):
         raise ValueError("a number is out of range")
-    return whole_if_possible(float(number))
+    return whole_if_possible(number)
 
 
 def _finite(text: str) -> float:

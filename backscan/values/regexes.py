@@ -31,9 +31,9 @@ def compile_regex(pattern: str) -> "Pattern[str]":
         raise RegexError(f"error parsing regexp: {reason}") from None
 
 
-def has_match(pattern: str, text: str) -> bool:
+def has_match(text: str, pattern: str) -> bool:
     is_short = len(text) + len(pattern) <= _LONGEST_REMEMBERED
-    return (_has_match if is_short else _has_match.__wrapped__)(pattern, text)
+    return (_has_match if is_short else _has_match.__wrapped__)(text, pattern)
 
 
 def every_match(regex: "Pattern[str]", text: str) -> "Iterator[Match[str]]":
@@ -47,5 +47,5 @@ def every_match(regex: "Pattern[str]", text: str) -> "Iterator[Match[str]]":
 
 # Images and labels repeat across a cluster, and a call into RE2 costs as much as a whole rule.
 @lru_cache(maxsize=8192)
-def _has_match(pattern: str, text: str) -> bool:
+def _has_match(text: str, pattern: str) -> bool:
     return compile_regex(pattern).search(valid_text(text)) is not None

@@ -52,9 +52,9 @@ def stored_reports(
 
     def judgements(standing: Standing) -> tuple[Judgement, ...]:
         said = sorted(
-            (stored_verdict.revision.info, stored_verdict.verdict)
+            (each.revision.info, each.verdict)
             for entry in standing.entries.values()
-            for stored_verdict in entry.stored_verdicts
+            for each in entry.stored_verdicts
         )
         return tuple(
             (policy, verdict._replace(properties=verdict.properties + extra) if extra else verdict)

@@ -33,7 +33,7 @@ class FindingChanges:
                 self._reworded.append((successor.id, id))
             else:
                 self._ended.append((_resolution(was, new, ending).value, id))
-        self._opened += [(key, stored_verdict.id) for stored_verdict in unclaimed]
+        self._opened += [(key, each.id) for each in unclaimed]
 
     def write(self, session: Session, cluster_id: int, run_id: int) -> None:
         stamp = bulk.timestamp(session, now()), run_id

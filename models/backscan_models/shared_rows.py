@@ -22,21 +22,15 @@ class SharedRows:
 
     def __init__(self) -> None:
         self._revisions: dict[int, Revision] = {}
-        self._stored_verdicts: dict[int, StoredVerdict] = {}
+        self._verdicts: dict[int, StoredVerdict] = {}
         self._entries: dict[tuple[int, bool, tuple[int, ...]], Entry] = {}
         self._bases: dict[bytes, Entry] = {}
         self._sets: dict[int, dict[str, Entry]] = {}
 
     def load(self, session: Session, set_ids: Collection[int], verdict_ids: Iterable[int]) -> None:
         """Fetches what `standing` will need for these."""
-        if len(self._stored_verdicts) + len(self._sets) > _REMEMBERED_ROWS:
-            for cache in (
-                self._revisions,
-                self._stored_verdicts,
-                self._entries,
-                self._bases,
-                self._sets,
-            ):
+        if len(self._verdicts) + len(self._sets) > _REMEMBERED_ROWS:
+            for cache in (self._revisions, self._verdicts, self._entries, self._bases, self._sets):
                 cache.clear()
         query = "SELECT id, basis FROM verdict_sets WHERE id {among}"
         rows = bulk.select_among(session, query, set(set_ids) - self._sets.keys())
@@ -45,9 +39,7 @@ class SharedRows:
         unknown = {basis for listed in sets.values() for basis in listed} - self._bases.keys()
         bases = {basis: msgspec.json.decode(basis) for basis in unknown}
         self._load_revisions(session, {id for id, _, _ in bases.values()})
-        self._load_stored_verdicts(
-            session, set(verdict_ids).union(*(ids for _, _, ids in bases.values()))
-        )
+        self._load_verdicts(session, set(verdict_ids).union(*(ids for _, _, ids in bases.values())))
         self._bases |= {basis: self._entry(*fields) for basis, fields in bases.items()}
         for id, listed in sets.items():
             self._sets[id] = {
@@ -60,30 +52,28 @@ class SharedRows:
     def standing(self, set_id: int, finding_verdicts: Iterable[int] = ()) -> Standing:
         entries = dict(self._sets[set_id])
         for id in finding_verdicts:
-            old = entries[self._stored_verdicts[id].revision.lane]
-            ids = [id, *(stored_verdict.id for stored_verdict in old.stored_verdicts)]
+            old = entries[self._verdicts[id].revision.lane]
+            ids = [id, *(each.id for each in old.stored_verdicts)]
             entries[old.revision.lane] = self._entry(old.revision.id, old.reusable, ids)
         return Standing(entries.values())
 
     def stored_verdict(self, verdict_id: int) -> StoredVerdict:
-        return self._stored_verdicts[verdict_id]
+        return self._verdicts[verdict_id]
 
     def _entry(self, revision_id: int, reusable: bool, verdict_ids: list[int]) -> Entry:
         key = revision_id, reusable, tuple(verdict_ids)
         if key not in self._entries:
-            stored_verdicts = [self._stored_verdicts[id] for id in verdict_ids]
+            stored_verdicts = [self._verdicts[id] for id in verdict_ids]
             self._entries[key] = Entry(self._revisions[revision_id], stored_verdicts, reusable)
         return self._entries[key]
 
-    def _load_stored_verdicts(self, session: Session, ids: set[int]) -> None:
+    def _load_verdicts(self, session: Session, ids: set[int]) -> None:
         query = "SELECT id, revision_id, rule, result, message, properties FROM verdicts"
-        rows = bulk.select_among(
-            session, query + " WHERE id {among}", ids - self._stored_verdicts.keys()
-        )
+        rows = bulk.select_among(session, query + " WHERE id {among}", ids - self._verdicts.keys())
         self._load_revisions(session, {row[1] for row in rows})
         for id, revision_id, rule, result, message, properties in rows:
             verdict = Verdict(rule, _OUTCOMES[result], message, (*_properties(properties).items(),))
-            self._stored_verdicts[id] = StoredVerdict(id, self._revisions[revision_id], verdict)
+            self._verdicts[id] = StoredVerdict(id, self._revisions[revision_id], verdict)
 
     def _load_revisions(self, session: Session, ids: set[int]) -> None:
         for batch in bulk.batches(ids - self._revisions.keys()):
@@ -103,16 +93,10 @@ def store_shared_rows(session: Session, standings: Collection[Standing]) -> None
     }
     entries = {entry for listed in new.values() for entry in listed}
     revisions = {entry.revision.id: entry.revision for entry in entries}
-    stored_verdicts = {
-        stored_verdict.id: stored_verdict for entry in entries for stored_verdict in entry.shared
-    }
-    stored_verdicts |= {
-        stored_verdict.id: stored_verdict for each in standings for stored_verdict in each.findings
-    }
+    verdicts = {each.id: each for entry in entries for each in entry.shared}
+    verdicts |= {each.id: each for standing in standings for each in standing.findings}
     bulk.insert(session, RevisionRow, [_revision_row(revisions[id]) for id in sorted(revisions)])
-    bulk.insert(
-        session, VerdictRow, [_verdict_row(stored_verdicts[id]) for id in sorted(stored_verdicts)]
-    )
+    bulk.insert(session, VerdictRow, [_verdict_row(verdicts[id]) for id in sorted(verdicts)])
     bulk.insert(session, VerdictSet, [(id, _basis(listed)) for id, listed in new.items()])
     members = [
         (id, position, verdict_id)
@@ -131,14 +115,7 @@ def _revision_row(revision: Revision) -> bulk.Row:
     return revision.id, str(revision.action), *revision.info, *provenance
 
 
-def _verdict_row(stored_verdict: StoredVerdict) -> bulk.Row:
-    rule, outcome, message, properties = stored_verdict.verdict
+def _verdict_row(stored: StoredVerdict) -> bulk.Row:
+    rule, outcome, message, properties = stored.verdict
     text = msgspec.json.encode(dict(properties)).decode()
-    return (
-        stored_verdict.id,
-        stored_verdict.revision.id,
-        storable(rule),
-        outcome.value,
-        message,
-        text,
-    )
+    return stored.id, stored.revision.id, storable(rule), outcome.value, message, text

@@ -56,9 +56,7 @@ class Entry:
     ) -> None:
         self.revision = revision
         self.reusable = reusable
-        self.stored_verdicts = sorted(
-            stored_verdicts, key=lambda stored_verdict: stored_verdict.verdict
-        )
+        self.stored_verdicts = sorted(stored_verdicts, key=lambda each: each.verdict)
         self.findings = [
             each for each in self.stored_verdicts if each.verdict.outcome in FINDING_OUTCOMES
         ]
@@ -71,9 +69,7 @@ class Entry:
 
     @cached_property
     def judgements(self) -> list[Judgement]:
-        return [
-            (self.revision.info, stored_verdict.verdict) for stored_verdict in self.stored_verdicts
-        ]
+        return [(self.revision.info, each.verdict) for each in self.stored_verdicts]
 
     @classmethod
     def of(cls, revision: Revision, verdicts: Iterable[Verdict], reusable: bool) -> "Entry":
@@ -90,7 +86,7 @@ class Standing:
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self.entries = {entry.revision.lane: entry for entry in entries}
         listed = self.entries.values()
-        self.findings = [stored_verdict for entry in listed for stored_verdict in entry.findings]
+        self.findings = [each for entry in listed for each in entry.findings]
         basis = b"".join(sorted([entry.basis for entry in listed]))
         self.set_id = hashed_id(basis) if basis else None
 

@@ -51,6 +51,8 @@ library.method("size", (str, bytes, list, dict), cost=None)(len)
 library.method("contains", str, str, cost=lambda text, _: breadth(text))(str.__contains__)
 library.method("startsWith", str, str, cost=lambda _, prefix: breadth(prefix))(str.startswith)
 library.method("endsWith", str, str, cost=lambda _, suffix: breadth(suffix))(str.endswith)
+library.function("matches", str, str, cost=searching)(has_match)
+library.method("matches", str, str, cost=searching)(has_match)
 library.function("dyn", object, cost=None)(lambda value: value)
 library.function("type", object, cost=None)(lambda value: Type(type_name(value)))
 library.function("string", (str, bool, *NUMBERS, Duration, Timestamp), cost=None)(plain_text)
@@ -63,12 +65,6 @@ library.function("int", (int, UInt))(lambda number: checked_int(int(number)))
 library.function("int", Duration)(lambda span: span.nanos)
 library.function("int", Timestamp)(lambda moment: moment.nanos // SECOND)
 library.function("uint", (int, UInt))(checked_uint)
-
-
-@library.function("matches", str, str, cost=searching)
-@library.method("matches", str, str, cost=searching)
-def matches(text: str, pattern: str) -> bool:
-    return has_match(pattern, text)
 
 
 @library.function("bool", str)

@@ -46,16 +46,17 @@ class FileKinds:
 
     def doubt_about(self, group: str, kind: str) -> str:
         """Why a kind looks misspelt, if it does. It is scanned as a custom one all the same."""
+        if (group, kind) in self._known:
+            return ""
         known = {name.lower(): name for each, name in self._known if each == group}
         is_builtin_group = any(each.group == group for each in builtin_types())
-        if (group, kind) in self._known or not (is_builtin_group or kind.lower() in known):
+        if not (is_builtin_group or kind.lower() in known):
             return ""
         from difflib import get_close_matches
 
         doubt = f"{group or 'the core API group'} has no kind {kind}"
-        for meant in get_close_matches(kind.lower(), known, n=1):
-            return f"{doubt}, so rules for {known[meant]} do not see it"
-        return doubt
+        close = get_close_matches(kind.lower(), known, n=1)
+        return f"{doubt}, so rules for {known[close[0]]} do not see it" if close else doubt
 
     def shape(self, resource_type: ResourceType) -> Shape | None:
         if resource_type not in self._schemas:

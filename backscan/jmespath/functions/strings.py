@@ -93,7 +93,7 @@ def pattern_match(pattern: str, text: Any) -> bool:
 
 @library.define("string", _TEXT)
 def regex_match(pattern: str, text: Any) -> bool:
-    return has_match(pattern, single_precision_text(text))
+    return has_match(single_precision_text(text), pattern)
 
 
 @library.define("string", _TEXT, _TEXT)

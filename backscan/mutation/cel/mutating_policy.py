@@ -128,25 +128,25 @@ class _Parts:
 
 class _PolicyFiring(Firing):
     def __init__(self, parts: Callable[[], _Parts], activation: Activation) -> None:
-        self._parts, self._cue = parts(), activation
+        self._parts, self._activation = parts(), activation
 
     def gate(self) -> Verdict | None:
         parts = self._parts
         if parts.targets is None:
             return None
-        scope = creation_scope(parts.environment, self._cue.trigger)
+        scope = creation_scope(parts.environment, self._activation.trigger)
         holds = parts.conditions.hold(scope, ignore_failures=parts.ignore_failures)
         return None if holds else SKIPPED
 
     def aims(self) -> Aims:
-        return self._parts.targets.aims(self._cue) if self._parts.targets else Aims(None)
+        return self._parts.targets.aims(self._activation) if self._parts.targets else Aims(None)
 
     def likeness(self) -> Hashable:
-        return self._parts.fingerprint(request_of(self._cue.trigger))
+        return self._parts.fingerprint(request_of(self._activation.trigger))
 
     def attempt(self, target: Subject, entry: int, *, forced: bool) -> Attempt:
         parts = self._parts
-        bindings: Json = {"request": request_of(self._cue.trigger)}
+        bindings: Json = {"request": request_of(self._activation.trigger)}
         exempted, allowances = parts.exceptions.waiver_of_write(
             target, reads_allowances=parts.reads_allowances
         )

@@ -30,13 +30,13 @@ def await_health(
     deadline = time.monotonic() + seconds
     targets = [Target(scope, change) for change in changes]
     while True:
-        examiner = HealthAssessor(checks, scope.lookups.catalog(), scope.cluster)
+        assessor = HealthAssessor(checks, scope.lookups.catalog(), scope.cluster)
         waiting = ""
         for target in targets:
             current = target.read()
             if current is None:
                 return f"{target.ref}: {GONE}"
-            status, message = examiner.assess(current)
+            status, message = assessor.assess(current)
             if status is Status.FAILED:
                 return f"{target.ref} is {status}: {message}"
             if status is not Status.CURRENT:

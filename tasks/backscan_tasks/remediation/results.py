@@ -70,7 +70,7 @@ def mark_results(session: Session, scope: RunScope, change: ChangeRow, *, applie
     lanes = {cause["lane"] for cause in change.causes} & entries.keys()
     for cause in change.causes:
         if entry := entries.get(cause["lane"]):
-            known = {stored_verdict.verdict for stored_verdict in entry.stored_verdicts}
+            known = {each.verdict for each in entry.stored_verdicts}
             verdicts = _with_state(entry.revision, known, cause["rule"], applied)
             entries[cause["lane"]] = Entry.of(entry.revision, verdicts, reusable=False)
     if lanes:

@@ -8,7 +8,7 @@ from backscan_worker.dashboard import parameters
 from backscan_worker.dashboard.visit import Context, Visit, missing
 
 
-def runs_page(visit: Visit, asked: parameters.RunsAsked) -> Context:
+def runs_page(visit: Visit, asked: parameters.RunsParameters) -> Context:
     page = activity.latest_runs(
         visit.session,
         visit.ids(asked.cluster),
@@ -20,7 +20,7 @@ def runs_page(visit: Visit, asked: parameters.RunsAsked) -> Context:
     return {"page": page, "totals": {each.run: each for each in totals}}
 
 
-def run_page(visit: Visit, asked: parameters.RunAsked) -> Context:
+def run_page(visit: Visit, asked: parameters.RunParameters) -> Context:
     session = visit.session
     if not (run := session.get(Run, asked.id)):
         raise missing(f"There is no run {asked.id}. Old runs are removed in time.")
@@ -35,13 +35,13 @@ def run_page(visit: Visit, asked: parameters.RunAsked) -> Context:
     }
 
 
-def plans_page(visit: Visit, asked: parameters.PlansAsked) -> Context:
+def plans_page(visit: Visit, asked: parameters.PlansParameters) -> Context:
     page = activity.latest_plans(visit.session, visit.ids(asked.cluster), asked.page)
     counts = activity.change_counts(visit.session, [row.id for row in page.rows])
     return {"page": page, "counts": counts}
 
 
-def plan_page(visit: Visit, asked: parameters.PlanAsked) -> Context:
+def plan_page(visit: Visit, asked: parameters.PlanParameters) -> Context:
     session = visit.session
     if not (plan := session.get(PlanRow, asked.id)):
         raise missing(f"There is no plan {asked.id}.")

@@ -29,11 +29,11 @@ class Parameters(Struct, frozen=True):
         return {}
 
 
-class FleetAsked(Parameters, frozen=True):
+class FleetParameters(Parameters, frozen=True):
     days: Days = 30
 
 
-class FindingsAsked(Parameters, frozen=True):
+class FindingsParameters(Parameters, frozen=True):
     q: Annotated[str, Meta(max_length=500)] = ""
     cluster: str = ""
     namespace: str = ""
@@ -56,7 +56,7 @@ class FindingsAsked(Parameters, frozen=True):
         return {"severity": GRADES, "result": results, "state": ("open", "resolved")}
 
 
-class WorkloadAsked(Parameters, frozen=True):
+class WorkloadParameters(Parameters, frozen=True):
     cluster: str
     kind: str
     name: str
@@ -65,7 +65,7 @@ class WorkloadAsked(Parameters, frozen=True):
     page: PageNumber = 1
 
 
-class ObjectAsked(Parameters, frozen=True):
+class ObjectParameters(Parameters, frozen=True):
     cluster: str
     kind: str
     name: str
@@ -74,11 +74,11 @@ class ObjectAsked(Parameters, frozen=True):
     page: PageNumber = 1
 
 
-class PoliciesAsked(Parameters, frozen=True):
+class PoliciesParameters(Parameters, frozen=True):
     cluster: str = ""
 
 
-class HealthAsked(Parameters, frozen=True):
+class HealthParameters(Parameters, frozen=True):
     cluster: str = ""
     namespace: str = ""
     status: str = ""
@@ -89,7 +89,7 @@ class HealthAsked(Parameters, frozen=True):
         return {"status": Status}
 
 
-class RunsAsked(Parameters, frozen=True):
+class RunsParameters(Parameters, frozen=True):
     cluster: str = ""
     action: str = ""
     status: str = ""
@@ -100,16 +100,16 @@ class RunsAsked(Parameters, frozen=True):
         return {"action": Action, "status": RunStatus}
 
 
-class RunAsked(Parameters, frozen=True):
+class RunParameters(Parameters, frozen=True):
     id: Id
 
 
-class PlansAsked(Parameters, frozen=True):
+class PlansParameters(Parameters, frozen=True):
     cluster: str = ""
     page: PageNumber = 1
 
 
-class PlanAsked(Parameters, frozen=True):
+class PlanParameters(Parameters, frozen=True):
     id: Id
     status: str = ""
     page: PageNumber = 1

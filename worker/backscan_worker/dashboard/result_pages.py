@@ -18,7 +18,7 @@ from backscan_worker.dashboard.links import object_link
 from backscan_worker.dashboard.visit import Context, Visit, missing
 
 
-def fleet_page(visit: Visit, asked: parameters.FleetAsked) -> Context:
+def fleet_page(visit: Visit, asked: parameters.FleetParameters) -> Context:
     clusters = sorted(visit.clusters.values(), key=lambda each: not each.doubts)
     charts, by_grade = {}, Counter[str]()
     for each in clusters:
@@ -29,7 +29,7 @@ def fleet_page(visit: Visit, asked: parameters.FleetAsked) -> Context:
     return {"clusters": clusters, "charts": charts, "by_grade": by_grade}
 
 
-def findings_page(visit: Visit, asked: parameters.FindingsAsked) -> Context:
+def findings_page(visit: Visit, asked: parameters.FindingsParameters) -> Context:
     wanted = FindingFilter(
         visit.ids(asked.cluster),
         namespace=asked.namespace,
@@ -45,7 +45,7 @@ def findings_page(visit: Visit, asked: parameters.FindingsAsked) -> Context:
     return {"page": page, "total": total}
 
 
-def workload_page(visit: Visit, asked: parameters.WorkloadAsked) -> Context | Response:
+def workload_page(visit: Visit, asked: parameters.WorkloadParameters) -> Context | Response:
     cluster_id = visit.id_of(asked.cluster)
     workload = workloads.Workload(cluster_id, asked.namespace, asked.kind, asked.name)
     page = workloads.members_of(visit.session, workload, asked.page, dormant=asked.dormant)
@@ -58,7 +58,7 @@ def workload_page(visit: Visit, asked: parameters.WorkloadAsked) -> Context | Re
     return {"page": page, "problems": problems}
 
 
-def object_page(visit: Visit, asked: parameters.ObjectAsked) -> Context:
+def object_page(visit: Visit, asked: parameters.ObjectParameters) -> Context:
     # Any version of a kind names the same object.
     ref = Ref(f"{asked.group}/", asked.kind, asked.namespace, asked.name)
     details = details_of(visit.session, visit.id_of(asked.cluster), ref, asked.page)
@@ -67,12 +67,12 @@ def object_page(visit: Visit, asked: parameters.ObjectAsked) -> Context:
     return details._asdict()
 
 
-def policies_page(visit: Visit, asked: parameters.PoliciesAsked) -> Context:
+def policies_page(visit: Visit, asked: parameters.PoliciesParameters) -> Context:
     names = [each.name for each in visit.chosen(asked.cluster)]
     return {"policies": policy_summaries(visit.session, visit.ids(asked.cluster), names)}
 
 
-def health_page(visit: Visit, asked: parameters.HealthAsked) -> Context:
+def health_page(visit: Visit, asked: parameters.HealthParameters) -> Context:
     session, ids = visit.session, visit.ids(asked.cluster)
     return {
         "counts": health.unhealthy_counts(session, ids, asked.namespace),
@@ -84,6 +84,6 @@ def health_page(visit: Visit, asked: parameters.HealthAsked) -> Context:
     }
 
 
-def _nothing_about(asked: parameters.WorkloadAsked | parameters.ObjectAsked) -> str:
+def _nothing_about(asked: parameters.WorkloadParameters | parameters.ObjectParameters) -> str:
     name = qualified_name(asked.namespace, asked.name)
     return f"Nothing is stored about {asked.kind} {name} on {asked.cluster}."
