@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from backscan.errors import InputError
 
 if TYPE_CHECKING:
+    from backscan.compiler.policy_set import PolicySet
     from backscan.lookups.lookups import Lookups
-    from backscan.policies.policy_set import PolicySet
 
 _Path = str | PathLike[str]
 
@@ -43,8 +43,8 @@ class Policies:
 
 def load_policies(paths: _Path | Iterable[_Path]) -> Policies:
     """Reads policies and exceptions from files and folders. Raises InputError."""
+    from backscan.compiler.policy_set import PolicySet
     from backscan.files.documents import read_documents
-    from backscan.policies.policy_set import PolicySet
 
     listed = [paths] if isinstance(paths, str | PathLike) else paths
     files = [Path(each) for each in listed]
@@ -56,8 +56,8 @@ def load_policies(paths: _Path | Iterable[_Path]) -> Policies:
 
 def scan(policies: Policies, objects: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
     """The `results` of `backscan scan -o json`. The objects stand for the whole cluster."""
+    from backscan.engine.scanning.direct import scan_directly
     from backscan.results import Result
-    from backscan.scanning.direct import scan_directly
 
     compiled = list(policies._compiled.current().policies.values())
     return [
@@ -71,7 +71,7 @@ def plan(
     policies: Policies, objects: Iterable[dict[str, Any]], *, retrofit: bool = False
 ) -> dict[str, Any]:
     """`changes` (a `resource` and a `patch` each) and `results`. The objects are not modified."""
-    from backscan.mutation.planner import plan_changes
+    from backscan.engine.mutation.planner import plan_changes
 
     compiled = list(policies._compiled.current().policies.values())
     planned = plan_changes(compiled, policies._lookups(objects), retrofit=retrofit)

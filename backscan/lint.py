@@ -6,18 +6,19 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from backscan import strategy
+from backscan.apirules import strategy
+from backscan.apirules.networkpolicy.strategy import NetworkPolicyStrategy, is_network_policy
+from backscan.compiler.documents import compile_policy, expiry_of
+from backscan.compiler.policy_set import PolicySet
 from backscan.errors import InputError, PolicyError
 from backscan.files.documents import Document, documents_of, values_in
 from backscan.files.manifests import manifest_of
 from backscan.files.sources import Source, blaming, find_sources
 from backscan.health.checks import entries_in
 from backscan.health.entries import is_health_document
-from backscan.networkpolicy.strategy import NetworkPolicyStrategy, is_network_policy
 from backscan.objects import Json
-from backscan.policies.compiled import Companions, Policy
-from backscan.policies.compiler import compile_policy, expiry_of
-from backscan.policies.policy_set import PolicySet
+from backscan.policies.compiled import Companions
+from backscan.policies.policy import Policy
 from backscan.policies.roles import CLASSIC_GROUP, DocumentKey, Role, key_of, kind_of, placed
 from backscan.policies.schedules import schedule_of
 from backscan.text import bounded, storable

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from backscan.errors import EvaluationError, ExpressionSyntaxError, PolicyError
+from backscan.fields import Field
 from backscan.health.signals import unobserved_change
 from backscan.health.status import Health, Status, in_progress
 from backscan.objects import Json, api_group, dig
 from backscan.policies.compiled import Caution
-from backscan.policies.fields import Field
 from backscan.secrets import is_secret
 
 if TYPE_CHECKING:
-    from backscan.cel.program import Program
+    from backscan.languages.cel.program import Program
 
 _LIST_NAME = "healthCheckExprs"
 # In the order of evaluation.
@@ -141,8 +141,8 @@ def _cautions(element: Field, expressions: tuple[Expression, ...]) -> Iterator[C
 
 
 def _compile_expression(name: str, source: Field) -> Expression:
-    from backscan.cel.dialects import Dialect
-    from backscan.cel.program import compile_expression
+    from backscan.languages.cel.dialects import Dialect
+    from backscan.languages.cel.program import compile_expression
 
     try:
         program = compile_expression(source.text(), dialect=Dialect.FLUX)

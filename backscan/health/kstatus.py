@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from backscan.errors import InputError
+from backscan.fields import Field
 from backscan.health import workloads
 from backscan.health.pods import pod_health
 from backscan.health.signals import (
@@ -14,7 +15,6 @@ from backscan.health.signals import (
 )
 from backscan.health.status import Health, Status, current, failed, in_progress
 from backscan.objects import Json, dig
-from backscan.policies.fields import Field
 from backscan.values.selectors import compile_selector
 
 PodsIn = Callable[[str], Iterable[Json]]

@@ -3,10 +3,10 @@
 from datetime import datetime, timedelta
 
 from backscan import clock
+from backscan.fields import Field
 from backscan.health.signals import Condition, find_condition
 from backscan.health.status import Health, Status, current, failed, in_progress
 from backscan.objects import Json, dig
-from backscan.policies.fields import Field
 
 _TIME_TO_SCHEDULE = timedelta(seconds=15)
 

@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from backscan.fields import Field
 from backscan.health.status import Health, in_progress
 from backscan.objects import Json, dig, group_of
-from backscan.policies.fields import Field
 
 
 class Condition(NamedTuple):

@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from backscan.errors import ExpressionSyntaxError
+from backscan.fields import Field
 from backscan.objects import Json
-from backscan.policies.fields import Field
 
 
 class EntrySource(NamedTuple):
@@ -46,7 +46,7 @@ def source_of(entry: Json) -> EntrySource:
 
 def projected(entry: Json, projection: str, data: Any) -> Any:
     """Raises PolicyError and EvaluationError."""
-    from backscan.jmespath.query import compile_query
+    from backscan.languages.jmespath.query import compile_query
 
     projections = Field(entry)["spec"]["projections"]
     for each in projections.elements():

@@ -59,7 +59,7 @@ class Lookups:
         return view
 
     @contextmanager
-    def discretion(self, asker: str, *, knows_secret: bool) -> Iterator[None]:
+    def guarding_secrets(self, asker: str, *, knows_secret: bool) -> Iterator[None]:
         """A failure names the address that was asked for, which a Secret's value can be part of."""
         secret_reads, gaps = self.secret_reads, self.gaps.copy()
         try:

@@ -1,1 +1,1 @@
-"""Policy documents and the one compiled form that every kind of policy takes."""
+"""The types that every family of policy compiles to. Nothing here imports a family."""

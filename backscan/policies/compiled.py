@@ -1,16 +1,13 @@
-"""The one form that every kind of policy compiles to."""
+"""What compiled rules are handed, and what the validating ones compile to."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from backscan.cluster.catalog import ResourceType
 from backscan.lookups.lookups import Lookups
 from backscan.objects import Json, Ref, dig
-from backscan.results import PolicyInfo, Verdict
-
-if TYPE_CHECKING:
-    from backscan.mutation.rule import MutationRule
+from backscan.results import Verdict
 
 
 class Subject:
@@ -93,20 +90,3 @@ class Validation:
     cautions: tuple[Caution, ...] = ()
     # The policy's `status.autogen`.
     autogen: Json = field(default_factory=dict)
-
-
-@dataclass(frozen=True, slots=True)
-class Policy:
-    """A compiled policy, with its exceptions built in."""
-
-    info: PolicyInfo
-    document: Json
-    # Changes whenever the policy, one of its companions or the engine does.
-    digest: str
-    validation: Validation
-    mutations: tuple["MutationRule", ...]
-
-    def scans(self, resource_type: ResourceType) -> bool:
-        if self.info.namespace and not resource_type.namespaced:
-            return False
-        return any(kind.matches(resource_type) for kind in self.validation.kinds)

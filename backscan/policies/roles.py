@@ -4,8 +4,8 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from backscan.errors import PolicyError
+from backscan.fields import Field
 from backscan.objects import Json, dig, group_of, qualified_name
-from backscan.policies.fields import Field
 
 CLASSIC_GROUP = "kyverno.io"
 CEL_GROUP = "policies.kyverno.io"

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 from cronsim import CronSim, CronSimError
 
 from backscan.errors import InputError
+from backscan.fields import Field
 from backscan.objects import Json
-from backscan.policies.fields import Field
 
 SCHEDULE_ANNOTATION = "backscan/schedule"
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from backscan.policies.fields import Field
+from backscan.fields import Field
 from backscan.values.wildcards import compile_wildcard, has_wildcard
 
 Selector = Callable[[Mapping[str, str]], bool]

@@ -31,7 +31,7 @@ log = structlog.get_logger()
 def register_tasks(app: Celery, runtime: Callable[[], Runtime]) -> None:
     def task(name: str, **options: Any) -> Callable[[Callable[..., Any]], Any]:
         register = app.task(name=name, shared=False, throws=(BackscanError,), **options)
-        return lambda function: register(_discreet(function))
+        return lambda function: register(_redacted(function))
 
     def request(name: str) -> Callable[[Callable[..., Any]], Any]:
         register = task(name, reject_on_worker_lost=True, max_retries=_RETRIES)
@@ -103,7 +103,7 @@ def _persistent(function: Callable[..., T]) -> Callable[..., T]:
     return call
 
 
-def _discreet(function: Callable[..., T]) -> Callable[..., T]:
+def _redacted(function: Callable[..., T]) -> Callable[..., T]:
     """Celery logs and stores whatever a task raises."""
 
     @wraps(function)

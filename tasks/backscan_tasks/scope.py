@@ -11,7 +11,7 @@ from backscan.cluster.protocol import Cluster
 from backscan.files.documents import Document
 from backscan.health.checks import HealthChecks
 from backscan.lookups.lookups import Lookups
-from backscan.policies.compiled import Policy
+from backscan.policies.policy import Policy
 from backscan.policies.roles import DocumentKey
 from backscan.text import bounded
 from backscan_models import bulk, ledger, runs

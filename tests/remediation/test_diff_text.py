@@ -5,7 +5,7 @@ import textwrap
 import pytest
 import yaml
 
-from backscan.mutation.diffs import patch_between
+from backscan.changes.diffs import patch_between
 from backscan_tasks.remediation.diff_text import diff_text
 
 

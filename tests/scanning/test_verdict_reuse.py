@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from backscan import clock
-from backscan.scanning.scanner import Scanner
+from backscan.engine.scanning.scanner import Scanner
 from tests.support.result_writes import ResultWrites
 from tests.support.samples import (
     cel_policy,
@@ -114,7 +114,7 @@ def test_an_exception_ends_when_the_clock_passes_its_expiry(local, monkeypatch):
         def now(cls, tz=None):
             return expiry + timedelta(seconds=1)
 
-    monkeypatch.setattr("backscan.policies.policy_set.datetime", Later)
+    monkeypatch.setattr("backscan.compiler.policy_set.datetime", Later)
     assert scanned(local, policies, [CART]) == ["fail"]
 
 

@@ -1,8 +1,8 @@
 """Compiles policies and scans with them, with no files and no database."""
 
 from backscan import api
+from backscan.compiler.policy_set import PolicySet
 from backscan.files.documents import Document
-from backscan.policies.policy_set import PolicySet
 
 
 def compiled(*documents, now=None):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from backscan.cel.program import compile_expression
 from backscan.errors import EvaluationError
+from backscan.languages.cel.program import compile_expression
 
 POD = {
     "metadata": {"name": "cart", "labels": {"app.kubernetes.io/name": "shop"}, "annotations": None},

@@ -3,8 +3,8 @@
 import jsonpatch
 
 from backscan.cluster.files.cluster import FileCluster
+from backscan.engine.mutation.planner import Planner
 from backscan.lookups.lookups import Lookups
-from backscan.mutation.planner import Planner
 from tests.support.classic_policies import policy
 from tests.support.evaluation import compiled
 from tests.support.samples import api_version_of, parsed, resource, resource_rule

@@ -2,9 +2,9 @@
 
 import yaml
 
-from backscan.podsecurity.exclusions import compile_exclusions
-from backscan.podsecurity.rule import compile_pod_security
-from backscan.policies.fields import Field
+from backscan.engine.podsecurity.exclusions import compile_exclusions
+from backscan.engine.podsecurity.rule import compile_pod_security
+from backscan.fields import Field
 
 
 def container(name="app", *, context="{}", **fields):

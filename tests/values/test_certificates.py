@@ -4,7 +4,7 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
-from backscan.jmespath.query import compile_query
+from backscan.languages.jmespath.query import compile_query
 from backscan.values.certificates import decode_certificate
 from tests.support.certificates import self_signed
 

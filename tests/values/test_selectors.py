@@ -1,7 +1,7 @@
 import pytest
 
 from backscan.errors import PolicyError
-from backscan.policies.fields import Field
+from backscan.fields import Field
 from backscan.values.selectors import compile_selector
 
 

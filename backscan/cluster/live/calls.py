@@ -44,7 +44,7 @@ class Caller:
         self._transport = Transport(endpoint)
 
     def call(
-        self, request: Request, action: str, *, writes: bool = False, discreet: bool = True
+        self, request: Request, action: str, *, writes: bool = False, redact: bool = True
     ) -> bytes:
         """The body of a successful answer. `action` is like "list pods", for error texts.
 
@@ -60,7 +60,7 @@ class Caller:
         else:
             if 200 <= response.status < 300:
                 return response.body
-            failure = refusal(Status.of(response), action, self._address, discreet=discreet)
+            failure = refusal(Status.of(response), action, self._address, redact=redact)
         # After a lost answer, a conflict may be with this very write.
         if writes and attempts.may_have_landed:
             raise UnknownOutcomeError(f"the write may or may not have landed: {failure}")

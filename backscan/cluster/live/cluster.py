@@ -152,13 +152,13 @@ class LiveCluster:
         resource_version: str,
         subresource: str = "",
         dry_run: bool = False,
-        discreet: bool = False,
+        redact: bool = False,
     ) -> Json:
         """Applies a JSON Patch to exactly that version of that object, and returns the result.
 
         Nothing was written after a ConflictError (it has changed), NotFoundError (it is gone, even
         if another has its name), ForbiddenError, RefusedError or ClusterUnavailableError, except
-        for the last one's subclass UnknownOutcomeError. `discreet` keeps values out of errors.
+        for the last one's subclass UnknownOutcomeError. `redact` keeps values out of errors.
         """
         action = f"{_action('patch', resource_type, '', subresource)} "
         action += qualified_name(namespace, name)
@@ -179,7 +179,7 @@ class LiveCluster:
         )
         try:
             body = self._caller.call(
-                request, action, writes=not dry_run, discreet=discreet or resource_type.is_secret
+                request, action, writes=not dry_run, redact=redact or resource_type.is_secret
             )
         except (ConflictError, RefusedError) as refusal:
             # The server applies a patch before it compares versions, so a patch that no longer

@@ -90,11 +90,11 @@ class Status:
         return self.code >= 500 and not self.denial and not _WEBHOOK_DOWN.search(self.message)
 
 
-def refusal(status: Status, action: str, address: str, *, discreet: bool) -> ClusterError:
-    """With `discreet`, not even an offending value or a map's key is quoted."""
+def refusal(status: Status, action: str, address: str, *, redact: bool) -> ClusterError:
+    """With `redact`, not even an offending value or a map's key is quoted."""
     answer = f"{status.code} {responses.get(status.code, '')}".strip()
     if denial := status.denial:
-        why = "" if discreet else _shortened(status.message[denial.end() :])
+        why = "" if redact else _shortened(status.message[denial.end() :])
         denier = next(filter(None, denial.groups()))
         return RefusedError(f"cannot {action}: denied by {denier}" + (f": {why}" if why else ""))
     if status.is_transient:
@@ -114,16 +114,16 @@ def refusal(status: Status, action: str, address: str, *, discreet: bool) -> Clu
             return ConflictError(f"cannot {action}: it has changed since it was read")
         case 410:
             return ListingExpiredError(f"cannot {action}: the listing expired before its last page")
-    causes = [_cause_text(cause, discreet) for cause in status.causes[:_MOST_CAUSES]]
-    if status.code == 403 and not causes and not discreet:
+    causes = [_cause_text(cause, redact) for cause in status.causes[:_MOST_CAUSES]]
+    if status.code == 403 and not causes and not redact:
         causes = [_shortened(status.message.partition(" forbidden: ")[2])]
     return RefusedError(f"cannot {action}: {'; '.join(causes) or f'the server answered {answer}'}")
 
 
-def _cause_text(cause: _Cause, discreet: bool) -> str:
+def _cause_text(cause: _Cause, redact: bool) -> str:
     # Strict decoding blames a field named "patch", whose value is the whole object.
     is_whole = cause.field in ("patch", "", "<nil>")
-    if discreet:
+    if redact:
         text = _REASONS.get(cause.reason, "invalid value")
         if is_whole:
             return "unknown field" if "strict decoding error" in cause.message else text

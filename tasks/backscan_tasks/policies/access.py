@@ -5,8 +5,9 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from backscan.cluster.catalog import Catalog, ResourceType
-from backscan.policies.compiled import KindSelector, Policy
+from backscan.policies.compiled import KindSelector
 from backscan.policies.needed_kinds import selected_types, unserved
+from backscan.policies.policy import Policy
 from backscan_models.tables import Action
 from backscan_tasks.deployment import Deployment
 

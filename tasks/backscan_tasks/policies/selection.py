@@ -7,11 +7,11 @@ from functools import lru_cache
 import msgspec
 from sqlmodel import Session
 
+from backscan.compiler.policy_set import PolicySet
 from backscan.errors import InputError, PolicyError
 from backscan.files.documents import Document
 from backscan.health.entries import is_health_document
 from backscan.objects import dig
-from backscan.policies.policy_set import PolicySet
 from backscan.policies.roles import DocumentKey, Role
 from backscan.policies.schedules import schedule_of
 from backscan.values.wildcards import wildcard_match

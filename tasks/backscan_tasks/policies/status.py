@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from sqlmodel import Session
 
+from backscan.apirules.strategy import set_condition
 from backscan.objects import Json, dig
 from backscan.policies.roles import CEL_GROUP, DocumentKey
-from backscan.strategy import set_condition
 from backscan.text import bounded
 from backscan_models.documents import documents_for, lock_documents
 from backscan_models.tables import StoredDocument, now

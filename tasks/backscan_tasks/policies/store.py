@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlmodel import Session
 
-from backscan import strategy
+from backscan.apirules import strategy
 from backscan.errors import ConflictError, InputError, PolicyError
 from backscan.files.documents import Document
 from backscan.objects import Json

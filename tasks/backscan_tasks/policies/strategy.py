@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable
 
+from backscan.apirules.strategy import FieldProblem, Strategy
+from backscan.compiler.documents import check_companion, compile_policy
+from backscan.compiler.policy_set import located
 from backscan.errors import PolicyError
 from backscan.files.documents import Document
 from backscan.health.checks import HealthChecks
 from backscan.health.entries import is_health_document
 from backscan.objects import Json, dig
 from backscan.policies.compiled import Companions
-from backscan.policies.compiler import check_companion, compile_policy
-from backscan.policies.policy_set import located
 from backscan.policies.roles import Role, key_of, kind_of, placed
 from backscan.policies.schedules import schedule_of
-from backscan.strategy import FieldProblem, Strategy
 
 HEALTH_KIND = "HealthChecks"
 _HEALTH_LIST = "healthCheckExprs"

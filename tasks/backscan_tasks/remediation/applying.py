@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from backscan.changes.side_effects import RESTARTS
 from backscan.errors import InputError
-from backscan.mutation.side_effects import RESTARTS
 from backscan.text import counted
 from backscan_models.plans import changes_of, get_plan, target_of
 from backscan_models.tables import CanaryStatus, ChangeRow, ChangeStatus, PlanRow

@@ -9,8 +9,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from backscan.changes.diffs import steps_of
 from backscan.files.yaml_text import dump_yaml
-from backscan.mutation.diffs import steps_of
 from backscan.objects import Json
 from backscan.secrets import MASK
 

@@ -3,15 +3,15 @@
 from functools import cache
 from typing import TYPE_CHECKING
 
+from backscan.apirules.preflight import foresee
+from backscan.changes.change import Change
+from backscan.changes.edits import ABSENT, describe_path, finest_edits, value_at
 from backscan.errors import (
     ClusterError,
     ClusterUnavailableError,
     ConflictError,
     NotFoundError,
 )
-from backscan.mutation.change import Change
-from backscan.mutation.edits import ABSENT, describe_path, finest_edits, value_at
-from backscan.mutation.preflight import foresee
 from backscan.objects import Json
 from backscan.text import bounded
 from backscan.values.equality import json_equal

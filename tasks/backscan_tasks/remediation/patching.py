@@ -32,7 +32,7 @@ def send(
             resource_version=version,
             subresource=subresource,
             dry_run=dry_run,
-            discreet=change.sensitive,
+            redact=change.sensitive,
         )
         version = stored["metadata"]["resourceVersion"]
         yield stored

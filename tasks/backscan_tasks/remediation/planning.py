@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
+from backscan.changes.change import Change, Plan
+from backscan.changes.edits import edits_between
+from backscan.changes.side_effects import side_effects
 from backscan.cluster.protocol import Cluster
+from backscan.engine.mutation.planner import Planner
 from backscan.lookups.lookups import Lookups
-from backscan.mutation.change import Change, Plan
-from backscan.mutation.edits import edits_between
-from backscan.mutation.planner import Planner
-from backscan.mutation.side_effects import side_effects
 from backscan.objects import Json
 from backscan_models.lanes import lane_of
 from backscan_models.tables import Action, ChangeRow, PlanRow, Trigger

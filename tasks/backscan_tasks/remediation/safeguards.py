@@ -4,8 +4,8 @@ from collections.abc import Callable
 from datetime import timedelta
 from time import sleep
 
+from backscan.changes.side_effects import UNSETTLED
 from backscan.errors import InputError
-from backscan.mutation.side_effects import UNSETTLED
 from backscan.objects import Ref
 from backscan.values.wildcards import wildcard_match
 from backscan_models.plans import failed_canaries, target_of

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from backscan.changes.undo import with_stored_values
 from backscan.cluster.shapes import Shape
 from backscan.errors import ClusterUnavailableError
-from backscan.mutation.undo import with_stored_values
 from backscan.objects import Json
 from backscan.secrets import is_secret, masked
 from backscan.text import bounded

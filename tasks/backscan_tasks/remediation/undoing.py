@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from backscan.changes.undo import undo_patch
 from backscan.errors import (
     ClusterError,
     ClusterUnavailableError,
@@ -9,7 +10,6 @@ from backscan.errors import (
     NotFoundError,
     UnknownOutcomeError,
 )
-from backscan.mutation.undo import undo_patch
 from backscan.text import bounded, counted
 from backscan_models.plans import changes_of, get_plan
 from backscan_models.tables import ChangeRow, ChangeStatus, now

@@ -7,6 +7,11 @@ rules that still call for the same change, from the same old values, mean that i
 
 from functools import cached_property
 
+from backscan.changes.change import Change
+from backscan.changes.edits import ABSENT, finest_edits, value_at
+from backscan.changes.side_effects import UNSETTLED
+from backscan.changes.undo import is_applied, same_change
+from backscan.engine.mutation.planner import Planner
 from backscan.errors import (
     ClusterError,
     ConflictError,
@@ -15,11 +20,6 @@ from backscan.errors import (
     RefusedError,
     UnknownOutcomeError,
 )
-from backscan.mutation.change import Change
-from backscan.mutation.edits import ABSENT, finest_edits, value_at
-from backscan.mutation.planner import Planner
-from backscan.mutation.side_effects import UNSETTLED
-from backscan.mutation.undo import is_applied, same_change
 from backscan.objects import Json
 from backscan_models.tables import ChangeRow, ChangeStatus
 from backscan_tasks.remediation.planning import edits_of, planner_for

@@ -9,10 +9,10 @@ import msgspec
 
 from backscan.cluster.catalog import ResourceType
 from backscan.digests import digest_of
+from backscan.engine.scanning.scanner import Answer, Scanner
 from backscan.errors import EvaluationError
 from backscan.objects import Ref
 from backscan.results import Outcome, Verdict
-from backscan.scanning.scanner import Answer, Scanner
 from backscan.workloads import Placement, placement_of
 from backscan_models.ledger import Sighting, Update
 from backscan_models.object_states import ObjectState

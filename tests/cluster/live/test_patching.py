@@ -158,7 +158,7 @@ LEAKY_PATCHES = [
 
 
 @pytest.mark.parametrize("operations", LEAKY_PATCHES)
-def test_discretion_withholds_values_and_is_automatic_for_secrets(
+def test_redaction_withholds_values_and_is_automatic_for_secrets(
     cluster, control_plane, namespace, cart, operations
 ):
     metadata = {"name": "key", "namespace": namespace}
@@ -167,7 +167,7 @@ def test_discretion_withholds_values_and_is_automatic_for_secrets(
     )
     for error in (
         failure_of(cluster, secret, operations, SECRETS),
-        failure_of(cluster, cart, operations, discreet=True),
+        failure_of(cluster, cart, operations, redact=True),
     ):
         assert isinstance(error, RefusedError)
         assert CANARY not in str(error)
@@ -212,7 +212,7 @@ def test_a_policys_denial_is_a_refusal_not_a_missing_permission(
     assert str(error).endswith(
         f"denied by ValidatingAdmissionPolicy '{namespace}': pods are frozen"
     )
-    assert "frozen" not in str(failure_of(cluster, cart, LABEL, discreet=True))
+    assert "frozen" not in str(failure_of(cluster, cart, LABEL, redact=True))
 
 
 def test_a_dead_webhook_is_an_outage_that_wrote_nothing(cluster, admission, namespace, cart):

@@ -25,9 +25,9 @@ def compare(
     output: options.PlainFormat = options.Plain.TABLE,
 ) -> None:
     """Show the objects on which two sets of policies disagree. Nothing is stored."""
+    from backscan.engine.scanning.direct import scan_directly
     from backscan.lookups.lookups import Lookups
     from backscan.reports import comparison, comparison_writers
-    from backscan.scanning.direct import scan_directly
     from backscan_worker.cli.inputs import open_objects, read_selection, require_policies
     from backscan_worker.settings import load_deployment
 

@@ -1,0 +1,1 @@
+"""What an API server accepts and stores, worked out without one."""

@@ -1,0 +1,126 @@
+"""Hands each document to the family of policies that understands it.
+
+A family is imported when a document needs it, which keeps start-up short.
+"""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from backscan.digests import digest_of
+from backscan.fields import Field
+from backscan.objects import Json, dig
+from backscan.policies.compiled import FOR_PLANS, Companions, LeftOut, Validation
+from backscan.policies.policy import Policy
+from backscan.policies.roles import (
+    CLASSIC_GROUP,
+    KINDS,
+    DocumentKey,
+    Role,
+    key_of,
+    references,
+)
+from backscan.results import SEVERITIES, PolicyInfo
+from backscan.text import storable
+from backscan.version import VERSION
+
+# Kyverno deletes an object at the time in this label, which is how a classic exception expires.
+TTL_LABEL = "cleanup.kyverno.io/ttl"
+_REPORTS_OFF_LABEL = "reports.kyverno.io/disabled"
+
+
+def compile_policy(document: Json, companions: Companions) -> Policy:
+    from backscan.compiler.mutations import compile_mutations
+
+    key = key_of(document)
+    Field(document)["spec"].required().mapping()
+    unsupported = KINDS[key.group, key.kind].unsupported
+    if unsupported:
+        validation = _leaving_out(unsupported, is_unsupported=True)
+    else:
+        validation = _compile_validation(key, document, companions)
+    if _REPORTS_OFF_LABEL in Field(document)["metadata"]["labels"].mapping():
+        validation = _leaving_out(f"it has the label {_REPORTS_OFF_LABEL}")
+    return Policy(
+        info=info_of(document),
+        document=document,
+        digest=digest_of([VERSION, document, companions]),
+        validation=validation,
+        mutations=() if unsupported else compile_mutations(document, companions),
+    )
+
+
+def info_of(document: Json) -> PolicyInfo:
+    key = key_of(document)
+
+    def annotation(name: str) -> str:
+        value = dig(document, "metadata", "annotations", f"policies.kyverno.io/{name}")
+        return "" if value is None else storable(str(value))
+
+    return PolicyInfo(
+        kind=key.kind,
+        namespace=storable(key.namespace),
+        name=storable(key.name),
+        source=KINDS[key.group, key.kind].source,
+        severity=annotation("severity") if annotation("severity") in SEVERITIES else "",
+        category=annotation("category"),
+        # An unquoted `false` in a file arrives as a boolean.
+        scored=annotation("scored") not in ("false", "False"),
+    )
+
+
+def check_companion(document: Json) -> None:
+    """Raises PolicyError for a bad exception, binding or global context entry."""
+    key = key_of(document)
+    role = key.role
+    Field(document)["spec"].required().mapping()
+    if role is Role.GLOBAL_ENTRY:
+        return
+    references(document)
+    expiry_of(document)
+    if key.group == CLASSIC_GROUP:
+        from backscan.engine.classic.exceptions import check_exception
+
+        check_exception(document)
+    else:
+        from backscan.engine.cel import bindings, exceptions
+
+        (bindings.check_binding if role is Role.BINDING else exceptions.check_exception)(document)
+
+
+def expiry_of(exception: Json) -> datetime | None:
+    field = Field(exception)["spec"]["expiresAt"]
+    if not field.present:
+        return _deletion_time(exception)
+    remedy = "write it like 2030-01-31T00:00:00Z"
+    try:
+        expiry = datetime.fromisoformat(field.text())
+    except ValueError:
+        raise field.error("is not a time", remedy) from None
+    if expiry.tzinfo is None:
+        raise field.error("has no time zone", remedy)
+    return expiry
+
+
+def _deletion_time(exception: Json) -> datetime | None:
+    """None also for a duration, which counts from a creation that a file does not record."""
+    label = str(dig(exception, "metadata", "labels", TTL_LABEL))
+    for form in ("%Y-%m-%dT%H%M%SZ", "%Y-%m-%d"):
+        with suppress(ValueError):
+            return datetime.strptime(label, form).replace(tzinfo=UTC)
+    return None
+
+
+def _compile_validation(key: DocumentKey, document: Json, companions: Companions) -> Validation:
+    if key.group == CLASSIC_GROUP:
+        from backscan.engine.classic import policy as classic
+
+        return classic.compile_validation(document, companions)
+    if key.only_mutates:
+        return _leaving_out(FOR_PLANS)
+    from backscan.engine.cel.compile import compile_validation
+
+    return compile_validation(document, companions)
+
+
+def _leaving_out(reason: str, *, is_unsupported: bool = False) -> Validation:
+    return Validation(left_out=(LeftOut("", reason, is_unsupported),))

@@ -1,0 +1,32 @@
+"""`matchConditions` and `celPreconditions`."""
+
+from backscan.engine.cel.environment import Environment, Scope
+from backscan.errors import EvaluationError
+from backscan.fields import Field
+
+
+def ignores_failures(spec: Field) -> bool:
+    return spec["failurePolicy"].choice("Fail", "Ignore") == "Ignore"
+
+
+class Conditions:
+    """A list of named expressions that must all be true. It is falsy if there are none."""
+
+    def __init__(self, field: Field, environment: Environment) -> None:
+        self.tests = [environment.compile(each["expression"]) for each in field.elements()]
+
+    def __bool__(self) -> bool:
+        return bool(self.tests)
+
+    def hold(self, scope: Scope, *, ignore_failures: bool = False) -> bool:
+        """A false condition beats a broken one, which otherwise raises its EvaluationError."""
+        failure = None
+        for test in self.tests:
+            try:
+                if not test.holds(scope):
+                    return False
+            except EvaluationError as error:
+                failure = failure or error
+        if failure and not ignore_failures:
+            raise failure
+        return failure is None

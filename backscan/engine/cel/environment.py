@@ -1,0 +1,142 @@
+"""What a policy's expressions can name, bound when they first use it."""
+
+from typing import Any
+
+from backscan.engine.cel.shared_variables import shared_if_possible
+from backscan.errors import EvaluationError
+from backscan.fields import Field
+from backscan.languages.cel.dialects import Dialect
+from backscan.languages.cel.library.lookups import lookup_bindings
+from backscan.languages.cel.program import LazyFields, Program, TooCostlyError, compile_expression
+from backscan.objects import Json
+from backscan.policies.compiled import Caution, Subject
+
+_NAMES = ("object", "oldObject", "request", "namespaceObject", "variables")
+_NO_ALLOWANCES: Json = {"allowedImages": [], "allowedValues": []}
+
+
+class UndecidedError(EvaluationError):
+    """The fault lies with the policy or the cluster, and says nothing about the object."""
+
+
+class Expression:
+    """One compiled field of a policy."""
+
+    __slots__ = ("_quoted", "evaluate", "program")
+
+    def __init__(self, program: Program, *, quoted: bool) -> None:
+        self.program = program
+        self.evaluate = program.evaluate
+        self._quoted = quoted
+
+    def holds(self, scope: "Scope") -> bool:
+        try:
+            value = self.evaluate(scope)
+            if value is True or value is False:
+                return value
+            raise EvaluationError("the expression must evaluate to a bool")
+        except EvaluationError as error:
+            if not self._quoted:
+                raise
+            undecided = self.program.cautions or isinstance(error, UndecidedError | TooCostlyError)
+            problem = f"expression '{self.program.text}' resulted in error: {error}"
+            raise (UndecidedError if undecided else EvaluationError)(problem) from None
+
+
+class Scope(dict[str, Any]):
+    """The bindings of one evaluation. Assign a name, such as `params`, to set or override it."""
+
+    __slots__ = ("environment", "subject")
+    environment: "Environment"
+    subject: Subject
+
+    def __missing__(self, name: str) -> Any:
+        value = self[name] = self.environment.bind(name, self)
+        return value
+
+
+class Environment:
+    """Compiles the expressions of one policy or rule, and gathers their cautions.
+
+    The dialect also settles where Kyverno's CEL policies and Kubernetes' bind names differently.
+    """
+
+    def __init__(
+        self, dialect: Dialect, variables: Field | None = None, *, policy_namespace: str = ""
+    ) -> None:
+        self.cautions: list[Caution] = []
+        self._dialect = dialect
+        self._policy_namespace = policy_namespace
+        self._native = dialect is Dialect.KUBERNETES
+        self._names = (*_NAMES, "params" if self._native else "exceptions")
+        self._variables = {
+            each["name"].required().text(): shared_if_possible(
+                self.compile(each["expression"]).program
+            )
+            for each in (variables.elements() if variables else ())
+        }
+
+    def compile(self, field: Field) -> Expression:
+        program = field.compiled(
+            lambda text: compile_expression(text, dialect=self._dialect, variables=self._names)
+        )
+        self.cautions += (Caution(field.path, message) for message in program.cautions)
+        return Expression(program, quoted=self._native)
+
+    def scope(self, subject: Subject) -> Scope:
+        scope = Scope(object=subject.resource)
+        scope.environment = self
+        scope.subject = subject
+        return scope
+
+    def bind(self, name: str, scope: Scope) -> Any:
+        """Raises KeyError for a name that means nothing here."""
+        subject = scope.subject
+        match name:
+            case "variables":
+                return LazyFields(self._variables, scope)
+            case "request":
+                return request_of(subject, with_object=not self._native)
+            case "namespaceObject":
+                return self._namespace(subject)
+            case "oldObject":
+                return None if self._native else {}
+            case "params" if self._native:
+                return None
+            case "exceptions" if not self._native:
+                return _NO_ALLOWANCES
+            case _ if not self._native:
+                return lookup_bindings(subject.lookups, self._policy_namespace)[name]
+        raise KeyError(name)
+
+    def _namespace(self, subject: Subject) -> Json | None:
+        name = subject.ref.namespace
+        try:
+            found = subject.lookups.namespace(name) if name else None
+        except EvaluationError as error:
+            raise UndecidedError(str(error)) from None
+        if found is None and name and self._native:
+            return {"metadata": {"name": name}, "spec": {}, "status": {}}
+        return found
+
+
+def request_of(subject: Subject, *, with_object: bool = True) -> Json:
+    """The admission request that would create the object, made by nobody."""
+    served = subject.type
+    kind = {"group": served.group, "version": served.version, "kind": served.kind}
+    resource = {"group": served.group, "version": served.version, "resource": served.plural}
+    return {
+        "uid": "",
+        "kind": kind,
+        "resource": resource,
+        "requestKind": kind,
+        "requestResource": resource,
+        "name": subject.ref.name,
+        **({"namespace": subject.ref.namespace} if subject.ref.namespace else {}),
+        "operation": "CREATE",
+        "userInfo": {},
+        "object": subject.resource if with_object else None,
+        "oldObject": None,
+        "dryRun": False,
+        "options": None,
+    }

@@ -1,0 +1,100 @@
+"""Kubernetes' own ValidatingAdmissionPolicy."""
+
+from collections.abc import Sequence
+
+from backscan.cluster.catalog import ResourceType
+from backscan.engine.cel.bindings import Binding, compile_bindings
+from backscan.engine.cel.conditions import ignores_failures
+from backscan.engine.cel.constraints import Constraints
+from backscan.engine.cel.exceptions import Exceptions, noting_whether_it_would_fail
+from backscan.engine.cel.native_checks import NativeChecks
+from backscan.errors import EvaluationError
+from backscan.fields import Field
+from backscan.objects import Json
+from backscan.policies.compiled import Caution, Companions, Judge, Subject, Validation
+from backscan.results import Outcome, Verdict
+
+_PASSED = Verdict("", Outcome.PASS, "")
+_SKIPPED = Verdict("", Outcome.SKIP, "match conditions aren't met")
+_GRAVITY = {Outcome.SKIP: 0, Outcome.PASS: 1, Outcome.ERROR: 2, Outcome.FAIL: 3}
+
+
+def compile_native_policy(document: Json, companions: Companions) -> Validation:
+    spec = Field(document)["spec"].only(
+        "matchConstraints",
+        "matchConditions",
+        "paramKind",
+        "variables",
+        "validations",
+        "auditAnnotations",
+        "failurePolicy",
+    )
+    constraints = Constraints(spec["matchConstraints"])
+    checks = NativeChecks(
+        spec,
+        conditions=spec["matchConditions"],
+        validations=spec["validations"],
+        passed=_PASSED,
+        skipped=_SKIPPED,
+        ignore_failures=ignores_failures(spec),
+    )
+    bindings = compile_bindings(spec, companions.bindings)
+    exceptions = Exceptions(companions.scan_exceptions)
+    cautions = list(checks.cautions)
+    if spec["paramKind"].present and not companions.bindings:
+        cautions.append(Caution("spec.paramKind", "no binding is given, so `params` is null"))
+    return Validation(
+        kinds=constraints.kinds(),
+        judge_for=lambda each: _judge(each, constraints, bindings, exceptions, checks),
+        plain_messages={"": checks.plain_message},
+        cautions=tuple(cautions),
+    )
+
+
+def _judge(
+    resource_type: ResourceType,
+    constraints: Constraints,
+    bindings: list[Binding],
+    exceptions: Exceptions,
+    checks: NativeChecks,
+) -> Judge:
+    if not constraints.covers(resource_type):
+        return lambda _subject: ()
+    selects = constraints.filter_for(resource_type)
+    bound = [
+        (binding, binding.constraints.filter_for(resource_type))
+        for binding in bindings
+        if binding.constraints.covers(resource_type)
+    ]
+
+    def judge(subject: Subject) -> Sequence[Verdict]:
+        try:
+            if selects and not selects(subject):
+                return ()
+            verdicts = [
+                _under(binding, checks, subject)
+                for binding, narrows in bound
+                if not narrows or narrows(subject)
+            ]
+            if not verdicts:
+                return ()
+            exempted = exceptions.waiver(subject).verdict if exceptions else None
+        except EvaluationError as error:
+            return (Verdict("", Outcome.ERROR, str(error)),)
+        verdict = _gravest(verdicts)
+        return (noting_whether_it_would_fail(exempted, verdict) if exempted else verdict,)
+
+    return judge
+
+
+def _under(binding: Binding, checks: NativeChecks, subject: Subject) -> Verdict:
+    try:
+        verdict = _gravest([checks.verdict(subject, each) for each in binding.params(subject)])
+    except EvaluationError as error:
+        verdict = Verdict("", Outcome.ERROR, str(error))
+    return verdict._replace(properties=(("binding", binding.name),)) if binding.name else verdict
+
+
+def _gravest(verdicts: list[Verdict]) -> Verdict:
+    """An object has one result, and a binding that passes it must not hide one that does not."""
+    return max(verdicts, key=lambda verdict: _GRAVITY[verdict.outcome], default=_PASSED)

@@ -1,0 +1,108 @@
+"""Kyverno's ValidatingPolicy and NamespacedValidatingPolicy."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+from backscan.cluster.catalog import ResourceType
+from backscan.engine.cel import autogen
+from backscan.engine.cel.conditions import ignores_failures
+from backscan.engine.cel.constraints import Constraints, Filter
+from backscan.engine.cel.exceptions import Exceptions, noting_whether_it_would_fail
+from backscan.engine.cel.kyverno_checks import KyvernoChecks, errored
+from backscan.errors import EvaluationError
+from backscan.fields import Field
+from backscan.objects import Json
+from backscan.policies.compiled import Caution, Companions, Judge, LeftOut, Subject, Validation
+from backscan.results import Verdict
+
+_SPEC_FIELDS = (
+    "matchConstraints",
+    "matchConditions",
+    "variables",
+    "validations",
+    "auditAnnotations",
+    "validationActions",
+    "failurePolicy",
+    "evaluation",
+    "autogen",
+    "webhookConfiguration",
+)
+
+
+def compile_validating_policy(document: Json, companions: Companions) -> Validation:
+    root = Field(document)
+    spec = root["spec"].only(*_SPEC_FIELDS)
+    policy_namespace = root["metadata"]["namespace"].text()
+    constraints = Constraints(spec["matchConstraints"], policy_namespace=policy_namespace)
+    checks = KyvernoChecks(spec, policy_namespace)
+    generated = autogen.generate(spec)
+    cautions = tuple(checks.cautions)
+    if not spec["validations"].elements():
+        cautions += (Caution("spec.validations", "is empty, so every object passes"),)
+    if reason := _why_left_out(root):
+        left_out = (LeftOut("", reason),)
+        return Validation(
+            left_out=left_out, cautions=cautions, autogen=autogen.status_of(generated)
+        )
+
+    exceptions = Exceptions(
+        companions.scan_exceptions,
+        policy_namespace=policy_namespace,
+        ignore_failures=ignores_failures(spec),
+    )
+    # A rewritten spec is compiled only if one of its controllers is scanned.
+    rewritten = [
+        (
+            Constraints(Field(each.spec)["matchConstraints"], policy_namespace=policy_namespace),
+            cache(partial(KyvernoChecks, Field(each.spec, "spec"), policy_namespace)),
+        )
+        for each in generated
+    ]
+
+    def judge_for(resource_type: ResourceType) -> Judge:
+        if constraints.covers(resource_type):
+            return _judge(constraints.filter_for(resource_type), exceptions, checks)
+        for controllers, compiled in rewritten:
+            if controllers.covers(resource_type):
+                return _judge(controllers.filter_for(resource_type), exceptions, compiled())
+        return lambda _subject: ()
+
+    generated_kinds = (kind for each, _ in rewritten for kind in each.kinds(generated=True))
+    return Validation(
+        kinds=(*constraints.kinds(), *generated_kinds),
+        judge_for=judge_for,
+        plain_messages={"": checks.plain_message},
+        cautions=cautions,
+        autogen=autogen.status_of(generated),
+    )
+
+
+def _why_left_out(root: Field) -> str:
+    evaluation = root["spec"]["evaluation"]
+    mode = evaluation["mode"].text()
+    if mode not in ("", "Kubernetes"):
+        return f"its evaluation mode is {mode}, which is not for Kubernetes objects"
+    if not evaluation["background"]["enabled"].flag(True):
+        return "background scanning is off"
+    if root["status"]["generated"].flag():
+        return "a ValidatingAdmissionPolicy generated from it takes its place"
+    if not root["spec"]["matchConstraints"].present:
+        return "it has no matchConstraints, so it matches nothing"
+    return ""
+
+
+def _judge(selects: Filter | None, exceptions: Exceptions, checks: KyvernoChecks) -> Judge:
+    if not selects and not exceptions:
+        return checks.judge
+
+    def judge(subject: Subject) -> Sequence[Verdict]:
+        try:
+            if selects and not selects(subject):
+                return ()
+            exempted, allowances = exceptions.waiver(subject) if exceptions else (None, None)
+        except EvaluationError as error:
+            return errored(error)
+        verdicts = checks.judge(subject, allowances)
+        return (noting_whether_it_would_fail(exempted, verdicts[0]),) if exempted else verdicts
+
+    return judge

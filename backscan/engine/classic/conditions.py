@@ -1,0 +1,134 @@
+"""Conditions, as in `preconditions`, `deny` and an exception's `conditions`."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from backscan.engine.classic.comparisons import COMPARISONS
+from backscan.engine.classic.membership import MEMBERSHIPS
+from backscan.engine.classic.scope import Scope
+from backscan.engine.classic.variables import compile_template, explained
+from backscan.errors import EvaluationError
+from backscan.fields import Field
+
+_OPERATORS = COMPARISONS | MEMBERSHIPS
+_SPELLINGS = {name.lower(): name for name in _OPERATORS}
+
+
+class Decision(NamedTuple):
+    holds: bool
+    # The messages of the conditions that decided it, with their variables as written.
+    message: str = ""
+
+
+# Raises EvaluationError.
+Conditions = Callable[[Scope], Decision]
+
+_HOLDS, _FAILS = Decision(True), Decision(False)
+
+
+class _Condition(NamedTuple):
+    test: Callable[[Scope], bool]
+    message: str
+    always_holds: bool
+
+
+def unconditional(_: Scope) -> Decision:
+    """What conditions compile to when they hold for every object, so a caller can drop them."""
+    return _HOLDS
+
+
+def compile_conditions(field: Field) -> Conditions:
+    """Reads `any` and `all`, or the older bare list, all of which must hold."""
+    if isinstance(field.value, list):
+        return _decider(None, _listed(field), ";")
+    field = _in_lower_case(field)
+    return _decider(_listed(field["any"]) if field["any"].present else None, _listed(field["all"]))
+
+
+def compile_guard(field: Field) -> Conditions:
+    """For conditions that hold back a write or an exemption, so that none may go unread."""
+    for stray in unread_parts(field):
+        raise stray.error("is not a known field", "put conditions in a list under any or all")
+    return compile_conditions(field)
+
+
+def unread_parts(field: Field) -> list[Field]:
+    """What stands beside `any` and `all`. Kyverno admits it, and passes over it."""
+    names = field.value if isinstance(field.value, dict) else ()
+    return [field[name] for name in names if name.lower() not in ("any", "all")]
+
+
+def unmet_message(decision: Decision) -> str:
+    """What a rule that is skipped by its preconditions says."""
+    return "; ".join(filter(None, ("preconditions not met", decision.message)))
+
+
+def _listed(field: Field) -> list[_Condition]:
+    return [_condition(_in_lower_case(each)) for each in field.elements()]
+
+
+def _in_lower_case(field: Field) -> Field:
+    return Field({name.lower(): each for name, each in field.mapping().items()}, field.path)
+
+
+def _condition(field: Field) -> _Condition:
+    # Kyverno admits any field here, so only one that may stand for a missing operand is refused.
+    if not field.mapping().keys() >= {"key", "value"}:
+        field.only("key", "operator", "value", "message")
+    written = field["operator"].required().text()
+    name = _SPELLINGS.get(written.lower()) or field["operator"].choice(*_OPERATORS)
+    operands = field["key"], field["value"]
+    key, value = map(
+        compile_template, map(_as_listed, operands) if name in MEMBERSHIPS else operands
+    )
+    holds = _OPERATORS[name]
+    key_of, value_of = key.render, value.render
+
+    def test(scope: Scope) -> bool:
+        side = "key"
+        try:
+            left = key_of(scope)
+            side = "value"
+            return holds(left, value_of(scope))
+        except EvaluationError as error:
+            raise explained(f"failed to substitute variables in condition {side}", error) from None
+
+    always_holds = key.constant and value.constant and holds(key.value, value.value)
+    return _Condition(test, field["message"].text(), always_holds)
+
+
+def _as_listed(operand: Field) -> Field:
+    """An integer written in a list keeps its digits, where any other prints like `2e+06`."""
+    if not isinstance(operand.value, list):
+        return operand
+    return Field([str(each) if type(each) is int else each for each in operand.value], operand.path)
+
+
+def _decider(
+    any_of: list[_Condition] | None, all_of: list[_Condition], separator: str = "; "
+) -> Conditions:
+    """Each list stops at the condition that decides it, so errors behind that one are harmless."""
+    if any_of is None and all(each.always_holds and not each.message for each in all_of):
+        return unconditional
+
+    def decide(scope: Scope) -> Decision:
+        holds = any_of is None
+        met: tuple[str, ...] = ()
+        unmet: tuple[str, ...] = ()
+        for test, message, _ in any_of or ():
+            if test(scope):
+                holds, met = True, (message,) if message else ()
+                break
+            if message:
+                unmet += (message,)
+        for test, message, _ in all_of:
+            if not test(scope):
+                holds, unmet = False, (*unmet, message) if message else unmet
+                break
+            if message:
+                met += (message,)
+        if holds:
+            return Decision(True, separator.join(met)) if met else _HOLDS
+        return Decision(False, separator.join(unmet)) if unmet else _FAILS
+
+    return decide

@@ -1,0 +1,59 @@
+"""What every `foreach` entry has, whether it validates or mutates."""
+
+from collections.abc import Callable
+from typing import Any
+
+from backscan import clock
+from backscan.engine.classic.conditions import compile_guard
+from backscan.engine.classic.context import compile_context
+from backscan.engine.classic.scope import Scope
+from backscan.engine.classic.variables import VARIABLE, query_of
+from backscan.errors import EvaluationError, UnsupportedError
+from backscan.fields import Field
+from backscan.languages.jmespath.query import compile_query
+
+
+class Loop:
+    """`depth` is 0 for an outermost loop."""
+
+    def __init__(self, field: Field, depth: int, policy_namespace: str) -> None:
+        self._list = field["list"].required().text()
+        # Kyverno admits a list in braces, though it then finds nothing; lint warns of it.
+        if not VARIABLE.search(self._list):
+            field["list"].compiled(compile_query)
+        self._names = f"element{depth}", f"elementIndex{depth}"
+        self._context: Callable[[Scope], Scope] | None = (
+            compile_context(field["context"], policy_namespace)
+            if field["context"].elements()
+            else None
+        )
+        self.preconditions = compile_guard(field["preconditions"])
+
+    def elements(self, scope: Scope) -> list[Any]:
+        """Callers pass over null elements. Raises EvaluationError, as for a missing list."""
+        found = scope.search(query_of(self._list))
+        return found if isinstance(found, list) else [found]
+
+    def elements_if_any(self, scope: Scope) -> list[Any]:
+        """A list that cannot be found is empty. Many rules loop over the same few lists."""
+        is_shared = scope.parent is None
+        if is_shared and self._list in scope.lists:
+            return scope.lists[self._list]
+        readings = clock.readings
+        try:
+            found = self.elements(scope)
+        except UnsupportedError:
+            raise
+        except EvaluationError:
+            found = []
+        if is_shared and readings == clock.readings:
+            scope.lists[self._list] = found
+        return found
+
+    def enter(self, scope: Scope, index: int, element: Any) -> Scope:
+        """The scope of one element, with the entry's own context."""
+        name, index_name = self._names
+        scope = scope.bind(
+            {"element": element, "elementIndex": index, name: element, index_name: index}
+        )
+        return self._context(scope) if self._context else scope

@@ -1,0 +1,59 @@
+"""Lists every place where an object breaks a pattern. Kyverno names only the first."""
+
+from typing import Any
+
+from backscan.engine.classic.misses import Miss, Step, path_of
+from backscan.engine.classic.scope import Scope
+from backscan.engine.pod_templates import CONTAINER_LISTS
+from backscan.objects import Json, dig
+from backscan.results import Properties, Verdict
+
+VIOLATIONS_PROPERTY = "violations"
+
+_SEPARATOR = ", "
+
+
+def violations(misses: list[Miss], scope: Scope, target: Json) -> Properties:
+    """`target` is what the pattern was held against: the resource, or an element of a loop."""
+    resource = scope["request"]["object"]
+    start = [] if target is resource else _steps_to(target, resource)
+    places = [
+        path_of(miss.steps) if start is None else _place(start + miss.steps, resource)
+        for miss in misses
+    ]
+    return ((VIOLATIONS_PROPERTY, _SEPARATOR.join(dict.fromkeys(places))),)
+
+
+def with_violations_of(failures: list[Verdict]) -> Verdict:
+    """The first failure, listing the violations of all."""
+    if len(failures) == 1:
+        return failures[0]
+    listed = _SEPARATOR.join(
+        dict.fromkeys(text for each in failures for _, text in each.properties)
+    )
+    return failures[0]._replace(properties=((VIOLATIONS_PROPERTY, listed),))
+
+
+def _steps_to(element: Json, resource: Json) -> list[Step] | None:
+    """None for an element that an expression made or a look-up gave."""
+    queue: list[tuple[list[Step], Any]] = [([], resource)]
+    for steps, value in queue:
+        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+            if child is element:
+                return [*steps, step]
+            if isinstance(child, (dict, list)):
+                queue.append(([*steps, step], child))
+    return None
+
+
+def _place(steps: list[Step], resource: Json) -> str:
+    value: Any = resource
+    is_container = False
+    for step in steps:
+        value = value[step] if type(step) is int or step in value else {}
+        if not isinstance(value, (dict, list)):
+            break
+        if is_container and (name := dig(value, "name")):
+            return f"{path_of(steps)} (container {name})"
+        is_container = step in CONTAINER_LISTS
+    return path_of(steps)

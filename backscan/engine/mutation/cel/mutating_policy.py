@@ -1,0 +1,169 @@
+"""Kyverno's MutatingPolicy and NamespacedMutatingPolicy."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from functools import cache, partial
+
+from backscan.engine.cel.autogen import Generated
+from backscan.engine.cel.conditions import Conditions, ignores_failures
+from backscan.engine.cel.constraints import Constraints
+from backscan.engine.cel.environment import Environment, request_of
+from backscan.engine.cel.exceptions import Exceptions
+from backscan.engine.mutation.cel.controllers import for_controllers
+from backscan.engine.mutation.cel.mutations import SKIPPED, Mutations, creation_scope
+from backscan.engine.mutation.cel.targets import Targets
+from backscan.engine.mutation.fingerprints import compile_fingerprint, mentions, text_of
+from backscan.fields import Field
+from backscan.languages.cel.dialects import Dialect
+from backscan.objects import Json
+from backscan.policies.compiled import Caution, Companions, Subject
+from backscan.policies.mutation_rule import (
+    NO_TRIGGERS,
+    Activation,
+    Aims,
+    Attempt,
+    MutationRule,
+    TriggeredRule,
+)
+from backscan.results import Verdict
+
+_PER_TARGET = ("matchConditions", "targetMatchConditions", "variables", "mutations")
+_ALLOWANCES = ("exceptions.allowedImages", "exceptions.allowedValues")
+_SPEC_FIELDS = (
+    *("matchConstraints", "targetMatchConstraints", *_PER_TARGET, "auditAnnotations", "autogen"),
+    *("evaluation", "failurePolicy", "reinvocationPolicy", "webhookConfiguration"),
+)
+
+
+def compile_mutating_policy(document: Json, companions: Companions) -> tuple[MutationRule, ...]:
+    spec = Field(document)["spec"].only(*_SPEC_FIELDS)
+    policy_namespace = Field(document)["metadata"]["namespace"].text()
+    existing = spec["evaluation"]["mutateExisting"]["enabled"].flag()
+    exceptions = Exceptions(
+        companions.exceptions,
+        policy_namespace=policy_namespace,
+        ignore_failures=ignores_failures(spec),
+    )
+    parts = _Parts(spec, policy_namespace, exceptions)
+    constraints = Constraints(spec["matchConstraints"], policy_namespace=policy_namespace)
+    targets = parts.targets
+    rule = MutationRule(
+        name="",
+        triggers=constraints.kinds(),
+        targets=(targets.kinds if targets else constraints.kinds()),
+        admission=not existing,
+        scheduled=existing,
+        cautions=tuple(parts.environment.cautions),
+        selects=constraints.selects,
+        fire=partial(_TriggeredPolicy, lambda: parts),
+        in_place=targets is None,
+        once=targets is not None and targets.expression is None,
+        reinvoked=is_reinvoked(spec) and not existing,
+    )
+    if idle := _why_idle(spec, rule):
+        return (replace(rule, triggers=(), targets=(), cautions=(*rule.cautions, idle)),)
+    generated = [] if targets else for_controllers(spec)
+    return rule, *(_generated_rule(rule, each, policy_namespace, exceptions) for each in generated)
+
+
+def _why_idle(spec: Field, rule: MutationRule) -> Caution | None:
+    if spec["evaluation"]["mode"].text() not in ("", "Kubernetes"):
+        return Caution("spec.evaluation.mode", "is not for Kubernetes objects")
+    if not (spec["matchConstraints"].present and rule.triggers):
+        return Caution("spec.matchConstraints", NO_TRIGGERS)
+    # A patch that was written for targets must not land on the trigger.
+    if rule.admission and not rule.in_place:
+        return Caution("spec.targetMatchConstraints", "needs evaluation.mutateExisting.enabled")
+    return None
+
+
+def is_reinvoked(spec: Field) -> bool:
+    return spec["reinvocationPolicy"].choice("Never", "IfNeeded") == "IfNeeded"
+
+
+def _generated_rule(
+    rule: MutationRule, generated: Generated, policy_namespace: str, exceptions: Exceptions
+) -> MutationRule:
+    """Kyverno patches controllers only on admission, so this is for a retrofit alone."""
+    spec = Field(generated.spec, "spec")
+    constraints = Constraints(spec["matchConstraints"], policy_namespace=policy_namespace)
+    kinds = constraints.kinds(generated=True)
+    parts = cache(partial(_Parts, spec, policy_namespace, exceptions, generated.template_path))
+    return replace(
+        rule,
+        triggers=kinds,
+        targets=kinds,
+        admission=True,
+        scheduled=False,
+        cautions=(),
+        selects=constraints.selects,
+        fire=partial(_TriggeredPolicy, parts),
+    )
+
+
+class _Parts:
+    """All of a policy that is the same for every trigger."""
+
+    def __init__(
+        self,
+        spec: Field,
+        policy_namespace: str,
+        exceptions: Exceptions,
+        template_path: tuple[str, ...] = (),
+    ) -> None:
+        self.environment = environment = Environment(
+            Dialect.KYVERNO, spec["variables"], policy_namespace=policy_namespace
+        )
+        self.exceptions = exceptions
+        self.ignore_failures = ignores_failures(spec)
+        self.conditions = Conditions(spec["matchConditions"], environment)
+        self.target_conditions = Conditions(spec["targetMatchConditions"], environment)
+        self.mutations = Mutations(spec["mutations"], environment, template_path)
+        aimed = spec["targetMatchConstraints"].mapping()
+        has_targets = any(value for key, value in aimed.items() if key != "matchPolicy")
+        targets = Targets(spec, environment, policy_namespace)
+        self.targets = targets if has_targets else None
+        per_target = text_of([spec[name].value for name in _PER_TARGET])
+        self.fingerprint = compile_fingerprint(per_target, "request")
+        self.reads_allowances = any(mentions(per_target, name) for name in _ALLOWANCES)
+
+    def conditions_on_target(self) -> list[Conditions]:
+        if self.targets is None:
+            return [self.conditions, self.target_conditions]
+        return [self.target_conditions or self.conditions]
+
+
+class _TriggeredPolicy(TriggeredRule):
+    def __init__(self, parts: Callable[[], _Parts], activation: Activation) -> None:
+        self._parts, self._activation = parts(), activation
+
+    def gate(self) -> Verdict | None:
+        parts = self._parts
+        if parts.targets is None:
+            return None
+        scope = creation_scope(parts.environment, self._activation.trigger)
+        holds = parts.conditions.hold(scope, ignore_failures=parts.ignore_failures)
+        return None if holds else SKIPPED
+
+    def aims(self) -> Aims:
+        return self._parts.targets.aims(self._activation) if self._parts.targets else Aims(None)
+
+    def fingerprint(self) -> Hashable:
+        return self._parts.fingerprint(request_of(self._activation.trigger))
+
+    def attempt(self, target: Subject, entry: int, *, forced: bool) -> Attempt:
+        parts = self._parts
+        bindings: Json = {"request": request_of(self._activation.trigger)}
+        exempted, allowances = parts.exceptions.waiver_of_write(
+            target, reads_allowances=parts.reads_allowances
+        )
+        if allowances:
+            bindings["exceptions"] = allowances
+        if not forced:
+            if exempted:
+                return Attempt(exempted, target.resource)
+            scope = parts.mutations.scope(target, bindings)
+            for conditions in parts.conditions_on_target():
+                if not conditions.hold(scope, ignore_failures=parts.ignore_failures):
+                    return Attempt(SKIPPED, target.resource)
+        return parts.mutations.apply(target, bindings)

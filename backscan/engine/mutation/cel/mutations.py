@@ -1,0 +1,83 @@
+"""The `mutations` of a CEL policy."""
+
+from collections.abc import Callable
+from typing import Any
+
+from backscan.changes.diffs import differs
+from backscan.engine.cel.environment import Environment, Scope
+from backscan.engine.mutation.patches.apply_configuration import apply_configuration
+from backscan.engine.mutation.patches.operations import CEL_JSON_PATCH, apply_operations
+from backscan.errors import EvaluationError
+from backscan.fields import Field
+from backscan.languages.cel.export import to_json
+from backscan.objects import Json
+from backscan.policies.compiled import Subject
+from backscan.policies.mutation_rule import Attempt
+from backscan.results import Outcome, Verdict
+from backscan.values.json_text import plain_number
+
+SKIPPED = Verdict("", Outcome.SKIP, "skip")
+SUCCEEDED = Verdict("", Outcome.PASS, "success")
+
+_FIELDS = {"ApplyConfiguration": "applyConfiguration", "JSONPatch": "jsonPatch"}
+
+_Patch = Callable[[Any, Subject], Json]
+
+
+def creation_scope(environment: Environment, subject: Subject) -> Scope:
+    """A mutating policy finds `oldObject` null on a CREATE, where a validating one finds `{}`."""
+    scope = environment.scope(subject)
+    scope["oldObject"] = None
+    return scope
+
+
+class Mutations:
+    """`template_path` moves a Pod's ApplyConfiguration into a controller's template."""
+
+    def __init__(
+        self, field: Field, environment: Environment, template_path: tuple[str, ...] = ()
+    ) -> None:
+        self._environment = environment
+        self._template_path = template_path
+        self._steps = [self._compile(each) for each in field.elements()]
+
+    def scope(self, target: Subject, bindings: Json) -> Scope:
+        scope = creation_scope(self._environment, target)
+        scope.update(bindings)
+        return scope
+
+    def apply(self, target: Subject, bindings: Json) -> Attempt:
+        """Each mutation, and each variable that it reads, sees the last one's output."""
+        current = target
+        for evaluate, patch in self._steps:
+            try:
+                value = _plain(to_json(evaluate(self.scope(current, bindings))))
+                current = Subject(patch(value, current), target.ref, target.type, target.lookups)
+            except EvaluationError as error:
+                raise EvaluationError(f"failed to evaluate policy: {error}") from None
+        is_changed = differs(target.resource, current.resource)
+        return Attempt(SUCCEEDED, (current if is_changed else target).resource)
+
+    def _compile(self, field: Field) -> tuple[Callable[[Scope], Any], _Patch]:
+        field.only("patchType", *_FIELDS.values())
+        patch_type = field["patchType"].required().choice(*_FIELDS)
+        expression = self._environment.compile(field[_FIELDS[patch_type]]["expression"])
+        return expression.evaluate, self._patched if patch_type == "JSONPatch" else self._merged
+
+    def _merged(self, configuration: Any, target: Subject) -> Any:
+        for key in reversed(self._template_path) if configuration else ():
+            configuration = {key: configuration}
+        shape = target.lookups.cluster.shape(target.type)
+        return apply_configuration(target.resource, configuration, shape)
+
+    def _patched(self, operations: Any, target: Subject) -> Json:
+        return apply_operations(target.resource, operations, CEL_JSON_PATCH)
+
+
+def _plain(value: Any) -> Any:
+    """An API server refuses `2.0` where it wants an integer."""
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return plain_number(value) if isinstance(value, float) else value

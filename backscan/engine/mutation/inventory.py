@@ -1,0 +1,90 @@
+"""Reads triggers and targets, each listing once."""
+
+from collections.abc import Collection, Iterable
+
+from backscan.cluster.api_paths import is_segment
+from backscan.cluster.catalog import ResourceType
+from backscan.errors import ClusterError
+from backscan.lookups.lookups import Lookups
+from backscan.objects import Json, ref_of
+from backscan.policies.compiled import KindSelector, Subject
+from backscan.policies.needed_kinds import selected_types
+
+# A namespace and a name. Either is empty where all are wanted.
+Place = tuple[str, str]
+
+# Past this many requests for one kind, a single listing is cheaper.
+_FEW_REQUESTS = 16
+
+
+class Inventory:
+    def __init__(self, lookups: Lookups) -> None:
+        self.gaps: set[str] = set()
+        # Kinds of which some object may have been missed.
+        self.incomplete: set[ResourceType] = set()
+        self._lookups = lookups
+        self._types: dict[KindSelector, list[ResourceType]] = {}
+        self._listings: dict[tuple[ResourceType, str], list[Subject]] = {}
+
+    @property
+    def is_live(self) -> bool:
+        return self._lookups.catalog().is_live
+
+    def types(self, selector: KindSelector) -> list[ResourceType]:
+        if selector not in self._types:
+            catalog = self._lookups.catalog()
+            self._types[selector] = selected_types(selector.matches, catalog)
+            if "*" in selector.text or not (self._types[selector] or selector.generated):
+                self.gaps.update(catalog.gaps)
+        return self._types[selector]
+
+    def read(
+        self, served: ResourceType, places: Collection[Place], within: str, *, redact: bool
+    ) -> list[Subject]:
+        """At least the objects at those places, all of which lie `within` one namespace or "".
+
+        With `redact`, a gap does not quote the cluster's answer, which could name a place.
+        """
+        if (
+            len(places) > _FEW_REQUESTS
+            or (within, "") in places
+            or (served, within) in self._listings
+        ):
+            try:
+                return self._listing(served, within)
+            except ClusterError as error:
+                # An account may be allowed single namespaces or names and not the whole.
+                if (within, "") in places:
+                    self._note_gap(served, str(error))
+        found: list[Subject] = []
+        for namespace, name in sorted(set(places) - {(within, "")}):
+            try:
+                found += self._at(served, namespace, name)
+            except ClusterError as error:
+                self._note_gap(served, "some could not be read" if redact else str(error))
+        return found
+
+    def _note_gap(self, served: ResourceType, reason: str) -> None:
+        self.incomplete.add(served)
+        self.gaps.add(f"{served}: {reason}")
+
+    def _at(self, served: ResourceType, namespace: str, name: str) -> list[Subject]:
+        if not all(is_segment(part) for part in (namespace, name) if part):
+            return []
+        if not name:
+            return self._listing(served, namespace)
+        found = self._lookups.cluster.get(served, namespace, name)
+        return self._subjects(served, [found] if found else [])
+
+    def _listing(self, served: ResourceType, namespace: str) -> list[Subject]:
+        if (served, namespace) not in self._listings:
+            found = self._lookups.cluster.objects(served, namespace)
+            self._listings[served, namespace] = self._subjects(served, found)
+        return self._listings[served, namespace]
+
+    def _subjects(self, served: ResourceType, found: Iterable[Json]) -> list[Subject]:
+        return [
+            Subject(each, ref_of(each), served, self._lookups)
+            for each in found
+            if each["apiVersion"] == served.api_version
+        ]

@@ -1,0 +1,149 @@
+"""The triggers of one rule with targets, and the objects that they aim at."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from backscan.cluster.catalog import ResourceType
+from backscan.engine.mutation.aim_index import AimIndex
+from backscan.engine.mutation.draft import Draft
+from backscan.engine.mutation.inventory import Inventory
+from backscan.engine.mutation.runner import Runner, Trigger
+from backscan.objects import Ref
+from backscan.policies.compiled import Subject
+from backscan.policies.mutation_rule import Aim, Aims
+from backscan.results import Outcome, Result, Verdict
+from backscan.secrets import WITHHELD
+
+
+@dataclass(slots=True)
+class TriggerGroup:
+    """Successive triggers with the same aims, which do the same to each target."""
+
+    aims: Aims
+    fingerprint: Hashable
+    triggers: list[Trigger]
+
+
+class Targeting:
+    def __init__(self, runner: Runner, inventory: Inventory, candidates: Iterable[Subject]) -> None:
+        self._runner, self._inventory = runner, inventory
+        self._index: AimIndex[TriggerGroup] = AimIndex()
+        self._groups: list[TriggerGroup] = []
+        self._latest: dict[Hashable, TriggerGroup] = {}
+        # Results of the triggers that the rule stopped at.
+        self._stops: list[Result] = []
+        self._candidates = {each.ref.identity: each for each in candidates}
+        for subject in self._candidates.values():
+            self._enlist(subject)
+
+    def aimed_types(self) -> Iterator[tuple[ResourceType, Aim]]:
+        for group in self._latest.values():
+            yield from ((each, aim) for aim in group.aims.aims for each in self._types(aim))
+
+    def run(self, draft: Draft) -> None:
+        runner, target = self._runner, draft.current
+        # Entries of `targets` can overlap, and an append must not be made once for each.
+        done: set[tuple[Ref, int, str]] = set()
+        for aim, triggers in self._aimed_at(draft):
+            admitted = runner.guarded(partial(aim.admits, target)) if aim.admits else True
+            if isinstance(admitted, Verdict):
+                draft.note(runner, admitted)
+            for trigger in triggers if admitted is True else ():
+                before, visit = draft.current, (trigger.subject.ref, aim.entry, aim.subresource)
+                if visit in done:
+                    continue
+                done.add(visit)
+                if draft.run_aimed(runner, trigger, aim) is not Outcome.SKIP and runner.rule.once:
+                    return
+                # Where one trigger of a group changes nothing, so will the rest.
+                if draft.current is before:
+                    break
+
+    def trigger_results(self, found: set[Ref], namespace: str) -> Iterator[Result]:
+        """What concerns no target: skipped triggers, and targets that could not be loaded."""
+        yield from self._stops
+        for group in self._groups:
+            problems = self._problems(group.aims, found, namespace)
+            for trigger in group.triggers if problems else ():
+                said = problems
+                if self._runner.saw_secret:
+                    blind = self._runner.guarded(self._runner.blind_rule(trigger).aims)
+                    said = (
+                        self._problems(blind, found, namespace) if isinstance(blind, Aims) else []
+                    )
+                verdict = self._runner.error("; ".join(said) if said == problems else WITHHELD)
+                yield Result(self._runner.policy.info, verdict, trigger.subject.ref)
+
+    def _enlist(self, subject: Subject) -> None:
+        runner = self._runner
+        selected = runner.guarded(partial(runner.rule.selects, subject))
+        if selected is False:
+            return
+        runner.saw_secret |= subject.type.is_secret
+        trigger = Trigger(subject, runner.fire(subject, subject.resource))
+        triggered = trigger.triggered
+        outcome: Verdict | Aims = (
+            selected
+            if isinstance(selected, Verdict)
+            else runner.guarded(lambda: triggered.gate() or triggered.aims())
+        )
+        if isinstance(outcome, Verdict):
+            if runner.saw_secret and outcome.outcome is Outcome.ERROR:
+                outcome = runner.redacted(outcome, runner.guarded(runner.blind_rule(trigger).gate))
+            self._stops.append(Result(runner.policy.info, outcome, subject.ref))
+        else:
+            self._join(trigger, outcome)
+
+    def _join(self, trigger: Trigger, aims: Aims) -> None:
+        key, fingerprint = (aims.key, *aims.problems), trigger.triggered.fingerprint()
+        group = self._latest.get(key)
+        if group is None or group.fingerprint != fingerprint:
+            group = self._latest[key] = TriggerGroup(aims, fingerprint, [])
+            self._groups.append(group)
+            for aim in aims.aims:
+                for kind in {each.kind for each in self._types(aim)}:
+                    self._index.add(kind, aim, group)
+        group.triggers.append(trigger)
+
+    def _types(self, aim: Aim) -> list[ResourceType]:
+        policy_namespace = self._runner.policy.info.namespace
+        return [
+            each
+            for each in self._inventory.types(aim.kinds)
+            if each.namespaced or not policy_namespace
+        ]
+
+    def _aimed_at(self, draft: Draft) -> list[tuple[Aim, Iterable[Trigger]]]:
+        """If the target has changed since the triggers were read, so has the trigger that it is."""
+        start, found = draft.start, self._index.candidates(draft.current)
+        known = self._candidates.get(start.ref.identity)
+        is_current = known and (known.type != start.type or known.resource == start.resource)
+        if is_current or not any(each.matches(start.type) for each in self._runner.rule.triggers):
+            return [(aim, group.triggers) for aim, group in found]
+        own = Targeting(self._runner, self._inventory, [start])._index.candidates(draft.current)
+        aimed: list[tuple[Ref, Aim, Iterable[Trigger]]] = [
+            (start.ref, aim, group.triggers) for aim, group in own
+        ]
+        for aim, group in found:
+            others = (each for each in group.triggers if each.subject.ref != start.ref)
+            aimed.append((group.triggers[0].subject.ref, aim, others))
+        aimed.sort(key=lambda each: each[0].identity)
+        return [(aim, triggers) for _, aim, triggers in aimed]
+
+    def _problems(self, aims: Aims, found: set[Ref], namespace: str) -> list[str]:
+        wanted = (aim for aim in aims.aims if not namespace or aim.namespace == namespace)
+        return [*aims.problems, *filter(None, (self._problem(aim, found) for aim in wanted))]
+
+    def _problem(self, aim: Aim, found: set[Ref]) -> str:
+        types = self._types(aim)
+        if not types and self._inventory.types(aim.kinds):
+            return f"a namespaced policy cannot patch {aim.kinds.text}, which has no namespace"
+        if not types and self._inventory.is_live:
+            return f"the cluster does not serve {aim.kinds.text}"
+        is_missing = aim.required and not any(
+            each in self._inventory.incomplete
+            or Ref(each.api_version, each.kind, aim.namespace, aim.name) in found
+            for each in types
+        )
+        return f"target {aim.kinds.text} {aim.namespace}/{aim.name} not found" if is_missing else ""

@@ -1,0 +1,130 @@
+"""Judges objects of one type by several policies."""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from operator import call
+from typing import NamedTuple
+
+from backscan import clock
+from backscan.cluster.catalog import ResourceType
+from backscan.engine.scanning.siblings import Known, Siblings
+from backscan.errors import ClusterUnavailableError, unexpected_failure
+from backscan.lookups.lookups import Lookups
+from backscan.objects import Json, Ref
+from backscan.policies.compiled import Judge, Subject
+from backscan.policies.policy import Policy
+from backscan.results import EXCEPTIONS_PROPERTY, Outcome, PolicyInfo, Verdict, reportable
+from backscan.secrets import MASK, WITHHELD, masked
+
+_REMEMBERED_ANSWERS = 1024
+_REMEMBERED_PER_POLICY = 64
+
+Verdicts = tuple[Verdict, ...]
+
+
+class Answer(NamedTuple):
+    """What each of a scanner's policies says about one object."""
+
+    verdicts: tuple[Verdicts, ...]
+    # Positions of the policies whose verdicts rest on more than the object's stored content.
+    volatile: frozenset[int] = frozenset()
+
+
+class Scanner:
+    """Equal answers are usually the very same object, so callers can cache on them."""
+
+    def __init__(
+        self, policies: Sequence[Policy], resource_type: ResourceType, lookups: Lookups
+    ) -> None:
+        self._policies = policies
+        self._type = resource_type
+        self._lookups = lookups
+        self._judges = [policy.validation.judge_for(resource_type) for policy in policies]
+        is_pod = (resource_type.group, resource_type.kind) == ("", "Pod")
+        self._siblings = Siblings(
+            [
+                policy.validation.footprint_for(resource_type) if is_pod else None
+                for policy in policies
+            ]
+        )
+        # Watching each policy apart costs time, so it starts with the first that needs it.
+        self._watchful = resource_type.is_secret
+        self._reportable = [
+            lru_cache(_REMEMBERED_PER_POLICY)(partial(_reportable, policy.info))
+            for policy in policies
+        ]
+        self._reported = lru_cache(_REMEMBERED_ANSWERS)(self._report)
+
+    def judge(self, resource: Json, ref: Ref) -> Answer:
+        subject = Subject(resource, ref, self._type, self._lookups)
+        fingerprint = self._siblings.fingerprint(resource)
+        known = self._siblings.recall(fingerprint)
+        with self._lookups.guarding_secrets("a policy", knows_secret=self._type.is_secret):
+            answer = None if self._watchful else self._judge_quickly(subject, known)
+            if answer is None:
+                self._watchful = True
+                answer = self._judge_watchfully(subject, known)
+        self._siblings.remember(fingerprint, *answer)
+        return self._reported(answer)
+
+    def _report(self, answer: Answer) -> Answer:
+        return Answer(tuple(map(call, self._reportable, answer.verdicts)), answer.volatile)
+
+    def _outside_reads(self) -> int:
+        return self._lookups.reads + self._lookups.secret_reads + clock.readings
+
+    def _judge_quickly(self, subject: Subject, known: Known) -> Answer | None:
+        before = self._outside_reads()
+        pairs = zip(self._judges, known, strict=True)
+        try:
+            verdicts = tuple([kept or tuple(judge(subject)) for judge, kept in pairs])
+        except ClusterUnavailableError:
+            raise
+        except Exception:
+            return None
+        return Answer(verdicts) if self._outside_reads() == before else None
+
+    def _judge_watchfully(self, subject: Subject, known: Known) -> Answer:
+        answers, volatile = [], set()
+        for position, (policy, judge) in enumerate(zip(self._policies, self._judges, strict=True)):
+            reads, secret_reads = self._outside_reads(), self._lookups.secret_reads
+            verdicts = known[position] or _guarded(judge, subject)
+            saw_secret = self._type.is_secret or self._lookups.secret_reads != secret_reads
+            if saw_secret or self._outside_reads() != reads:
+                volatile.add(position)
+            if saw_secret and verdicts:
+                verdicts = self._redacted(verdicts, policy, judge, subject)
+            answers.append(verdicts)
+        return Answer(tuple(answers), frozenset(volatile))
+
+    def _redacted(
+        self, verdicts: Verdicts, policy: Policy, judge: Judge, subject: Subject
+    ) -> Verdicts:
+        """Keeps each outcome, but takes its words from a pass that never saw a Secret's values."""
+        resource = masked(subject.resource) if self._type.is_secret else subject.resource
+        blind = Subject(resource, subject.ref, self._type, self._lookups.masking(MASK))
+        spoken = {(each.rule, each.outcome): each for each in _guarded(judge, blind)}
+        return tuple(
+            spoken.get((verdict.rule, verdict.outcome)) or _withheld(verdict, policy)
+            for verdict in verdicts
+        )
+
+
+def _reportable(policy: PolicyInfo, verdicts: Verdicts) -> Verdicts:
+    return tuple([reportable(policy, verdict) for verdict in verdicts])
+
+
+def _guarded(judge: Judge, subject: Subject) -> Verdicts:
+    try:
+        return tuple(judge(subject))
+    except ClusterUnavailableError:
+        raise
+    except Exception as error:
+        return (Verdict("", Outcome.ERROR, unexpected_failure(error)),)
+
+
+def _withheld(verdict: Verdict, policy: Policy) -> Verdict:
+    plain = policy.validation.plain_messages.get(verdict.rule)
+    message = plain if plain and verdict.outcome is Outcome.FAIL else WITHHELD
+    kept = tuple(pair for pair in verdict.properties if pair[0] == EXCEPTIONS_PROPERTY)
+    return Verdict(verdict.rule, verdict.outcome, message, kept)

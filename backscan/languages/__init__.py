@@ -1,0 +1,1 @@
+"""The expression languages of policies: CEL and JMESPath."""
