@@ -2,6 +2,7 @@
 
 import random
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 
@@ -15,6 +16,7 @@ from backscan.cluster.live.transport import (
     Response,
     Transport,
 )
+from backscan.cluster.live.warning_headers import warnings_in
 from backscan.errors import ClusterError, ClusterUnavailableError, UnknownOutcomeError
 
 
@@ -44,7 +46,13 @@ class Caller:
         self._transport = Transport(endpoint)
 
     def call(
-        self, request: Request, action: str, *, writes: bool = False, redact: bool = True
+        self,
+        request: Request,
+        action: str,
+        *,
+        writes: bool = False,
+        redact: bool = True,
+        on_warning: Callable[[str], None] | None = None,
     ) -> bytes:
         """The body of a successful answer. `action` is like "list pods", for error texts.
 
@@ -58,6 +66,9 @@ class Caller:
                 f"cannot {action} at {self._address}: {error}"
             )
         else:
+            if on_warning:
+                for warning in warnings_in(response.headers.getlist("Warning")):
+                    on_warning(warning)
             if 200 <= response.status < 300:
                 return response.body
             failure = refusal(Status.of(response), action, self._address, redact=redact)

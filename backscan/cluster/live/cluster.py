@@ -1,7 +1,7 @@
 """A running cluster, reached through its API server."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -153,12 +153,16 @@ class LiveCluster:
         subresource: str = "",
         dry_run: bool = False,
         redact: bool = False,
+        on_warning: Callable[[str], None] | None = None,
     ) -> Json:
         """Applies a JSON Patch to exactly that version of that object, and returns the result.
 
         Nothing was written after a ConflictError (it has changed), NotFoundError (it is gone, even
         if another has its name), ForbiddenError, RefusedError or ClusterUnavailableError, except
         for the last one's subclass UnknownOutcomeError. `redact` keeps values out of errors.
+
+        `on_warning` is given each warning of the server's last answer, never redacted: an admission
+        check may quote the object in one.
         """
         action = f"{_action('patch', resource_type, '', subresource)} "
         action += qualified_name(namespace, name)
@@ -179,7 +183,11 @@ class LiveCluster:
         )
         try:
             body = self._caller.call(
-                request, action, writes=not dry_run, redact=redact or resource_type.is_secret
+                request,
+                action,
+                writes=not dry_run,
+                redact=redact or resource_type.is_secret,
+                on_warning=on_warning,
             )
         except (ConflictError, RefusedError) as refusal:
             # The server applies a patch before it compares versions, so a patch that no longer

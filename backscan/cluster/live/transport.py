@@ -5,7 +5,6 @@ import os
 import ssl
 import threading
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
@@ -35,7 +34,7 @@ class Request:
 @dataclass(frozen=True, slots=True)
 class Response:
     status: int
-    headers: Mapping[str, str] = field(repr=False)
+    headers: urllib3.HTTPHeaderDict = field(repr=False)
     body: bytes = field(repr=False)
 
 

@@ -13,7 +13,7 @@ from backscan.errors import (
     UnknownOutcomeError,
 )
 from tests.support.control_plane import rule
-from tests.support.kinds import PODS, SECRETS
+from tests.support.kinds import DEPLOYMENTS, PODS, SECRETS
 from tests.support.live import BRISK, CANARY
 from tests.support.processes import LOOPBACK, free_port, wait_until
 from tests.support.proxy import ALWAYS, answer, drop, lose_answer, stall
@@ -262,3 +262,27 @@ def test_a_write_that_is_never_answered_has_an_unknown_outcome(cluster, proxy, c
     proxy.on("PATCH", "", stall)
     with pytest.raises(UnknownOutcomeError):
         patch(LiveCluster(proxy.kubeconfig, time_limits=replace(BRISK, call=0.3)), cart, LABEL)
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_the_servers_warnings_are_passed_on(cluster, control_plane, dry_run):
+    namespace = control_plane.new_namespace({"pod-security.kubernetes.io/warn": "baseline"})
+    labels = {"app": "cart"}
+    template = {"metadata": {"labels": labels}, "spec": pod_with_canary(namespace)["spec"]}
+    deployment = control_plane.create(
+        {
+            "apiVersion": "apps/v1",
+            "kind": "Deployment",
+            "metadata": {"name": "cart", "namespace": namespace},
+            "spec": {"selector": {"matchLabels": labels}, "template": template},
+        }
+    )
+    warnings = []
+    patch(cluster, deployment, LABEL, DEPLOYMENTS, dry_run=True, on_warning=warnings.append)
+    assert warnings == []
+    privileged = add("/spec/template/spec/containers/0/securityContext", {"privileged": True})
+    patch(cluster, deployment, privileged, DEPLOYMENTS, dry_run=dry_run, on_warning=warnings.append)
+    assert warnings == [
+        'would violate PodSecurity "baseline:latest": '
+        'privileged (container "app" must not set securityContext.privileged=true)'
+    ]
