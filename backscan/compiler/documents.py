@@ -6,7 +6,7 @@ A family is imported when a document needs it, which keeps start-up short.
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from backscan.digests import digest_of
+from backscan.digests import digest_of, engine_digest
 from backscan.fields import Field
 from backscan.objects import Json, dig
 from backscan.policies.compiled import FOR_PLANS, Companions, LeftOut, Validation
@@ -21,29 +21,28 @@ from backscan.policies.roles import (
 )
 from backscan.results import SEVERITIES, PolicyInfo
 from backscan.text import storable
-from backscan.version import VERSION
 
 # Kyverno deletes an object at the time in this label, which is how a classic exception expires.
 TTL_LABEL = "cleanup.kyverno.io/ttl"
 _REPORTS_OFF_LABEL = "reports.kyverno.io/disabled"
 
 
-def compile_policy(document: Json, companions: Companions) -> Policy:
+def compile_policy(document: Json, companions: Companions, *, all_rules: bool = False) -> Policy:
     from backscan.compiler.mutations import compile_mutations
 
     key = key_of(document)
     Field(document)["spec"].required().mapping()
     unsupported = KINDS[key.group, key.kind].unsupported
     if unsupported:
-        validation = _leaving_out(unsupported, is_unsupported=True)
+        validation = _unsupported(key, document, unsupported, all_rules)
     else:
-        validation = _compile_validation(key, document, companions)
+        validation = _compile_validation(key, document, companions, all_rules)
     if _REPORTS_OFF_LABEL in Field(document)["metadata"]["labels"].mapping():
         validation = _leaving_out(f"it has the label {_REPORTS_OFF_LABEL}")
     return Policy(
         info=info_of(document),
         document=document,
-        digest=digest_of([VERSION, document, companions]),
+        digest=digest_of([engine_digest(), document, companions, all_rules]),
         validation=validation,
         mutations=() if unsupported else compile_mutations(document, companions),
     )
@@ -110,7 +109,9 @@ def _deletion_time(exception: Json) -> datetime | None:
     return None
 
 
-def _compile_validation(key: DocumentKey, document: Json, companions: Companions) -> Validation:
+def _compile_validation(
+    key: DocumentKey, document: Json, companions: Companions, all_rules: bool
+) -> Validation:
     if key.group == CLASSIC_GROUP:
         from backscan.engine.classic import policy as classic
 
@@ -119,7 +120,17 @@ def _compile_validation(key: DocumentKey, document: Json, companions: Companions
         return _leaving_out(FOR_PLANS)
     from backscan.engine.cel.compile import compile_validation
 
-    return compile_validation(document, companions)
+    return compile_validation(document, companions, all_rules=all_rules)
+
+
+def _unsupported(key: DocumentKey, document: Json, reason: str, all_rules: bool) -> Validation:
+    """A policy that no scan is meant to run is no gap, whatever it would need."""
+    if key.kind.endswith("ValidatingPolicy"):
+        from backscan.engine.cel.left_out import why_not_for_scans
+
+        if own_reason := why_not_for_scans(Field(document)["spec"], all_rules=all_rules):
+            return _leaving_out(own_reason)
+    return _leaving_out(reason, is_unsupported=True)
 
 
 def _leaving_out(reason: str, *, is_unsupported: bool = False) -> Validation:

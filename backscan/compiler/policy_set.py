@@ -39,13 +39,20 @@ class PolicySet:
     others: list[Document] = field(default_factory=list)
     # When the first of the exceptions that are in force ends.
     next_expiry: datetime | None = None
+    # Whether admission-only policies and rules that need no user are run too.
+    all_rules: bool = False
 
     @classmethod
     def compile(
-        cls, documents: Iterable[Document], *, now: datetime | None = None, lenient: bool = False
+        cls,
+        documents: Iterable[Document],
+        *,
+        all_rules: bool = False,
+        now: datetime | None = None,
+        lenient: bool = False,
     ) -> "PolicySet":
         """Raises PolicyError. With `lenient`, errors in a spec go to `broken` instead."""
-        compiled = cls()
+        compiled = cls(all_rules=all_rules)
         for document in documents:
             with located(document):
                 compiled._add(document)
@@ -62,7 +69,7 @@ class PolicySet:
 
     @cached_property
     def _successor(self) -> "PolicySet":
-        return PolicySet.compile(self.documents.values(), lenient=True)
+        return PolicySet.compile(self.documents.values(), all_rules=self.all_rules, lenient=True)
 
     @property
     def global_entries(self) -> dict[str, Json]:
@@ -104,7 +111,8 @@ class PolicySet:
                 self.broken[key] = self.broken[failed[0]]
                 continue
             with self._recording_failure(key) as body:
-                self.policies[key] = compile_policy(body, self._companions(named_by, now))
+                companions = self._companions(named_by, now)
+                self.policies[key] = compile_policy(body, companions, all_rules=self.all_rules)
         self.dangling = [
             (key, reference[1])
             for reference, keys in naming.items()

@@ -7,7 +7,9 @@ from backscan.policies.compiled import Companions, Validation
 from backscan.policies.roles import NATIVE_GROUP
 
 
-def compile_validation(document: Json, companions: Companions) -> Validation:
+def compile_validation(
+    document: Json, companions: Companions, *, all_rules: bool = False
+) -> Validation:
     if group_of(document) == NATIVE_GROUP:
         return compile_native_policy(document, companions)
-    return compile_validating_policy(document, companions)
+    return compile_validating_policy(document, companions, all_rules=all_rules)

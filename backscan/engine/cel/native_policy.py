@@ -7,11 +7,12 @@ from backscan.engine.cel.bindings import Binding, compile_bindings
 from backscan.engine.cel.conditions import ignores_failures
 from backscan.engine.cel.constraints import Constraints
 from backscan.engine.cel.exceptions import Exceptions, noting_whether_it_would_fail
+from backscan.engine.cel.left_out import NOTHING_CREATED
 from backscan.engine.cel.native_checks import NativeChecks
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.objects import Json
-from backscan.policies.compiled import Caution, Companions, Judge, Subject, Validation
+from backscan.policies.compiled import Caution, Companions, Judge, LeftOut, Subject, Validation
 from backscan.results import Outcome, Verdict
 
 _PASSED = Verdict("", Outcome.PASS, "")
@@ -41,14 +42,26 @@ def compile_native_policy(document: Json, companions: Companions) -> Validation:
     bindings = compile_bindings(spec, companions.bindings)
     exceptions = Exceptions(companions.scan_exceptions)
     cautions = list(checks.cautions)
+    reason = _why_left_out(constraints, bindings)
     if spec["paramKind"].present and not companions.bindings:
-        cautions.append(Caution("spec.paramKind", "no binding is given, so `params` is null"))
+        cautions.append(Caution("spec.paramKind", "needs a binding; a scan leaves the policy out"))
+        reason = reason or "it takes parameters, and has no binding to give them"
+    if reason:
+        return Validation(left_out=(LeftOut("", reason),), cautions=tuple(cautions))
     return Validation(
         kinds=constraints.kinds(),
         judge_for=lambda each: _judge(each, constraints, bindings, exceptions, checks),
         plain_messages={"": checks.plain_message},
         cautions=tuple(cautions),
     )
+
+
+def _why_left_out(constraints: Constraints, bindings: list[Binding]) -> str:
+    if not constraints.kinds():
+        return NOTHING_CREATED
+    if not any(binding.constraints.kinds() for binding in bindings):
+        return "its bindings select only subresources or operations other than CREATE"
+    return ""
 
 
 def _judge(

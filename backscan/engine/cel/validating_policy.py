@@ -9,6 +9,7 @@ from backscan.engine.cel.conditions import ignores_failures
 from backscan.engine.cel.constraints import Constraints, Filter
 from backscan.engine.cel.exceptions import Exceptions, noting_whether_it_would_fail
 from backscan.engine.cel.kyverno_checks import KyvernoChecks, errored
+from backscan.engine.cel.left_out import NOTHING_CREATED, why_not_for_scans
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.objects import Json
@@ -29,7 +30,9 @@ _SPEC_FIELDS = (
 )
 
 
-def compile_validating_policy(document: Json, companions: Companions) -> Validation:
+def compile_validating_policy(
+    document: Json, companions: Companions, *, all_rules: bool = False
+) -> Validation:
     root = Field(document)
     spec = root["spec"].only(*_SPEC_FIELDS)
     policy_namespace = root["metadata"]["namespace"].text()
@@ -39,7 +42,8 @@ def compile_validating_policy(document: Json, companions: Companions) -> Validat
     cautions = tuple(checks.cautions)
     if not spec["validations"].elements():
         cautions += (Caution("spec.validations", "is empty, so every object passes"),)
-    if reason := _why_left_out(root):
+    reason = why_not_for_scans(spec, all_rules=all_rules)
+    if reason := reason or ("" if constraints.kinds() else NOTHING_CREATED):
         left_out = (LeftOut("", reason),)
         return Validation(
             left_out=left_out, cautions=cautions, autogen=autogen.status_of(generated)
@@ -75,20 +79,6 @@ def compile_validating_policy(document: Json, companions: Companions) -> Validat
         cautions=cautions,
         autogen=autogen.status_of(generated),
     )
-
-
-def _why_left_out(root: Field) -> str:
-    evaluation = root["spec"]["evaluation"]
-    mode = evaluation["mode"].text()
-    if mode not in ("", "Kubernetes"):
-        return f"its evaluation mode is {mode}, which is not for Kubernetes objects"
-    if not evaluation["background"]["enabled"].flag(True):
-        return "background scanning is off"
-    if root["status"]["generated"].flag():
-        return "a ValidatingAdmissionPolicy generated from it takes its place"
-    if not root["spec"]["matchConstraints"].present:
-        return "it has no matchConstraints, so it matches nothing"
-    return ""
 
 
 def _judge(selects: Filter | None, exceptions: Exceptions, checks: KyvernoChecks) -> Judge:

@@ -157,7 +157,6 @@ def test_a_namespaced_policy_reads_only_its_own_namespace():
         (validating_policy(evaluation={"background": {"enabled": False}}), "background"),
         (validating_policy(evaluation={"mode": "JSON"}), "JSON"),
         (validating_policy(matchConstraints=None), "matchConstraints"),
-        (validating_policy() | {"status": {"generated": True}}, "ValidatingAdmissionPolicy"),
     ],
 )
 def test_a_scan_says_what_it_leaves_out(policy, reason):
@@ -185,6 +184,10 @@ def test_bad_structure_is_refused_with_its_path(fields, path):
     with pytest.raises(PolicyError) as raised:
         compiled(validating_policy(**fields))
     assert raised.value.field == path
+
+
+def test_a_policy_is_evaluated_although_a_native_one_was_generated_from_it():
+    assert answer(validating_policy() | {"status": {"generated": True}})[0] == "fail"
 
 
 def test_an_unknown_name_loads_with_a_caution():
