@@ -1,7 +1,8 @@
 import pytest
 from hypothesis import given, strategies as st
 
-from backscan.values.images import parse_image
+from backscan.languages.jmespath.query import compile_query
+from backscan.values.images import default_registry, parse_image
 
 DIGEST = "sha256:" + "a" * 64
 
@@ -42,3 +43,10 @@ def test_other_text_is_no_image(text):
 def test_a_reference_reads_back_as_itself(text):
     image = parse_image(text)
     assert image is None or parse_image(image.reference).reference == image.reference
+
+
+def test_the_default_registry_holds_inside_its_block_for_images_that_name_none():
+    normalized = compile_query("[image_normalize('cart'), image_normalize('docker.io/cart')]")
+    with default_registry("mirror.example:5000"):
+        assert normalized.search({}) == ["mirror.example:5000/cart:latest", "docker.io/cart:latest"]
+    assert normalized.search({}) == ["docker.io/cart:latest"] * 2
