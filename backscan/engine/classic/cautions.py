@@ -31,6 +31,16 @@ def user_variable(rule: Field) -> str:
     return ""
 
 
+def user_path(rule: Field) -> str:
+    """The same without braces, in a loop's `list` or a variable's `jmesPath`."""
+    for field, expression in _expressions(rule):
+        reads_request = _LOOP_LIST.search(field.path) or field.path.endswith(".variable.jmesPath")
+        found = _USER_VARIABLE.search(expression) if reads_request else None
+        if found and found[0].startswith("request."):
+            return found[0]
+    return ""
+
+
 def cautions_of(rule: Field) -> Iterator[Caution]:
     entries = [each for each in _descendants(rule) if re.search(r"\.context\[\d+\]$", each.path)]
     names = {str(each.value.get("name")) for each in entries if _is_mapping(each)}

@@ -1,21 +1,21 @@
 """A whole ClusterPolicy or Policy, as a scan runs it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from backscan.cluster.catalog import ResourceType
 from backscan.engine.classic.actions import ACTIONS, has_action
-from backscan.engine.classic.autogen import Rule, rules_of
-from backscan.engine.classic.cautions import cautions_of, user_variable
+from backscan.engine.classic.autogen import rules_of
+from backscan.engine.classic.cautions import cautions_of
 from backscan.engine.classic.exceptions import PolicyException, compile_exception
+from backscan.engine.classic.left_out import parts_left_out, validation_left_out, why_admission_only
 from backscan.engine.classic.matching import compile_match
 from backscan.engine.classic.rules import ValidateRule
-from backscan.engine.classic.scope import scope_of
+from backscan.engine.classic.scope import Scope, admission_scope_of, scope_of
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.objects import Json
 from backscan.policies.compiled import (
-    FOR_PLANS,
     Caution,
     Companions,
     Footprint,
@@ -33,24 +33,26 @@ _SPEC_FIELDS = (
     *("generateExisting", "generateExistingOnPolicyUpdate", "mutateExistingOnPolicyUpdate"),
     *("useServerSideApply", "webhookConfiguration", "webhookTimeoutSeconds"),
 )
-_UNSUPPORTED_ACTIONS = {
-    "generate": "generate rules are not supported",
-    "verifyImages": "image verification is not supported",
-}
 _RULE_FIELDS = (
     *("name", "match", "exclude", "context", "preconditions", "celPreconditions"),
     *(*ACTIONS, "imageExtractors", "reportProperties", "skipBackgroundRequests"),
 )
 
 
-def compile_validation(document: Json, companions: Companions) -> Validation:
-    """Raises PolicyError, even for a policy that a scan leaves out."""
+def compile_validation(
+    document: Json, companions: Companions, *, all_rules: bool = False
+) -> Validation:
+    """Raises PolicyError, even for a policy that a scan leaves out.
+
+    With `all_rules`, an admission-only policy is run too, but for its rules that need a user.
+    """
     spec = Field(document)["spec"]
     _check_rules(spec["rules"].required())
     every = rules_of(document)
     written = [rule for rule in every if not rule.generated]
     key = key_of(document)
-    rules = [ValidateRule(rule, key) for rule in every if has_action(rule.field, "validate")]
+    validating = [rule for rule in every if has_action(rule.field, "validate")]
+    rules = [ValidateRule(rule, key) for rule in validating]
     exceptions = [compile_exception(each) for each in companions.scan_exceptions]
     stops_early = spec["applyRules"].choice("All", "One") == "One"
     gate, cautions = _webhook_gate(spec)
@@ -62,17 +64,24 @@ def compile_validation(document: Json, companions: Companions) -> Validation:
     idle = Validation(
         cautions=tuple(dict.fromkeys(cautions)), autogen={"rules": copies} if copies else {}
     )
-    if reason := _why_left_out(spec, written):
-        return replace(idle, left_out=(LeftOut("", reason),))
+    admission_only = why_admission_only(spec, written)
+    if admission_only and not all_rules:
+        return replace(idle, left_out=(LeftOut("", admission_only),))
+    rules = [
+        rule
+        for rule, source in zip(rules, validating, strict=True)
+        if not validation_left_out(source)
+    ]
+    scope_for = admission_scope_of if admission_only else scope_of
     kinds = [kind for rule in rules for kind in rule.kinds]
     return replace(
         idle,
         # A kind that is both written and generated counts as written, and those come first.
         kinds=tuple({kind.text: kind for kind in reversed(kinds)}.values())[::-1],
-        judge_for=lambda kind: gate(_judge(rules, exceptions, kind, stops_early)),
+        judge_for=lambda kind: gate(_judge(rules, exceptions, kind, stops_early, scope_for)),
         footprint_for=lambda kind: _footprint(spec, rules, exceptions, kind),
         plain_messages={rule.name: rule.plain_message for rule in rules if rule.plain_message},
-        left_out=tuple(_rules_left_out(written)),
+        left_out=tuple(dict.fromkeys(part for rule in written for part in parts_left_out(rule))),
     )
 
 
@@ -89,29 +98,6 @@ def _check_rules(rules: Field) -> None:
         if not match.written_kinds and not match.needs_user:
             remedy = "list one under any[].resources.kinds, such as Pod"
             raise rule["match"].error("selects no kinds", remedy)
-
-
-def _why_left_out(spec: Field, rules: list[Rule]) -> str:
-    if not spec["background"].flag(default=True):
-        return "background scanning is off (spec.background is false)"
-    mutates_existing = any(rule.field["mutate"]["targets"].elements() for rule in rules)
-    for rule in rules:
-        if compile_match(rule.field).needs_user:
-            return f"rule {rule.name} needs the requesting user: it selects by subjects or roles"
-        if not mutates_existing and (variable := user_variable(rule.field)):
-            return f"rule {rule.name} needs the requesting user: it reads {variable}"
-    return ""
-
-
-def _rules_left_out(rules: list[Rule]) -> Iterator[LeftOut]:
-    for rule in rules:
-        if has_action(rule.field, "mutate"):
-            yield LeftOut(rule.name, FOR_PLANS)
-        for action, reason in _UNSUPPORTED_ACTIONS.items():
-            if has_action(rule.field, action):
-                yield LeftOut(rule.name, reason, is_unsupported=True)
-        if has_action(rule.field, "validate") and not compile_match(rule.field).kinds():
-            yield LeftOut(rule.name, "it selects only subresources or operations other than CREATE")
 
 
 def _webhook_gate(spec: Field) -> tuple[Callable[[Judge], Judge], list[Caution]]:
@@ -146,6 +132,7 @@ def _judge(
     exceptions: list[PolicyException],
     resource_type: ResourceType,
     stops_early: bool,
+    scope_for: Callable[[Subject], Scope],
 ) -> Judge:
     chosen = [
         (rule.name, judge_rule)
@@ -154,7 +141,7 @@ def _judge(
     ]
 
     def judge(subject: Subject) -> Sequence[Verdict]:
-        scope = scope_of(subject)
+        scope = scope_for(subject)
         verdicts = []
         for name, judge_rule in chosen:
             try:

@@ -10,6 +10,7 @@ from backscan.engine.classic.exceptions import PolicyException, excepted, except
 from backscan.engine.classic.footprint import footprint_of
 from backscan.engine.classic.foreach import FORMS, compile_check
 from backscan.engine.classic.images import compile_extractors, images_of
+from backscan.engine.classic.left_out import UNSUPPORTED_FORMS
 from backscan.engine.classic.matching import always, compile_match
 from backscan.engine.classic.scope import Scope
 from backscan.engine.classic.variables import as_text, explained, substitute
@@ -24,9 +25,8 @@ from backscan.results import WOULD_FAIL_PROPERTY, Outcome, Verdict
 # May raise EvaluationError.
 RuleJudge = Callable[[Subject, Scope], Verdict | None]
 
-_UNSUPPORTED_FORMS = ("manifests", "assert")
 _VALIDATE_FIELDS = (
-    *(*FORMS, "podSecurity", "cel", *_UNSUPPORTED_FORMS, "message"),
+    *(*FORMS, "podSecurity", "cel", *UNSUPPORTED_FORMS, "message"),
     *("failureAction", "failureActionOverrides", "allowExistingViolations"),
 )
 
@@ -87,11 +87,9 @@ class ValidateRule:
 
     def _compile_check(self, rule: Field, policy_namespace: str) -> RuleJudge:
         validate, name = rule["validate"].only(*_VALIDATE_FIELDS), self.name
-        for form in _UNSUPPORTED_FORMS:
-            if validate[form].mapping():
-                refusal = Verdict(name, Outcome.ERROR, f"validate.{form} is not supported")
-                self.cautions = (Caution(validate[form].path, refusal.message),)
-                return lambda _subject, _scope: refusal
+        if any(validate[form].mapping() for form in UNSUPPORTED_FORMS):
+            # The policy names the rule as left out, and never runs it.
+            return lambda _subject, _scope: None
         if validate["podSecurity"].present:
             standard = self._pod_security = compile_pod_security(validate["podSecurity"])
             return lambda subject, _: standard.judge(name, subject.resource)

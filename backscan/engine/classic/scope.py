@@ -88,3 +88,20 @@ def scope_of(subject: Subject) -> Scope:
         scope = request_scope(subject.resource, subject.ref.namespace, subject.lookups)
         subject.derived[__name__] = scope
     return scope
+
+
+def admission_scope_of(subject: Subject) -> Scope:
+    """For a rule that was written for admission, where a request also says what it is about."""
+    scope, resource_type = scope_of(subject), subject.type
+    api = {"group": resource_type.group, "version": resource_type.version}
+    kind, resource = api | {"kind": resource_type.kind}, api | {"resource": resource_type.plural}
+    request = {
+        "name": subject.ref.name,
+        "kind": kind,
+        "requestKind": kind,
+        "resource": resource,
+        "requestResource": resource,
+        "oldObject": None,
+        "dryRun": False,
+    }
+    return scope.bind({"request": scope["request"] | request})

@@ -21,46 +21,6 @@ def test_webhook_match_conditions_silence_the_policy():
     assert [each["resource"]["name"] for each in results] == ["web"]
 
 
-@pytest.mark.parametrize("form", ["manifests", "assert"])
-def test_an_unsupported_form_is_an_error_that_names_it(form):
-    result = judge({"validate": {form: {"any": "thing"}}})
-    assert (result["result"], result["message"]) == ("error", f"validate.{form} is not supported")
-
-
-@pytest.mark.parametrize(
-    ("document", "rule", "reason"),
-    [
-        (policy(DENY, background=False), "", "spec.background"),
-        (policy(DENY | {"exclude": {"clusterRoles": ["admin"]}}), "", "subjects or roles"),
-        (policy(saying("{{request.userInfo.username}}")), "", "request.userInfo"),
-        (policy(saying("{{ serviceAccountName }}")), "", "serviceAccountName"),
-        (policy("mutate: {patchStrategicMerge: {spec: {a: 1}}}"), "check", "backscan plan"),
-        (policy("generate: {kind: ConfigMap}"), "check", "generate"),
-        (policy("verifyImages: [{imageReferences: ['*']}]"), "check", "image verification"),
-        (policy(DENY, kinds=["Pod/exec"]), "check", "subresources"),
-    ],
-)
-def test_what_is_left_out_is_said_and_gives_no_result(document, rule, reason):
-    ((left_out, why, _),) = validation_of(document).left_out
-    assert left_out == rule
-    assert reason in why
-    assert scan(document, subject()) == []
-
-
-@pytest.mark.parametrize(
-    "rule",
-    [
-        saying("{{request.object.spec.serviceAccountName}}"),
-        DENY
-        | parsed("{mutate: {}, generate: {clone: {}, cloneList: {}}, exclude: {resources: {}}}"),
-    ],
-)
-def test_look_alikes_are_not_left_out(rule):
-    compiled = validation_of(policy(rule))
-    assert compiled.left_out == ()
-    assert compiled.autogen["rules"]
-
-
 @pytest.mark.parametrize(
     ("rule", "field"),
     [
