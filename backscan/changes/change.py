@@ -1,8 +1,9 @@
 """What a plan is made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from backscan.changes.holds import Hold
 from backscan.cluster.catalog import ResourceType
 from backscan.objects import Json, Ref
 from backscan.results import PolicyInfo, Result
@@ -36,6 +37,8 @@ class Change:
     settles: bool
     # Subresources that rules targeted, such as "status"; those fields go through that endpoint.
     subresources: tuple[str, ...] = ()
+    # What must be allowed before it is applied, each with a sentence that says why.
+    holds: dict[Hold, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,3 +49,5 @@ class Plan:
     results: tuple[Result, ...]
     # Kinds that could not be read, each with the reason. A plan with gaps is incomplete.
     gaps: tuple[str, ...] = ()
+    # The gaps that each policy met. One that met none is left out.
+    gaps_by_policy: dict[PolicyInfo, tuple[str, ...]] = field(default_factory=dict)

@@ -9,12 +9,6 @@ from backscan.objects import Json, dig
 _ROLLING_KINDS = frozenset(
     {"Deployment", "StatefulSet", "DaemonSet", "Rollout", "DeploymentConfig"}
 )
-# Labels and annotations that each tool puts on the objects that it keeps in line with a source.
-_MANAGERS = {
-    "Argo CD": ("argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance"),
-    "Flux": ("kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name"),
-    "Helm": ("meta.helm.sh/release-name",),
-}
 RESTARTS = "it restarts"
 UNSETTLED = "a second pass would change it again"
 
@@ -25,12 +19,8 @@ def side_effects(change: Change) -> Iterator[str]:
         yield f"{RESTARTS} the pods, because it changes the pod template"
     if change.resource.kind == "Pod" and _images(before) != _images(after):
         yield f"{RESTARTS} a container, because it changes the image"
-    for manager in _managers(before):
-        yield f"{manager} manages this object and may revert the change; change its source instead"
     if not change.settles:
         yield f"{UNSETTLED}, so the scheduler never applies it"
-    if change.sensitive:
-        yield "it involves a Secret's values: they are masked, and it cannot be undone"
 
 
 def _rolls_out(workload: Json) -> bool:
@@ -45,11 +35,3 @@ def _touches(change: Change, pointer: str) -> bool:
 def _images(pod: Json) -> list[Any]:
     containers = dig(pod, "spec", "containers")
     return [dig(each, "image") for each in containers] if isinstance(containers, list) else []
-
-
-def _managers(resource: Json) -> Iterator[str]:
-    managed_by = dig(resource, "metadata", "labels", "app.kubernetes.io/managed-by")
-    for manager, marks in _MANAGERS.items():
-        places = ((field, mark) for field in ("labels", "annotations") for mark in marks)
-        if managed_by == manager or any(dig(resource, "metadata", *place) for place in places):
-            yield manager

@@ -3,6 +3,8 @@
 from backscan.changes.change import Cause, Change
 from backscan.changes.diffs import patch_between
 from backscan.changes.edits import edits_between
+from backscan.changes.gitops import GitOps
+from backscan.changes.holds import SECRET_VALUES, Hold
 from backscan.changes.masking import hidden, hidden_alike, hidden_operation
 from backscan.engine.mutation.runner import Runner, Trigger
 from backscan.engine.mutation.subresources import STATUS
@@ -36,7 +38,7 @@ class Draft:
             self._policy = runner.policy
             self._unpatched, self._shown_unpatched = self.current.resource, self._shown
         target, blind = self.current, None
-        selected = runner.guarded(lambda: runner.rule.selects(target))
+        selected = runner.selects(target)
         if isinstance(selected, Verdict):
             self.note(runner, runner.redacted(selected, None) if self._is_masked else selected)
         elif selected:
@@ -64,7 +66,7 @@ class Draft:
         self._take(runner, attempt, blind)
         return attempt.verdict.outcome
 
-    def change(self, *, settles: bool) -> Change:
+    def change(self, gitops: GitOps, *, settles: bool) -> Change:
         before, after, shown = self.start.resource, self.current.resource, self._shown
         patch = shown_patch = patch_between(before, after)
         shown_before, sensitive = before, False
@@ -75,6 +77,10 @@ class Draft:
             shape = self.start.lookups.cluster.shape(self.start.type)
             edits = edits_between(before, after, shape)
             sensitive = shown_patch != patch or edits != edits_between(shown_before, shown, shape)
+        reasons = {
+            Hold.GITOPS: gitops.reason_to_hold(before),
+            Hold.NO_UNDO: SECRET_VALUES if sensitive else "",
+        }
         return Change(
             resource=self.start.ref,
             type=self.start.type,
@@ -88,6 +94,7 @@ class Draft:
             sensitive=sensitive,
             settles=settles,
             subresources=tuple(self._subresources),
+            holds={hold: reason for hold, reason in reasons.items() if reason},
         )
 
     @property

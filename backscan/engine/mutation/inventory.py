@@ -1,6 +1,7 @@
 """Reads triggers and targets, each listing once."""
 
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 
 from backscan.cluster.api_paths import is_segment
 from backscan.cluster.catalog import ResourceType
@@ -9,6 +10,7 @@ from backscan.lookups.lookups import Lookups
 from backscan.objects import Json, ref_of
 from backscan.policies.compiled import KindSelector, Subject
 from backscan.policies.needed_kinds import selected_types
+from backscan.results import PolicyInfo
 
 # A namespace and a name. Either is empty where all are wanted.
 Place = tuple[str, str]
@@ -19,7 +21,7 @@ _FEW_REQUESTS = 16
 
 class Inventory:
     def __init__(self, lookups: Lookups) -> None:
-        self.gaps: set[str] = set()
+        self.gaps: dict[PolicyInfo, set[str]] = defaultdict(set)
         # Kinds of which some object may have been missed.
         self.incomplete: set[ResourceType] = set()
         self._lookups = lookups
@@ -30,19 +32,24 @@ class Inventory:
     def is_live(self) -> bool:
         return self._lookups.catalog().is_live
 
-    def types(self, selector: KindSelector) -> list[ResourceType]:
+    def types(self, selector: KindSelector, policy: PolicyInfo) -> list[ResourceType]:
         if selector not in self._types:
-            catalog = self._lookups.catalog()
-            self._types[selector] = selected_types(selector.matches, catalog)
-            if "*" in selector.text or not (self._types[selector] or selector.generated):
-                self.gaps.update(catalog.gaps)
+            self._types[selector] = selected_types(selector.matches, self._lookups.catalog())
+        if "*" in selector.text or not (self._types[selector] or selector.generated):
+            self.gaps[policy].update(self._lookups.catalog().gaps)
         return self._types[selector]
 
     def read(
-        self, served: ResourceType, places: Collection[Place], within: str, *, redact: bool
+        self,
+        served: ResourceType,
+        places: Mapping[Place, Collection[PolicyInfo]],
+        within: str,
+        *,
+        redact: bool,
     ) -> list[Subject]:
         """At least the objects at those places, all of which lie `within` one namespace or "".
 
+        A place that cannot be read is a gap of the policies that want it.
         With `redact`, a gap does not quote the cluster's answer, which could name a place.
         """
         if (
@@ -55,18 +62,20 @@ class Inventory:
             except ClusterError as error:
                 # An account may be allowed single namespaces or names and not the whole.
                 if (within, "") in places:
-                    self._note_gap(served, str(error))
+                    self._note_gap(served, str(error), places[within, ""])
         found: list[Subject] = []
         for namespace, name in sorted(set(places) - {(within, "")}):
             try:
                 found += self._at(served, namespace, name)
             except ClusterError as error:
-                self._note_gap(served, "some could not be read" if redact else str(error))
+                reason = "some could not be read" if redact else str(error)
+                self._note_gap(served, reason, places[namespace, name])
         return found
 
-    def _note_gap(self, served: ResourceType, reason: str) -> None:
+    def _note_gap(self, served: ResourceType, reason: str, policies: Iterable[PolicyInfo]) -> None:
         self.incomplete.add(served)
-        self.gaps.add(f"{served}: {reason}")
+        for policy in policies:
+            self.gaps[policy].add(f"{served}: {reason}")
 
     def _at(self, served: ResourceType, namespace: str, name: str) -> list[Subject]:
         if not all(is_segment(part) for part in (namespace, name) if part):

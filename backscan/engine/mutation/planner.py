@@ -8,6 +8,7 @@ from functools import cached_property
 from backscan import clock
 from backscan.changes.change import Change, Plan
 from backscan.changes.diffs import differs
+from backscan.changes.gitops import GitOps
 from backscan.cluster.catalog import ResourceType
 from backscan.engine.mutation.draft import Draft
 from backscan.engine.mutation.inventory import Inventory, Place
@@ -17,7 +18,7 @@ from backscan.lookups.lookups import Lookups
 from backscan.objects import Json, Ref
 from backscan.policies.compiled import Subject
 from backscan.policies.policy import Policy
-from backscan.results import Outcome, Result, reportable
+from backscan.results import Outcome, PolicyInfo, Result, reportable
 from backscan.values.wildcards import has_wildcard
 
 _GRAVITY = {Outcome.SKIP: 0, Outcome.PASS: 1, Outcome.ERROR: 2}
@@ -29,7 +30,8 @@ class Planner:
     """Finds each object's triggers once, so that any one change is cheap to work out again.
 
     Patches compose by policy (namespace, then name), then rule, then trigger, then entry of
-    `targets`. Of the expected errors, only ClusterUnavailableError passes through.
+    `targets`. Of the expected errors, only ClusterUnavailableError passes through: from `plan`
+    if discovery fails, and from `replan` if any look-up does.
     """
 
     def __init__(
@@ -44,6 +46,7 @@ class Planner:
         self._lookups = lookups
         self._namespace = namespace
         self._inventory = Inventory(lookups)
+        self._gitops = GitOps(lookups.cluster)
         self._runners = [
             Runner(policy, rule, lookups)
             for policy in sorted(policies, key=_rank)
@@ -56,7 +59,15 @@ class Planner:
     @property
     def gaps(self) -> tuple[str, ...]:
         """What could not be read so far. After `replan`, any gap makes its answer doubtful."""
-        return tuple(sorted(self._inventory.gaps | self._lookups.gaps))
+        return tuple(sorted(self._lookups.gaps.union(*self.gaps_by_policy.values())))
+
+    @property
+    def gaps_by_policy(self) -> dict[PolicyInfo, tuple[str, ...]]:
+        met: dict[PolicyInfo, set[str]] = defaultdict(set)
+        for runner in self._runners:
+            policy = runner.policy.info
+            met[policy] |= runner.gaps | self._inventory.gaps[policy]
+        return {policy: tuple(sorted(gaps)) for policy, gaps in met.items() if gaps}
 
     def plan(self) -> Plan:
         targets = self._targets()
@@ -71,10 +82,17 @@ class Planner:
         for targeting in self._targetings.values():
             on_triggers = targeting.trigger_results(found, self._namespace)
             results += (each for each in on_triggers if self._is_in_reach(each.resource.namespace))
-        return Plan(tuple(changes), _one_per_rule_and_object(results), self.gaps)
+        return Plan(
+            tuple(changes), _one_per_rule_and_object(results), self.gaps, self.gaps_by_policy
+        )
 
     def replan(self, target: Ref, current: Json) -> Change | None:
         """The change to one object as it is now, or None if the rules leave it alone."""
+        for runner in self._runners:
+            if runner.unanswered:
+                # Some of its triggers may have been passed over.
+                vars(self).pop("_targetings", None)
+            runner.insist_on_answers()
         served = self._lookups.catalog().for_kind(target.api_version, target.kind)
         if served is None or not self._is_in_reach(target.namespace):
             return None
@@ -93,17 +111,17 @@ class Planner:
         return self._namespace in ("", namespace)
 
     def _trigger_types(self, runner: Runner) -> Iterable[ResourceType]:
-        types = (each for kinds in runner.rule.triggers for each in self._inventory.types(kinds))
-        policy_namespace = runner.policy.info.namespace
-        return dict.fromkeys(each for each in types if each.namespaced or not policy_namespace)
+        policy, triggers = runner.policy.info, runner.rule.triggers
+        types = (each for kinds in triggers for each in self._inventory.types(kinds, policy))
+        return dict.fromkeys(each for each in types if each.namespaced or not policy.namespace)
 
     def _triggers(self, runner: Runner) -> list[Subject]:
-        policy_namespace = runner.policy.info.namespace
+        policy = runner.policy.info
         return _in_order(
             trigger
             for served in self._trigger_types(runner)
             for trigger in self._inventory.read(
-                served, [(policy_namespace, "")], policy_namespace, redact=False
+                served, {(policy.namespace, ""): [policy]}, policy.namespace, redact=False
             )
         )
 
@@ -116,19 +134,22 @@ class Planner:
 
     def _targets(self) -> list[Subject]:
         """At least every object that some rule may patch."""
-        places: dict[ResourceType, set[Place]] = defaultdict(set)
+        places: dict[ResourceType, dict[Place, set[PolicyInfo]]] = defaultdict(
+            lambda: defaultdict(set)
+        )
         versions: dict[tuple[str, str], ResourceType] = {}
         for runner in self._runners:
+            policy = runner.policy.info
             for served, namespace, name in self._wanted(runner):
                 if (place := self._place(served, namespace, name)) is None:
                     continue
                 first = versions.setdefault((served.group, served.kind), served)
                 if first == served or not self._inventory.is_live:
-                    places[served].add(place)
+                    places[served][place].add(policy)
                 elif any(kinds.matches(first) for kinds in runner.rule.targets):
-                    places[first].add(place)
+                    places[first][place].add(policy)
                 else:
-                    self._inventory.gaps.add(_version_clash(runner, served, first))
+                    self._inventory.gaps[policy].add(_version_clash(runner, served, first))
         redact = any(runner.saw_secret for runner in self._runners)
         return _in_order(
             target
@@ -176,9 +197,13 @@ class Planner:
     def _change(self, draft: Draft) -> Change | None:
         if not differs(draft.start.resource, draft.current.resource):
             return None
+        causes = [each for each in self._runners if each.cause in draft.causes]
+        unanswered = [each.unanswered.total() for each in causes]
         with clock.advanced(_UNTIL_SECOND_PASS):
             second = self._pass(Draft(draft.current, rehearsal=True))
-        return draft.change(settles=not differs(draft.current.resource, second.current.resource))
+        is_known = unanswered == [each.unanswered.total() for each in causes]
+        settles = is_known and not differs(draft.current.resource, second.current.resource)
+        return draft.change(self._gitops, settles=settles)
 
 
 def _rank(policy: Policy) -> tuple[str, str, str]:

@@ -1,9 +1,10 @@
 """Runs one rule, so that no failure escapes it and no word of it quotes a Secret."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 from backscan import clock
@@ -39,6 +40,8 @@ _IDENTITY = (
     ("kind",),
     *(("metadata", name) for name in ("name", "namespace", "uid", "resourceVersion")),
 )
+# Each look-up that gets no answer takes all its retries, so a rule then stops asking.
+_MOST_UNANSWERED = 3
 
 
 @dataclass(slots=True)
@@ -54,6 +57,12 @@ class Runner:
         self.cause = Cause(policy.info, rule.name)
         # Loaded values are kept between targets, so these two stay on once they are set.
         self.saw_secret = self.saw_clock = False
+        # What the rule's look-ups could not read.
+        self.gaps: set[str] = set()
+        # How often the rule has gone undecided for want of an answer, in matching and after it.
+        self.unanswered: Counter[bool] = Counter()
+        self._last_unanswered = ""
+        self._needs_answers = False
         self._lookups = lookups
         self._blind_lookups = lookups.masking(STAND_IN)
         self._memo: Memo = {}
@@ -65,21 +74,47 @@ class Runner:
         text = text_of(self.policy.document["spec"])
         return frozenset(re.findall(r"[\w./-]+", text) + re.findall(r"[\w.-]+", text))
 
-    def guarded(self, work: Callable[[], T], *, on_secret: bool = False) -> T | Verdict:
-        secret_reads, readings = self._lookups.secret_reads, clock.readings
-        name = self.policy.info.qualified_name
+    def insist_on_answers(self) -> None:
+        """From now on ClusterUnavailableError passes through, and is no `error` result."""
+        self._needs_answers = True
+        self.unanswered.clear()
+
+    def selects(self, subject: Subject) -> bool | Verdict:
+        return self.guarded(partial(self.rule.selects, subject), matching=True)
+
+    def admits(self, aim: Aim, target: Subject) -> bool | Verdict:
+        return self.guarded(partial(aim.admits, target), matching=True) if aim.admits else True
+
+    def guarded(
+        self, work: Callable[[], T], *, on_secret: bool = False, matching: bool = False
+    ) -> T | Verdict:
+        if self.unanswered[matching] >= _MOST_UNANSWERED:
+            return self._unanswered(self._last_unanswered, matching)
+        lookups, name = self._lookups, self.policy.info.qualified_name
+        secret_reads, readings, gaps = lookups.secret_reads, clock.readings, lookups.gaps.copy()
         try:
-            with self._lookups.guarding_secrets(name, knows_secret=self.saw_secret or on_secret):
+            with lookups.guarding_secrets(name, knows_secret=self.saw_secret or on_secret):
                 return work()
-        except ClusterUnavailableError:
-            raise
+        except ClusterUnavailableError as error:
+            if self._needs_answers:
+                raise
+            return self._unanswered(str(error), matching)
         except (EvaluationError, ClusterError) as error:
+            # A refusal is kept, so only its text shows that a second rule has met it too.
+            self.gaps.update(gap for gap in gaps if gap in str(error))
             return self.error(str(error))
         except Exception as error:
             return self.error(unexpected_failure(error))
         finally:
-            self.saw_secret |= self._lookups.secret_reads != secret_reads
+            self.gaps |= lookups.gaps - gaps
+            self.saw_secret |= lookups.secret_reads != secret_reads
             self.saw_clock |= clock.readings != readings
+
+    def _unanswered(self, problem: str, matching: bool) -> Verdict:
+        self.unanswered[matching] += 1
+        self.gaps.add(problem)
+        self._last_unanswered = problem
+        return self.error(problem)
 
     def error(self, message: str) -> Verdict:
         return Verdict(self.rule.name, Outcome.ERROR, message)

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 
 from backscan.cluster.catalog import ResourceType
 from backscan.engine.mutation.aim_index import AimIndex
@@ -46,7 +45,7 @@ class Targeting:
         # Entries of `targets` can overlap, and an append must not be made once for each.
         done: set[tuple[Ref, int, str]] = set()
         for aim, triggers in self._aimed_at(draft):
-            admitted = runner.guarded(partial(aim.admits, target)) if aim.admits else True
+            admitted = runner.admits(aim, target)
             if isinstance(admitted, Verdict):
                 draft.note(runner, admitted)
             for trigger in triggers if admitted is True else ():
@@ -77,7 +76,7 @@ class Targeting:
 
     def _enlist(self, subject: Subject) -> None:
         runner = self._runner
-        selected = runner.guarded(partial(runner.rule.selects, subject))
+        selected = runner.selects(subject)
         if selected is False:
             return
         runner.saw_secret |= subject.type.is_secret
@@ -107,12 +106,9 @@ class Targeting:
         group.triggers.append(trigger)
 
     def _types(self, aim: Aim) -> list[ResourceType]:
-        policy_namespace = self._runner.policy.info.namespace
-        return [
-            each
-            for each in self._inventory.types(aim.kinds)
-            if each.namespaced or not policy_namespace
-        ]
+        policy = self._runner.policy.info
+        types = self._inventory.types(aim.kinds, policy)
+        return [each for each in types if each.namespaced or not policy.namespace]
 
     def _aimed_at(self, draft: Draft) -> list[tuple[Aim, Iterable[Trigger]]]:
         """If the target has changed since the triggers were read, so has the trigger that it is."""
@@ -137,7 +133,7 @@ class Targeting:
 
     def _problem(self, aim: Aim, found: set[Ref]) -> str:
         types = self._types(aim)
-        if not types and self._inventory.types(aim.kinds):
+        if not types and self._inventory.types(aim.kinds, self._runner.policy.info):
             return f"a namespaced policy cannot patch {aim.kinds.text}, which has no namespace"
         if not types and self._inventory.is_live:
             return f"the cluster does not serve {aim.kinds.text}"
