@@ -7,6 +7,8 @@ from typing import Any
 
 import msgspec
 
+_SOURCES = (".py", ".json", ".lark")
+
 
 def digest_of(value: Any) -> str:
     """Equal for equal values, whatever the order of their keys."""
@@ -22,7 +24,7 @@ def engine_digest() -> str:
 def digest_of_package(root: Path) -> str:
     """By content alone: workers that installed one wheel at different times must agree."""
     digest = hashlib.sha256()
-    for path in sorted(str(each) for each in root.rglob("*") if each.suffix in (".py", ".json")):
+    for path in sorted(str(each) for each in root.rglob("*") if each.suffix in _SOURCES):
         content = Path(path).read_bytes()
         digest.update(f"{path.removeprefix(str(root))} {len(content)} ".encode() + content)
     return digest.hexdigest()[:32]

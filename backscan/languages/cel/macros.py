@@ -1,6 +1,6 @@
 """The calls that bind names or choose which arguments to evaluate."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +8,16 @@ from backscan.errors import EvaluationError, ExpressionSyntaxError
 from backscan.languages.cel import access, comprehensions, optionals
 from backscan.languages.cel.frames import Code, Frame
 from backscan.languages.cel.literals import known_value
-from backscan.languages.cel.nodes import Call, Element, ListOf, Name, Node, Select, dotted_name
+from backscan.languages.cel.nodes import (
+    Call,
+    Element,
+    ListOf,
+    Name,
+    Node,
+    Select,
+    children,
+    dotted_name,
+)
 from backscan.languages.cel.values import ABSENT
 
 if TYPE_CHECKING:
@@ -61,6 +70,29 @@ def expand_macro(compiler: "Compiler", node: Call) -> Code | None:
             listed = ListOf(tuple(Element(argument, False) for argument in arguments))
             return compiler.compile(Call(name, (listed,), target))
     return None
+
+
+def free_names(tree: Node) -> Iterator[Name]:
+    """Each use of a name that no macro around it has bound."""
+    pending: list[tuple[Node, frozenset[str]]] = [(tree, frozenset())]
+    while pending:
+        node, bound = pending.pop()
+        if isinstance(node, Name) and node.name not in bound:
+            yield node
+        elif isinstance(node, Call) and node.target and (count := _variable_count(node)):
+            variables, rest = node.arguments[:count], node.arguments[count:]
+            outside = rest[0] if node.name == "bind" else node.target
+            inner = bound.union(each.name for each in variables if isinstance(each, Name))
+            pending += [(outside, bound), *((each, inner) for each in rest if each is not outside)]
+        else:
+            pending += ((child, bound) for child in children(node))
+
+
+def _variable_count(node: Call) -> int:
+    signature = node.name, len(node.arguments)
+    if signature in _LOOPS:
+        return _LOOPS[signature][0]
+    return int(signature in (("optMap", 2), ("optFlatMap", 2), ("bind", 3)))
 
 
 def _names(macro: str, nodes: Sequence[Node]) -> list[str]:

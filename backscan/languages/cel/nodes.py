@@ -9,6 +9,8 @@ class Literal(NamedTuple):
 
 class Name(NamedTuple):
     name: str
+    # Where it starts in the text.
+    position: int
 
 
 class Select(NamedTuple):
@@ -61,6 +63,21 @@ def dotted_name(node: Node | None) -> str:
         fields.append(node.field)
         node = node.operand
     return ".".join([node.name, *reversed(fields)]) if isinstance(node, Name) else ""
+
+
+def children(node: Node) -> list[Node]:
+    match node:
+        case Select():
+            return [node.operand]
+        case Index():
+            return [node.operand, node.key]
+        case Call():
+            return [*([node.target] if node.target else []), *node.arguments]
+        case ListOf():
+            return [each.value for each in node.elements]
+        case MapOf():
+            return [part for each in node.entries for part in (each.key, each.value)]
+    return []
 
 
 def field_step(node: Node) -> Select | None:

@@ -36,6 +36,10 @@ from tests.support.expressions import assert_gives, evaluate
         ("{'namespace': 1}.namespace", 1),
         ("object.metadata.labels.`app.kubernetes.io/name`", "shop"),
         (".object.metadata.name", "cart"),
+        ("[2-1, 2 - -1, [2][0]-1, 2.5-1.0]", [1, 3, 1, 1.5]),
+        ("[1].all(trueish, [2].all(nullable, trueish < nullable))", True),
+        ("[?optional.none(), ?{?'a': optional.of(1)}[?'a']]", [1]),
+        ("rb'\\n'", b"\\n"),
     ],
 )
 def test_reads(text, expected):
@@ -61,6 +65,12 @@ def test_reads(text, expected):
         ("f(1,)", "expected a value"),
         ("[1 2]", "expected ',' or ']'"),
         ("a.", "expected a field name"),
+        ("a ? b", "1:6: expected ':', found the end"),
+        ("(a", "expected ')'"),
+        ("{a: 1 b", "expected ',' or '}'"),
+        ("f(){}", "1:4: expected an operator, found '{'"),
+        ("a # b", "1:3: expected an operator, found '#'"),
+        ("'" + "\\n" * 5000, "a string that is not closed"),
         ("has(a)", "has() takes a field selection"),
         ("has(a['b'])", "has() takes a field selection"),
         ("[1].all(a.b, true)", "must be a simple name"),
