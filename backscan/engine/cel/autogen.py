@@ -4,14 +4,11 @@ import re
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from backscan.engine.cel.rewriting import OWN_METADATA, moved_expressions
 from backscan.engine.pod_templates import TEMPLATE_PATHS
 from backscan.fields import Field
-from backscan.objects import Json
-
-# A pod template has no namespace, so that one field keeps meaning the controller's own.
-_POD_FIELD = re.compile(
-    r"""(object|oldObject)\.(?=spec|metadata(?!\.\??namespace\b|\[\??['"]namespace['"]\]))"""
-)
+from backscan.objects import Json, dig
+from backscan.policies.compiled import Subject
 
 
 class Target(NamedTuple):
@@ -50,20 +47,41 @@ _FAMILIES = {
 
 
 def generate(spec: Field) -> list[Generated]:
-    """Nothing, unless the spec matches all pods and only pods."""
+    """Nothing, unless the spec matches only pods, and all of those in the namespaces it selects."""
     controllers = spec["autogen"]["podControllers"]["controllers"]
     chosen = controllers.texts()
     if not _is_about_all_pods(spec["matchConstraints"]):
         return []
     operations = spec["matchConstraints"]["resourceRules"].elements()[0]["operations"].texts()
+    selector = spec["matchConstraints"]["namespaceSelector"].mapping()
+    namespaces = {"namespaceSelector": selector} if selector else {}
     generated = []
     for name, (path, family) in _FAMILIES.items():
         targets = tuple(t for t in family if not controllers.present or t.resource in chosen)
         if targets:
-            constraints = {"matchConstraints": {"resourceRules": _rules(targets, operations)}}
-            rewritten = rewritten_texts(spec.mapping(), _POD_FIELD, rf"\1.{'.'.join(path)}.")
+            rules = {"resourceRules": _rules(targets, operations)}
+            constraints = {"matchConstraints": rules | namespaces}
+            rewritten = moved_expressions(spec.mapping(), path)
             generated.append(Generated(name, path, targets, rewritten | constraints))
     return generated
+
+
+def as_pod(controller: Subject, template_path: tuple[str, ...]) -> Subject:
+    """The controller with its template's spec and metadata, for a policy as it was written."""
+    pod: Subject | None = controller.derived.get("cel:pod")
+    if pod is None:
+        resource = dict(controller.resource)
+        template = dig(resource.pop("spec", None), *template_path[1:])
+        if (spec := dig(template, "spec")) is not None:
+            resource["spec"] = spec
+        given = dig(template, "metadata")
+        fields = given.items() if isinstance(given, dict) else ()
+        resource["metadata"] = {key: value for key, value in fields if key not in OWN_METADATA} | {
+            key: value for key, value in resource["metadata"].items() if key in OWN_METADATA
+        }
+        pod = Subject(resource, controller.ref, controller.type, controller.lookups)
+        controller.derived["cel:pod"] = pod
+    return pod
 
 
 def status_of(generated: list[Generated]) -> Json:
@@ -93,7 +111,6 @@ def _is_about_all_pods(constraints: Field) -> bool:
         and not rules[0]["resourceNames"].texts()
         and not constraints["excludeResourceRules"].elements()
         and not any(constraints["objectSelector"].mapping().values())
-        and not any(constraints["namespaceSelector"].mapping().values())
     )
 
 

@@ -1,7 +1,7 @@
 """Kyverno's ValidatingPolicy and NamespacedValidatingPolicy."""
 
-from collections.abc import Sequence
-from functools import cache, partial
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from backscan.cluster.catalog import ResourceType
 from backscan.engine.cel import autogen
@@ -54,24 +54,23 @@ def compile_validating_policy(
         policy_namespace=policy_namespace,
         ignore_failures=ignores_failures(spec),
     )
-    # A rewritten spec is compiled only if one of its controllers is scanned.
-    rewritten = [
+    families = [
         (
             Constraints(Field(each.spec)["matchConstraints"], policy_namespace=policy_namespace),
-            cache(partial(KyvernoChecks, Field(each.spec, "spec"), policy_namespace)),
+            partial(_judge_template, checks, each.template_path),
         )
         for each in generated
     ]
 
     def judge_for(resource_type: ResourceType) -> Judge:
         if constraints.covers(resource_type):
-            return _judge(constraints.filter_for(resource_type), exceptions, checks)
-        for controllers, compiled in rewritten:
-            if controllers.covers(resource_type):
-                return _judge(controllers.filter_for(resource_type), exceptions, compiled())
+            return _judge(constraints.filter_for(resource_type), exceptions, checks.judge)
+        for selection, check in families:
+            if selection.covers(resource_type):
+                return _judge(selection.filter_for(resource_type), exceptions, check)
         return lambda _subject: ()
 
-    generated_kinds = (kind for each, _ in rewritten for kind in each.kinds(generated=True))
+    generated_kinds = (kind for each, _ in families for kind in each.kinds(generated=True))
     return Validation(
         kinds=(*constraints.kinds(), *generated_kinds),
         judge_for=judge_for,
@@ -81,9 +80,17 @@ def compile_validating_policy(
     )
 
 
-def _judge(selects: Filter | None, exceptions: Exceptions, checks: KyvernoChecks) -> Judge:
+def _judge_template(
+    checks: KyvernoChecks, path: tuple[str, ...], subject: Subject, allowances: Json | None = None
+) -> tuple[Verdict]:
+    return checks.judge(autogen.as_pod(subject, path), allowances)
+
+
+def _judge(
+    selects: Filter | None, exceptions: Exceptions, check: Callable[..., tuple[Verdict]]
+) -> Judge:
     if not selects and not exceptions:
-        return checks.judge
+        return check
 
     def judge(subject: Subject) -> Sequence[Verdict]:
         try:
@@ -92,7 +99,7 @@ def _judge(selects: Filter | None, exceptions: Exceptions, checks: KyvernoChecks
             exempted, allowances = exceptions.waiver(subject) if exceptions else (None, None)
         except EvaluationError as error:
             return errored(error)
-        verdicts = checks.judge(subject, allowances)
+        verdicts = check(subject, allowances)
         return (noting_whether_it_would_fail(exempted, verdicts[0]),) if exempted else verdicts
 
     return judge
