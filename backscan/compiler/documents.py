@@ -115,7 +115,7 @@ def _compile_validation(
     if key.group == CLASSIC_GROUP:
         from backscan.engine.classic import policy as classic
 
-        return classic.compile_validation(document, companions)
+        return classic.compile_validation(document, companions, all_rules=all_rules)
     if key.only_mutates:
         return _leaving_out(FOR_PLANS)
     from backscan.engine.cel.compile import compile_validation

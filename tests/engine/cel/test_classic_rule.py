@@ -48,7 +48,7 @@ def test_preconditions_see_variables():
     assert answer(document)[0] == "pass"
 
 
-@pytest.mark.parametrize("expression", [RUNAWAY, "authorizer.path('/').check('get').allowed()"])
+@pytest.mark.parametrize("expression", [RUNAWAY, "objekt.kind == 'Pod'"])
 def test_what_cannot_be_decided_is_an_error_and_not_the_objects_fault(expression):
     assert answer(policy(expression))[0] == "error"
 

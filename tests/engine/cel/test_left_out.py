@@ -4,6 +4,7 @@ import pytest
 
 from backscan.compiler.policy_set import PolicySet
 from backscan.files.documents import Document
+from tests.support import classic_policies
 from tests.support.cel_policies import binding, cel_exception, native_policy, validating_policy
 from tests.support.samples import resource_rule
 
@@ -65,3 +66,10 @@ def test_all_rules_outlasts_an_exception():
 def test_image_verification_is_a_gap_only_where_a_scan_should_run_it(evaluation, all_rules, is_gap):
     document = validating_policy(evaluation=evaluation) | IMAGES
     assert policy_of(document, all_rules=all_rules).validation.left_out[0].is_unsupported is is_gap
+
+
+def test_all_rules_reaches_classic_policies():
+    document = classic_policies.policy("validate: {deny: {}}")
+    document["spec"]["background"] = False
+    assert policy_of(document, all_rules=False).validation.kinds == ()
+    assert policy_of(document, all_rules=True).validation.kinds[0].text == "Pod"
