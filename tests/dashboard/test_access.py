@@ -4,11 +4,15 @@ import time
 
 import httpx2
 import pytest
+from starlette.testclient import TestClient
 
-from backscan_worker.dashboard.access import SESSION_COOKIE, SESSION_SECONDS
+from backscan_worker.dashboard.access import SESSION_COOKIE
+from backscan_worker.dashboard.guesses import CLIENTS, GUESSES, WINDOW_SECONDS, GuessLimit
+from backscan_worker.dashboard.sessions import SESSION_SECONDS
 from tests.support.dashboard import start_dashboard, visiting, words
 from tests.support.processes import LOOPBACK
 from tests.support.sample_fleet import TOUR
+from tests.support.stores import RedisServer
 
 TOKEN = "corrèct horse+battery"
 
@@ -85,18 +89,107 @@ def test_a_huge_form_is_refused(locked_site):
     assert locked_site.post("/", data={"token": "x" * 100_000}).status_code == 413
 
 
-def test_a_session_ends_in_time_or_with_its_token(locked_site, sqlite_fleet, monkeypatch):
-    assert locked_site.post("/", data={"token": TOKEN}).status_code == 200
-    ends, signature = locked_site.cookies[SESSION_COOKIE].split(".")
-    with visiting(sqlite_fleet, "a new token") as rotated:
-        rotated.cookies.set(SESSION_COOKIE, f"{ends}.{signature}")
-        assert rotated.get("/").status_code == 401
-    prolonged = {"Cookie": f"{SESSION_COOKIE}={int(ends) + 1}.{signature}"}
-    assert locked_site.get("/", headers=prolonged).status_code == 401
+def signed_in(site):
+    """The headers of a browser that has signed in."""
+    answer = site.post("/", data={"token": TOKEN}, follow_redirects=False)
+    cookie = answer.cookies[SESSION_COOKIE]
+    site.cookies.clear()
+    return {"Cookie": f"{SESSION_COOKIE}={cookie}"}
+
+
+def test_a_session_ends_in_time(locked_site, monkeypatch):
+    browser = signed_in(locked_site)
+    assert locked_site.get("/", headers=browser).status_code == 200
+    assert locked_site.get("/", headers={"Cookie": browser["Cookie"] + "0"}).status_code == 401
     later = time.time() + SESSION_SECONDS + 1
     monkeypatch.setattr(time, "time", lambda: later)
-    expired = {"Cookie": f"{SESSION_COOKIE}={ends}.{signature}"}
-    assert locked_site.get("/", headers=expired).status_code == 401
+    assert locked_site.get("/", headers=browser).status_code == 401
+
+
+def test_signing_out_ends_that_session_and_no_other(locked_site):
+    leaving, staying = signed_in(locked_site), signed_in(locked_site)
+    locked_site.post("/sign-out", headers=leaving)
+    assert locked_site.get("/", headers=leaving).status_code == 401
+    assert locked_site.get("/", headers=staying).status_code == 200
+
+
+def test_replicas_share_sessions_and_a_new_token_ends_them(local, broker_url):
+    local.environment |= {"BACKSCAN_BROKER_URL": broker_url, "BACKSCAN_DASHBOARD_TOKEN": TOKEN}
+    (_, first), (_, second) = start_dashboard(local), start_dashboard(local)
+    with httpx2.Client(base_url=first, trust_env=False, timeout=60) as client:
+        browser = signed_in(client)
+        assert client.get(second, headers=browser).status_code == 200
+        with visiting(local, "quite another token") as rotated:
+            assert rotated.get("/", headers=browser).status_code == 401
+        client.post(f"{second}/sign-out", headers=browser)
+        assert client.get(first, headers=browser).status_code == 401
+
+
+def test_without_redis_one_can_sign_in_and_is_told_of_a_failed_sign_out(local, binaries):
+    with RedisServer(binaries) as redis:
+        local.environment["BACKSCAN_BROKER_URL"] = redis.url
+        with visiting(local, TOKEN) as site:
+            before = signed_in(site)
+            redis.stop()
+            assert site.get("/", headers=before).status_code == 401
+            assert site.post("/sign-out", headers=before).status_code == 503
+            during = signed_in(site)
+            assert site.get("/", headers=during).status_code == 200
+            site.post("/sign-out", headers=during)
+            assert site.get("/", headers=during).status_code == 401
+
+
+def by_form(site, token):
+    return site.post("/", data={"token": token}, follow_redirects=False)
+
+
+def by_header(site, token):
+    return site.get("/", headers={"Authorization": f"Bearer {token}".encode()})
+
+
+@pytest.mark.parametrize("guess", [by_form, by_header])
+def test_guesses_are_limited_and_lock_nobody_else_out(locked_site, guess):
+    browser = signed_in(locked_site)
+    assert {guess(locked_site, "wrong").status_code for _ in range(GUESSES)} == {401}
+    # Were the right token let in, a guesser would still learn from every try.
+    for offer in (by_form, by_header):
+        refusal = offer(locked_site, TOKEN)
+        assert refusal.status_code == 429
+        assert 0 < int(refusal.headers["retry-after"]) <= WINDOW_SECONDS
+        assert "Too many wrong tokens" in words(refusal)
+    assert locked_site.get("/", headers=browser).status_code == 200
+    elsewhere = TestClient(locked_site.app, client=("127.0.0.2", 1))
+    assert by_header(elsewhere, TOKEN).status_code == 200
+
+
+def test_the_limit_lifts_and_many_addresses_share_one(monkeypatch):
+    limit = GuessLimit()
+    for number in range(CLIENTS + GUESSES):
+        address = f"127.1.{number // 256}.{number % 256}"
+        assert not limit.seconds_to_wait(address)
+        limit.count(address)
+    assert limit.seconds_to_wait("127.2.0.1")
+    later = time.monotonic() + WINDOW_SECONDS + 1
+    monkeypatch.setattr(time, "monotonic", lambda: later)
+    assert not limit.seconds_to_wait("127.2.0.1")
+
+
+def test_an_ipv6_network_is_one_client():
+    limit = GuessLimit()
+    for number in range(GUESSES):
+        limit.count(f"2001:db8::{number}")
+    assert limit.seconds_to_wait("2001:db8::ffff")
+    assert not limit.seconds_to_wait("2001:db8:1::1")
+
+
+def test_a_short_token_is_refused_at_start(local, monkeypatch):
+    monkeypatch.setattr(socket, "create_server", lambda *_, **__: pytest.fail("it tried to listen"))
+    local.environment["BACKSCAN_DASHBOARD_TOKEN"] = "hunter2" + " " * 20
+    done = local.run("dashboard")
+    assert done.status == 2
+    assert "BACKSCAN_DASHBOARD_TOKEN" in done.stderr
+    assert "openssl rand -hex 24" in done.stderr
+    assert "hunter2" not in done.stderr
 
 
 def test_refusals_carry_the_content_policy_too(open_site, locked_site):
@@ -127,11 +220,14 @@ def test_a_port_in_use_gets_one_message(local):
 
 
 def test_the_command_serves_logs_no_token_and_stops_cleanly(local):
-    local.environment["BACKSCAN_DASHBOARD_TOKEN"] = "open-sesame\n"
+    local.environment["BACKSCAN_DASHBOARD_TOKEN"] = "open-sesame-and-barley\n"
     process, url = start_dashboard(local)
     with httpx2.Client(base_url=url, trust_env=False, timeout=60) as client:
-        assert client.get("/?token=open-sesame").status_code == 401
-        assert client.get("/", headers={"Authorization": "Bearer open-sesame"}).status_code == 200
+        assert client.get("/?token=open-sesame-and-barley").status_code == 401
+        assert (
+            client.get("/", headers={"Authorization": "Bearer open-sesame-and-barley"}).status_code
+            == 200
+        )
     process.popen.send_signal(signal.SIGTERM)
     assert process.popen.wait(60) == 0
-    assert "open-sesame" not in local.logs()
+    assert "open-sesame-and-barley" not in local.logs()

@@ -11,7 +11,7 @@ from tests.support.processes import PATIENCE_SECONDS
 from tests.support.sample_fleet import MARKUP, TOUR
 from tests.support.skipping import skip_unless_in_ci
 
-TOKEN = "open-sesame"
+TOKEN = "open-sesame-and-barley"
 OFFLINE = [
     "--disable-gpu",
     "--disable-quic",

@@ -23,7 +23,9 @@ def visiting(installation, token=""):
             return load_deployment()
 
     with closing(Database(installation.database_url)) as database:
-        yield TestClient(make_site(database, deployment, token), f"http://{LOOPBACK}")
+        with mock.patch.dict(os.environ, installation.environment):
+            site = make_site(database, deployment, token)
+        yield TestClient(site, f"http://{LOOPBACK}")
 
 
 def start_dashboard(installation):

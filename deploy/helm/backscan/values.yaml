@@ -10,6 +10,7 @@ image:
 secrets:
   database: {name: backscan, key: database-url}
   broker: {name: backscan, key: broker-url}
+  # At least 16 characters: openssl rand -hex 24
   dashboardToken: {name: backscan, key: dashboard-token}
   # The name of a Secret of kubeconfigs for other clusters, mounted at /etc/backscan/kubeconfigs.
   kubeconfigs: ""
@@ -56,6 +57,7 @@ scheduler:
     limits: {memory: 512Mi}
 
 dashboard:
+  # Replicas share their sessions through the broker.
   replicas: 1
   resources:
     requests: {cpu: 50m, memory: 192Mi}

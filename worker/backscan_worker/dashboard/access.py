@@ -4,23 +4,26 @@ import hashlib
 import hmac
 import os
 import re
-import time
 from http import HTTPStatus
 from urllib.parse import parse_qs, quote
 
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
+from backscan.text import counted
 from backscan.values.hosts import is_loopback
+from backscan_worker.dashboard.guesses import GuessLimit
 from backscan_worker.dashboard.rendering import error_page, render
+from backscan_worker.dashboard.sessions import BROKER_SETTING, SESSION_SECONDS, Sessions
 
 TOKEN_SETTING = "BACKSCAN_DASHBOARD_TOKEN"
 SESSION_COOKIE = "backscan_session"
-SESSION_SECONDS = 12 * 3600
+SHORTEST_TOKEN = 16
 
 _LARGEST_FORM = 16_384
 _HOST = re.compile(r"\[(.+)\](?::\d+)?|([^:]+)(?::\d+)?")
-_SESSION = re.compile(r"([0-9]{1,12})\.[0-9a-f]{64}")
+_SESSION = re.compile(r"[0-9a-f]{64}")
 
 
 class LocalGuard:
@@ -35,22 +38,36 @@ class LocalGuard:
 
 
 class TokenGuard:
-    """Takes the token in a Bearer header, or from a form in exchange for a signed cookie."""
+    """Takes the token in a Bearer header, or from a form in exchange for a session."""
 
     def __init__(self, token: str) -> None:
         self._digest = hashlib.sha256(os.fsencode(token)).digest()
+        self._sessions = Sessions(self._digest, os.environ.get(BROKER_SETTING, "").strip())
+        self._guesses = GuessLimit()
 
     async def intercept(self, request: Request) -> Response | None:
-        if request.method == "POST" and request.url.path == "/sign-out":
-            response = RedirectResponse("/", HTTPStatus.SEE_OTHER)
-            response.delete_cookie(SESSION_COOKIE)
-            return response
-        if self._has_bearer(request):
+        cookie = _SESSION.fullmatch(request.cookies.get(SESSION_COOKIE, ""))
+        is_post = request.method == "POST"
+        if is_post and request.url.path == "/sign-out":
+            return await self._sign_out(cookie[0] if cookie else "")
+        # Before the limit on guesses, so that a guesser cannot lock a session out.
+        if cookie and not is_post and await run_in_threadpool(self._sessions.has, cookie[0]):
+            request.state.is_signed_in = True
             return None
-        if request.method == "POST":
+        if is_post:
             return await self._sign_in(request)
-        request.state.is_signed_in = self._has_session(request)
-        return None if request.state.is_signed_in else _sign_in_page(was_wrong=False)
+        scheme, _, offered = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return self._refusal(request, offered.encode("latin-1"))
+        return _sign_in_page()
+
+    async def _sign_out(self, cookie: str) -> Response:
+        if cookie and not await run_in_threadpool(self._sessions.end, cookie):
+            advice = "You are not signed out, because Redis does not answer. Try again."
+            return error_page(HTTPStatus.SERVICE_UNAVAILABLE, advice)
+        response = RedirectResponse("/", HTTPStatus.SEE_OTHER)
+        response.delete_cookie(SESSION_COOKIE)
+        return response
 
     async def _sign_in(self, request: Request) -> Response:
         """The form posts to the page that was asked for, so a shared link survives it."""
@@ -59,15 +76,15 @@ class TokenGuard:
             if len(body := body + chunk) > _LARGEST_FORM:
                 return error_page(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "That is not a token.")
         offered = parse_qs(body.decode(errors="replace")).get("token", [""])[0]
-        if not self._is_token(offered.encode()):
-            return _sign_in_page(was_wrong=True)
+        if refusal := self._refusal(request, offered.encode()):
+            return refusal
         # Two slashes would make it another site's address.
         path = "/" + quote(request.scope["path"].lstrip("/"))
         query = request.scope["query_string"].decode("latin-1")
         response = RedirectResponse(f"{path}?{query}" if query else path, HTTPStatus.SEE_OTHER)
         response.set_cookie(
             SESSION_COOKIE,
-            self._session(int(time.time()) + SESSION_SECONDS),
+            await run_in_threadpool(self._sessions.begin),
             max_age=SESSION_SECONDS,
             httponly=True,
             samesite="lax",
@@ -75,25 +92,22 @@ class TokenGuard:
         )
         return response
 
-    def _is_token(self, offered: bytes) -> bool:
+    def _refusal(self, request: Request, offered: bytes) -> Response | None:
+        """Never awaits, so that guesses sent together are still counted one by one."""
+        address = request.client.host if request.client else ""
+        if seconds := self._guesses.seconds_to_wait(address):
+            notice = f"Too many wrong tokens. Try again in {counted(seconds, 'second')}."
+            response = render("sign_in", {"notice": notice}, HTTPStatus.TOO_MANY_REQUESTS)
+            response.headers["Retry-After"] = str(seconds)
+            return response
         # Digests have one length, so the time taken does not tell the token's.
-        return hmac.compare_digest(hashlib.sha256(offered.strip()).digest(), self._digest)
-
-    def _has_bearer(self, request: Request) -> bool:
-        scheme, _, offered = request.headers.get("authorization", "").partition(" ")
-        return scheme.lower() == "bearer" and self._is_token(offered.encode("latin-1"))
-
-    def _has_session(self, request: Request) -> bool:
-        cookie = _SESSION.fullmatch(request.cookies.get(SESSION_COOKIE, ""))
-        if not cookie or int(cookie[1]) < time.time():
-            return False
-        return hmac.compare_digest(cookie[0], self._session(int(cookie[1])))
-
-    def _session(self, ends: int) -> str:
-        return f"{ends}.{hmac.digest(self._digest, b'session %d' % ends, 'sha256').hex()}"
+        if hmac.compare_digest(hashlib.sha256(offered.strip()).digest(), self._digest):
+            return None
+        self._guesses.count(address)
+        return _sign_in_page("That is not the token.")
 
 
-def _sign_in_page(*, was_wrong: bool) -> Response:
-    response = render("sign_in", {"was_wrong": was_wrong}, HTTPStatus.UNAUTHORIZED)
+def _sign_in_page(notice: str = "") -> Response:
+    response = render("sign_in", {"notice": notice}, HTTPStatus.UNAUTHORIZED)
     response.headers["WWW-Authenticate"] = 'Bearer realm="backscan"'
     return response

@@ -10,7 +10,7 @@ import uvicorn
 
 from backscan.errors import InputError
 from backscan.values.hosts import is_loopback
-from backscan_worker.dashboard.access import TOKEN_SETTING
+from backscan_worker.dashboard.access import SHORTEST_TOKEN, TOKEN_SETTING
 from backscan_worker.dashboard.site import make_site
 from backscan_worker.logs import configure_logs
 from backscan_worker.settings import load_deployment, open_database
@@ -23,6 +23,12 @@ log = structlog.get_logger()
 def serve(host: str, port: int, log_level: str) -> None:
     # A mounted secret often ends in a newline.
     token = os.environ.get(TOKEN_SETTING, "").strip()
+    if 0 < len(token) < SHORTEST_TOKEN:
+        raise InputError(
+            f"is shorter than {SHORTEST_TOKEN} characters, so it could be guessed",
+            field=TOKEN_SETTING,
+            remedy="make one with `openssl rand -hex 24`",
+        )
     host = host.strip("[]")
     if not token and not is_loopback(host):
         raise InputError(

@@ -1,0 +1,84 @@
+"""The browsers that are signed in. The database may be read-only, so it holds none of this."""
+
+import hmac
+import secrets
+import threading
+import time
+from contextlib import suppress
+
+from redis import Redis, RedisError
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from backscan.errors import InputError
+
+BROKER_SETTING = "BACKSCAN_BROKER_URL"
+SESSION_SECONDS = 12 * 3600
+
+_MOST_IN_MEMORY = 10_000
+_REDIS_TIMEOUT_SECONDS = 2
+
+
+class Sessions:
+    """Each session is in one place: in Redis, where replicas share it, or else in this process."""
+
+    def __init__(self, secret: bytes, broker_url: str) -> None:
+        self._secret = secret
+        self._redis = _client_of(broker_url) if broker_url else None
+        self._ends: dict[str, float] = {}
+        self._lock = threading.Lock()
+
+    def begin(self) -> str:
+        """The cookie of a new session."""
+        cookie = secrets.token_hex()
+        if self._redis:
+            with suppress(RedisError):
+                self._redis.set(self._key(cookie), 1, ex=SESSION_SECONDS)
+                return cookie
+        # Another cookie, since Redis may have stored the first without answering.
+        cookie = secrets.token_hex()
+        with self._lock:
+            if len(self._ends) >= _MOST_IN_MEMORY:
+                del self._ends[next(iter(self._ends))]
+            self._ends[self._key(cookie)] = time.time() + SESSION_SECONDS
+        return cookie
+
+    def has(self, cookie: str) -> bool:
+        key = self._key(cookie)
+        if ends := self._ends.get(key):
+            return time.time() < ends
+        try:
+            return bool(self._redis and self._redis.exists(key))
+        except RedisError:
+            return False
+
+    def end(self, cookie: str) -> bool:
+        """False if the session may live on."""
+        key = self._key(cookie)
+        with self._lock:
+            was_here = self._ends.pop(key, None)
+        if self._redis and not was_here:
+            try:
+                self._redis.delete(key)
+            except RedisError:
+                return False
+        return True
+
+    def _key(self, cookie: str) -> str:
+        # Keyed, so that a new token ends every session, and access to Redis opens none.
+        digest = hmac.digest(self._secret, cookie.encode(), "sha256")
+        return f"backscan:session:{digest.hex()}"
+
+
+def _client_of(url: str) -> Redis:
+    try:
+        return Redis.from_url(
+            url,
+            socket_timeout=_REDIS_TIMEOUT_SECONDS,
+            socket_connect_timeout=_REDIS_TIMEOUT_SECONDS,
+            # Once, for a connection that has been closed while idle.
+            retry=Retry(NoBackoff(), 1),
+        )
+    except ValueError:
+        remedy = "use redis://HOST:6379/0, or unset it"
+        raise InputError("is not a Redis URL", field=BROKER_SETTING, remedy=remedy) from None
