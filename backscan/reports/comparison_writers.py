@@ -18,7 +18,9 @@ def write_comparison_json(
     comparison: Comparison, out: BinaryIO, shortfalls: tuple[str, ...] = ()
 ) -> None:
     document = {
-        "gaps": [storable(each) for each in shortfalls],
+        "gaps": [storable(each) for each in (*shortfalls, *comparison.gaps)],
+        "dropped": [storable(each) for each in comparison.dropped],
+        "notes": [storable(each) for each in comparison.notes],
         "objects": comparison.objects,
         "policies": {
             "shared": comparison.shared_policies,
@@ -48,23 +50,30 @@ def write_comparison_table(
             more = f"  … and {len(members) - _OBJECTS_SHOWN:,} more; -o json gives them all"
             terminal.line((more, Style.DIM))
         terminal.line()
-    for side, names in (("old", comparison.only_old), ("new", comparison.only_new)):
-        if names:
-            terminal.line((f"Only in the {side} set: ", Style.YELLOW), ", ".join(names))
-    terminal.line(_conclusion(comparison))
-    terminal.shortfalls(shortfalls)
+    for loss in comparison.dropped:
+        terminal.line(("Dropped: ", Style.RED), one_line(loss))
+    if comparison.only_new:
+        terminal.line(("Only in the new set: ", Style.YELLOW), ", ".join(comparison.only_new))
+    for note in comparison.notes:
+        terminal.line((f"Note: {one_line(note)}", Style.DIM))
+    gaps = (*shortfalls, *comparison.gaps)
+    terminal.line(_conclusion(comparison, is_complete=not gaps))
+    terminal.shortfalls(gaps)
 
 
-def _conclusion(comparison: Comparison) -> str:
-    if not comparison.shared_policies:
-        return "Nothing was compared: no policy has the same name in both sets."
+def _conclusion(comparison: Comparison, *, is_complete: bool) -> str:
     if not comparison.objects:
-        return "Nothing was compared: no policy matched any object."
+        return "Nothing was compared."
     disputed = len({each.resource.identity for each in comparison.disagreements})
-    policies = counted(len(comparison.shared_policies), "policy", "policies")
+    opening = f"With {counted(len(comparison.shared_policies), 'policy', 'policies')} in common"
     objects = counted(comparison.objects, "object")
-    stance = f"disagree on {disputed:,} of" if disputed else "agree on"
-    return f"With {policies} in common, the sets {stance} {objects}."
+    if disputed:
+        return f"{opening}, the sets disagree on {disputed:,} of {objects}."
+    if comparison.dropped:
+        return f"{opening}, no finding differs on {objects}, but the new set checks less."
+    if not is_complete:
+        return f"{opening}, no finding differs on {objects}, but not everything was compared."
+    return f"{opening}, the sets agree on {objects}."
 
 
 def _side(verdict: Verdict | None) -> Json | None:

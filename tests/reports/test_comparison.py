@@ -37,8 +37,11 @@ def text_of(writer, comparison, *shortfalls):
     ],
 )
 def test_what_counts_as_a_disagreement(old, new, disagree):
-    sides = ([report("a", *(judgement("p", each) for each in side))] for side in (old, new))
-    comparison = compare(*sides, old_policies=["p"], new_policies=["p"])
+    sides = (
+        [report("a", *(judgement("p", each) for each in side)), report("b", judgement("p", "pass"))]
+        for side in (old, new)
+    )
+    comparison = compare(*sides)
     assert len(comparison.disagreements) == disagree
 
 
@@ -47,6 +50,8 @@ def test_json_matches_objects_in_any_order_and_lists_unpaired_policies():
         text_of(write_comparison_json, compare(iter(OLD), iter(NEW)), "no nodes")
     ) == {
         "gaps": ["no nodes"],
+        "dropped": ["gone: the new set has no policy of this name"],
+        "notes": [],
         "objects": 2,
         "policies": {"shared": ["seccomp"], "onlyOld": ["gone"], "onlyNew": ["added"]},
         "disagreements": [
@@ -65,7 +70,7 @@ def test_the_table():
         "seccomp  old: fail, new: pass  (1 object)",
         "  - Pod shop/a  unset",
         "",
-        "Only in the old set: gone",
+        "Dropped: gone: the new set has no policy of this name",
         "Only in the new set: added",
         "With 1 policy in common, the sets disagree on 1 of 2 objects.",
     ]

@@ -24,7 +24,7 @@ def compare(
     namespace: options.Namespace = "",
     output: options.PlainFormat = options.Plain.TABLE,
 ) -> None:
-    """Show the objects on which two sets of policies disagree. Nothing is stored."""
+    """Show where new policies disagree with the old, or check less. Nothing is stored."""
     from backscan.engine.scanning.direct import scan_directly
     from backscan.lookups.lookups import Lookups
     from backscan.reports import comparison, comparison_writers
@@ -33,18 +33,18 @@ def compare(
 
     deployment = load_deployment()
     source = open_objects(resource, cluster, kubeconfig, context).source.connect()
-    sides, names, lookups = [], [], []
+    sides, policies, lookups = [], [], []
     for paths in (old, new):
         selection = read_selection([*paths, *(exceptions or ())], deployment)
         require_policies(selection, paths)
         compiled, hosts = selection.compiled, deployment.allowed_hosts
         lookups.append(Lookups(source, global_entries=compiled.global_entries, allowed_hosts=hosts))
-        sides.append(scan_directly(list(compiled.policies.values()), lookups[-1], namespace))
-        names.append([key.qualified_name for key in selection.keys])
-    found = comparison.compare(*sides, old_policies=names[0], new_policies=names[1])
+        policies.append(list(compiled.policies.values()))
+        sides.append(scan_directly(policies[-1], lookups[-1], namespace))
+    found = comparison.compare(*sides, old_policies=policies[0], new_policies=policies[1])
     gaps = tuple(sorted(lookups[0].gaps | lookups[1].gaps))
     if output is options.Plain.JSON:
         comparison_writers.write_comparison_json(found, sys.stdout.buffer, gaps)
     else:
         comparison_writers.write_comparison_table(found, sys.stdout.buffer, gaps)
-    leave(incomplete=bool(gaps), found=bool(found.disagreements))
+    leave(incomplete=bool(gaps or found.gaps), found=bool(found.disagreements or found.dropped))
