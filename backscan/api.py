@@ -1,6 +1,7 @@
 """The public Python interface: plain objects in, plain results out. No database, no broker."""
 
 from collections.abc import Iterable
+from copy import deepcopy
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -70,14 +71,25 @@ def scan(policies: Policies, objects: Iterable[dict[str, Any]]) -> list[dict[str
 def plan(
     policies: Policies, objects: Iterable[dict[str, Any]], *, retrofit: bool = False
 ) -> dict[str, Any]:
-    """`changes` (a `resource` and a `patch` each) and `results`. The objects are not modified."""
+    """`changes` and `results`. The objects are not modified.
+
+    A change has a `resource`, an `action`, its `holds` and the `patch` to apply, which can have
+    values from the Secrets among the objects. Print or log `shown_patch`, where they are masked.
+    """
     from backscan.engine.mutation.planner import plan_changes
 
     compiled = list(policies._compiled.current().policies.values())
     planned = plan_changes(compiled, policies._lookups(objects), retrofit=retrofit)
     return {
         "changes": [
-            {"resource": change.resource.to_json(), "patch": change.shown_patch}
+            {
+                "resource": change.resource.to_json(),
+                "action": "patch",
+                "holds": [hold.value for hold in change.holds],
+                # A patch shares its values with the compiled policies, which are reused.
+                "patch": deepcopy(change.patch),
+                "shown_patch": deepcopy(change.shown_patch),
+            }
             for change in planned.changes
         ],
         "results": [result.to_json() for result in planned.results],

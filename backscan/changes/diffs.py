@@ -1,12 +1,8 @@
-"""The JSON patch from one object to another.
+"""The JSON patch from one object to another, as jsonpatch makes it."""
 
-Its operations name whole fields and list elements, so that people can read it. The diffs of
-jsonpatch move values between unrelated fields, which would defeat masking by field.
-"""
-
-from collections.abc import Iterator
 from typing import Any
 
+import jsonpatch
 from jsonpointer import escape, unescape
 
 from backscan.objects import Json
@@ -14,7 +10,10 @@ from backscan.values.equality import json_equal
 
 
 def patch_between(before: Json, after: Json) -> list[Json]:
-    return list(_operations(before, after, ""))
+    """It has no `move`, which between unrelated fields would defeat masking by field."""
+    operations: list[Json] = []
+    lined_up = _lined_up(before, after, "", operations)
+    return operations + _diff(lined_up, after)
 
 
 def differs(before: Json, after: Json) -> bool:
@@ -25,48 +24,41 @@ def steps_of(pointer: str) -> list[str]:
     return [unescape(step) for step in pointer.split("/")[1:]]
 
 
-def _operations(old: Any, new: Any, path: str) -> Iterator[Json]:
+def _diff(old: Any, new: Any) -> list[Json]:
+    return list(jsonpatch.JsonPatch.from_diff(old, new, optimization=False).patch)
+
+
+def _lined_up(old: Any, new: Any, path: str, operations: list[Json]) -> Any:
+    """`old` with named elements added and removed as in `new`, by the operations that it appends.
+
+    jsonpatch pairs changed elements by position: given a new sidecar ahead of an edited
+    container, it would rewrite the container into the sidecar, field by field.
+    """
     if old is new:
-        return
+        return old
     if isinstance(old, dict) and isinstance(new, dict):
-        for key in old:
-            if key not in new:
-                yield {"op": "remove", "path": f"{path}/{escape(key)}"}
-        for key, value in new.items():
-            if key not in old:
-                yield {"op": "add", "path": f"{path}/{escape(key)}", "value": value}
-            elif old[key] is not value:
-                yield from _operations(old[key], value, f"{path}/{escape(key)}")
-    elif isinstance(old, list) and isinstance(new, list):
-        yield from _list_operations(old, new, path)
-    elif not json_equal(old, new):
-        yield {"op": "replace", "path": path, "value": new}
+        return {
+            key: _lined_up(value, new.get(key), f"{path}/{escape(key)}", operations)
+            for key, value in old.items()
+        }
+    if not (_has_names(old) and _has_names(new)):
+        return old
+    elements = list(old)
+    for operation in _diff(*([each["name"] for each in side] for side in (old, new))):
+        index = int(operation["path"][1:])
+        if operation["op"] == "add":
+            elements.insert(index, new[index])
+            operations.append({"op": "add", "path": f"{path}/{index}", "value": new[index]})
+        elif operation["op"] == "remove":
+            del elements[index]
+            operations.append({"op": "remove", "path": f"{path}/{index}"})
+    return [
+        _lined_up(element, new[index], f"{path}/{index}", operations)
+        for index, element in enumerate(elements)
+    ]
 
 
-def _list_operations(old: list[Any], new: list[Any], path: str) -> Iterator[Json]:
-    """Walks both lists once. `index` is the position in the list as patched so far."""
-    old_names, new_names = list(map(_identity, old)), list(map(_identity, new))
-    last_old = {name: position for position, name in enumerate(old_names)}
-    last_new = {name: position for position, name in enumerate(new_names)}
-    taken = index = 0
-    while taken < len(old) and index < len(new):
-        stays = last_new.get(old_names[taken], -1) >= index
-        was_there = last_old.get(new_names[index], -1) >= taken
-        if stays == was_there:
-            yield from _operations(old[taken], new[index], f"{path}/{index}")
-            taken, index = taken + 1, index + 1
-        elif stays:
-            yield {"op": "add", "path": f"{path}/{index}", "value": new[index]}
-            index += 1
-        else:
-            yield {"op": "remove", "path": f"{path}/{index}"}
-            taken += 1
-    for _ in old[taken:]:
-        yield {"op": "remove", "path": f"{path}/{index}"}
-    for position in range(index, len(new)):
-        yield {"op": "add", "path": f"{path}/{position}", "value": new[position]}
-
-
-def _identity(element: Any) -> str:
-    """What lines two elements up. A poor guess makes the patch longer, never wrong."""
-    return repr(element.get("name", element) if isinstance(element, dict) else element)
+def _has_names(value: Any) -> bool:
+    return isinstance(value, list) and all(
+        isinstance(each, dict) and isinstance(each.get("name"), str) for each in value
+    )

@@ -1,5 +1,6 @@
 """Why a change waits until someone allows it."""
 
+from collections.abc import Collection
 from enum import StrEnum
 
 
@@ -14,3 +15,9 @@ class Hold(StrEnum):
 
 
 SECRET_VALUES = "it involves a Secret's values, which are never stored, so it cannot be undone"
+
+
+def dropped_data(pointers: Collection[str]) -> str:
+    """Says what is replaced, where that is known and may be shown."""
+    what = ", ".join(sorted(pointers)) or "a list or a mapping"
+    return f"it replaces {what} whole, and so drops data that the patch does not name"

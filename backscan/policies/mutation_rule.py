@@ -10,6 +10,7 @@ from backscan.policies.compiled import Caution, KindSelector, Subject
 from backscan.results import Verdict
 
 NO_TRIGGERS = "selects no stored object as a CREATE, so a plan never runs it"
+ADMISSION_OFF = "is off, so not even a retrofit runs a rule that was written for admission"
 
 # A label's key and value. The value None stands for any.
 Label = tuple[str, str | None]
@@ -47,6 +48,8 @@ class Attempt(NamedTuple):
     verdict: Verdict
     # The very object that was given, unless the rule changed it.
     resource: Json
+    # Pointers to the lists and mappings that lost something which the patch did not name.
+    dropped: Sequence[str] = ()
 
 
 class Activation(NamedTuple):
@@ -98,3 +101,5 @@ class MutationRule:
     exclusive: bool = False
     # `reinvocationPolicy: IfNeeded`: it runs once more if a later rule patches the object.
     reinvoked: bool = False
+    # Its path in the policy, which the rules that autogen makes from it share.
+    written_at: str = ""

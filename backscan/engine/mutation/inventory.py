@@ -27,6 +27,7 @@ class Inventory:
         self._lookups = lookups
         self._types: dict[KindSelector, list[ResourceType]] = {}
         self._listings: dict[tuple[ResourceType, str], list[Subject]] = {}
+        self._listed: dict[tuple[ResourceType, str, str], Subject] = {}
 
     @property
     def is_live(self) -> bool:
@@ -72,6 +73,14 @@ class Inventory:
                 self._note_gap(served, reason, places[namespace, name])
         return found
 
+    def find(self, served: ResourceType, namespace: str, name: str) -> Subject | None:
+        """One object, from a listing if there has been one. Raises EvaluationError."""
+        namespace = namespace if served.namespaced else ""
+        if (served, "") in self._listings or (served, namespace) in self._listings:
+            return self._listed.get((served, namespace, name))
+        found = self._lookups.get(served, namespace, name, policy_namespace="")
+        return next(iter(self._subjects(served, [found] if found else [])), None)
+
     def _note_gap(self, served: ResourceType, reason: str, policies: Iterable[PolicyInfo]) -> None:
         self.incomplete.add(served)
         for policy in policies:
@@ -88,7 +97,8 @@ class Inventory:
     def _listing(self, served: ResourceType, namespace: str) -> list[Subject]:
         if (served, namespace) not in self._listings:
             found = self._lookups.cluster.objects(served, namespace)
-            self._listings[served, namespace] = self._subjects(served, found)
+            subjects = self._listings[served, namespace] = self._subjects(served, found)
+            self._listed |= {(served, each.ref.namespace, each.ref.name): each for each in subjects}
         return self._listings[served, namespace]
 
     def _subjects(self, served: ResourceType, found: Iterable[Json]) -> list[Subject]:

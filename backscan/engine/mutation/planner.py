@@ -12,11 +12,13 @@ from backscan.changes.gitops import GitOps
 from backscan.cluster.catalog import ResourceType
 from backscan.engine.mutation.draft import Draft
 from backscan.engine.mutation.inventory import Inventory, Place
+from backscan.engine.mutation.owners import Owners
 from backscan.engine.mutation.runner import Runner
 from backscan.engine.mutation.targeting import Targeting
 from backscan.lookups.lookups import Lookups
 from backscan.objects import Json, Ref
 from backscan.policies.compiled import Subject
+from backscan.policies.mutation_rule import MutationRule
 from backscan.policies.policy import Policy
 from backscan.results import Outcome, PolicyInfo, Result, reportable
 from backscan.values.wildcards import has_wildcard
@@ -54,6 +56,9 @@ class Planner:
             if (retrofit or not rule.admission) and (rule.scheduled or not scheduled_only)
             if not namespace or policy.info.namespace in ("", namespace)
         ]
+        self._owners = {
+            runner: Owners(_with_autogen(runner), self._inventory) for runner in self._runners
+        }
         self._runners_by_type: dict[ResourceType, list[Runner]] = {}
 
     @property
@@ -181,17 +186,17 @@ class Planner:
             info, rule = runner.policy.info, runner.rule
             if info.namespace not in ("", draft.start.ref.namespace):
                 continue
-            if rule.exclusive and any(cause.policy == info for cause in draft.causes):
+            if rule.exclusive and draft.is_decided_by(info):
                 continue
             if rule.in_place:
-                draft.run_in_place(runner)
+                draft.run_in_place(runner, self._owners[runner])
             else:
                 self._targetings[runner].run(draft)
             if rule.reinvoked:
                 left[runner] = draft.current
         for runner, state in left.items():
             if draft.current is not state:
-                draft.run_in_place(runner)
+                draft.run_in_place(runner, self._owners[runner])
         return draft
 
     def _change(self, draft: Draft) -> Change | None:
@@ -208,6 +213,10 @@ class Planner:
 
 def _rank(policy: Policy) -> tuple[str, str, str]:
     return policy.info.namespace, policy.info.name, policy.info.kind
+
+
+def _with_autogen(runner: Runner) -> list[MutationRule]:
+    return [rule for rule in runner.policy.mutations if rule.written_at == runner.rule.written_at]
 
 
 def _in_order(subjects: Iterable[Subject]) -> list[Subject]:

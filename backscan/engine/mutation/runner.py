@@ -159,7 +159,7 @@ class Runner:
             return stop
         entry, subresource = (aim.entry, aim.subresource) if aim else (0, "")
         view = view_of(target, subresource)
-        verdict, patched = triggered.attempt(view, entry, forced=forced)
+        verdict, patched, dropped = triggered.attempt(view, entry, forced=forced)
         if patched is view.resource:
             return verdict
         for path in _IDENTITY:
@@ -169,4 +169,7 @@ class Runner:
         if resource is target.resource:
             message = f"no patches applied to the {subresource} subresource"
             return Verdict(self.rule.name, Outcome.SKIP, message)
-        return Attempt(verdict, resource)
+        written = [
+            each for each in dropped if not subresource or each.startswith(f"/{subresource}")
+        ]
+        return Attempt(verdict, resource, written)

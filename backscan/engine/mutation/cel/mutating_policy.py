@@ -6,18 +6,19 @@ from functools import cache, partial
 
 from backscan.engine.cel.autogen import Generated
 from backscan.engine.cel.conditions import Conditions, ignores_failures
-from backscan.engine.cel.constraints import Constraints
-from backscan.engine.cel.environment import Environment, request_of
+from backscan.engine.cel.environment import Environment, Scope
 from backscan.engine.cel.exceptions import Exceptions
 from backscan.engine.mutation.cel.controllers import for_controllers
-from backscan.engine.mutation.cel.mutations import SKIPPED, Mutations, creation_scope
+from backscan.engine.mutation.cel.mutations import SKIPPED, Mutations, conditions_hold
 from backscan.engine.mutation.cel.targets import Targets
+from backscan.engine.mutation.cel.triggers import Triggers
 from backscan.engine.mutation.fingerprints import compile_fingerprint, mentions, text_of
 from backscan.fields import Field
 from backscan.languages.cel.dialects import Dialect
 from backscan.objects import Json
 from backscan.policies.compiled import Caution, Companions, Subject
 from backscan.policies.mutation_rule import (
+    ADMISSION_OFF,
     NO_TRIGGERS,
     Activation,
     Aims,
@@ -38,23 +39,23 @@ _SPEC_FIELDS = (
 def compile_mutating_policy(document: Json, companions: Companions) -> tuple[MutationRule, ...]:
     spec = Field(document)["spec"].only(*_SPEC_FIELDS)
     policy_namespace = Field(document)["metadata"]["namespace"].text()
-    existing = spec["evaluation"]["mutateExisting"]["enabled"].flag()
+    existing = _mutates_existing(spec)
     exceptions = Exceptions(
         companions.exceptions,
         policy_namespace=policy_namespace,
         ignore_failures=ignores_failures(spec),
     )
     parts = _Parts(spec, policy_namespace, exceptions)
-    constraints = Constraints(spec["matchConstraints"], policy_namespace=policy_namespace)
-    targets = parts.targets
+    triggers, targets = parts.triggers, parts.targets
+    on_admission = spec["evaluation"]["admission"]["enabled"].flag(default=True)
     rule = MutationRule(
         name="",
-        triggers=constraints.kinds(),
-        targets=(targets.kinds if targets else constraints.kinds()),
-        admission=not existing,
-        scheduled=existing,
+        triggers=triggers.kinds(),
+        targets=(targets.kinds if targets else triggers.kinds()),
+        admission=on_admission and not existing,
+        scheduled=existing and spec["evaluation"]["background"]["enabled"].flag(default=True),
         cautions=tuple(parts.environment.cautions),
-        selects=constraints.selects,
+        selects=triggers.selects,
         fire=partial(_TriggeredPolicy, lambda: parts),
         in_place=targets is None,
         once=targets is not None and targets.expression is None,
@@ -62,8 +63,12 @@ def compile_mutating_policy(document: Json, companions: Companions) -> tuple[Mut
     )
     if idle := _why_idle(spec, rule):
         return (replace(rule, triggers=(), targets=(), cautions=(*rule.cautions, idle)),)
-    generated = [] if targets else for_controllers(spec)
+    generated = for_controllers(spec) if on_admission and not targets else []
     return rule, *(_generated_rule(rule, each, policy_namespace, exceptions) for each in generated)
+
+
+def _mutates_existing(spec: Field) -> bool:
+    return spec["evaluation"]["mutateExisting"]["enabled"].flag()
 
 
 def _why_idle(spec: Field, rule: MutationRule) -> Caution | None:
@@ -71,6 +76,8 @@ def _why_idle(spec: Field, rule: MutationRule) -> Caution | None:
         return Caution("spec.evaluation.mode", "is not for Kubernetes objects")
     if not (spec["matchConstraints"].present and rule.triggers):
         return Caution("spec.matchConstraints", NO_TRIGGERS)
+    if not (rule.admission or _mutates_existing(spec)):
+        return Caution("spec.evaluation.admission.enabled", ADMISSION_OFF)
     # A patch that was written for targets must not land on the trigger.
     if rule.admission and not rule.in_place:
         return Caution("spec.targetMatchConstraints", "needs evaluation.mutateExisting.enabled")
@@ -86,8 +93,8 @@ def _generated_rule(
 ) -> MutationRule:
     """Kyverno patches controllers only on admission, so this is for a retrofit alone."""
     spec = Field(generated.spec, "spec")
-    constraints = Constraints(spec["matchConstraints"], policy_namespace=policy_namespace)
-    kinds = constraints.kinds(generated=True)
+    triggers = Triggers(spec["matchConstraints"], policy_namespace, on_update=False)
+    kinds = triggers.kinds(generated=True)
     parts = cache(partial(_Parts, spec, policy_namespace, exceptions, generated.template_path))
     return replace(
         rule,
@@ -96,7 +103,7 @@ def _generated_rule(
         admission=True,
         scheduled=False,
         cautions=(),
-        selects=constraints.selects,
+        selects=triggers.selects,
         fire=partial(_TriggeredPolicy, parts),
     )
 
@@ -118,7 +125,13 @@ class _Parts:
         self.ignore_failures = ignores_failures(spec)
         self.conditions = Conditions(spec["matchConditions"], environment)
         self.target_conditions = Conditions(spec["targetMatchConditions"], environment)
-        self.mutations = Mutations(spec["mutations"], environment, template_path)
+        server_side = spec["evaluation"]["useServerSideApply"].flag()
+        self.mutations = Mutations(
+            spec["mutations"], environment, template_path, server_side=server_side
+        )
+        self.triggers = Triggers(
+            spec["matchConstraints"], policy_namespace, on_update=_mutates_existing(spec)
+        )
         aimed = spec["targetMatchConstraints"].mapping()
         has_targets = any(value for key, value in aimed.items() if key != "matchPolicy")
         targets = Targets(spec, environment, policy_namespace)
@@ -141,19 +154,25 @@ class _TriggeredPolicy(TriggeredRule):
         parts = self._parts
         if parts.targets is None:
             return None
-        scope = creation_scope(parts.environment, self._activation.trigger)
-        holds = parts.conditions.hold(scope, ignore_failures=parts.ignore_failures)
+        scope = self._trigger_scope()
+        holds = conditions_hold(parts.conditions, scope, ignore_failures=parts.ignore_failures)
         return None if holds else SKIPPED
 
     def aims(self) -> Aims:
-        return self._parts.targets.aims(self._activation) if self._parts.targets else Aims(None)
+        targets = self._parts.targets
+        return targets.aims(self._trigger_scope(), self._activation.memo) if targets else Aims(None)
 
     def fingerprint(self) -> Hashable:
-        return self._parts.fingerprint(request_of(self._activation.trigger))
+        scope = self._trigger_scope()
+        return self._parts.fingerprint(scope["request"]), scope["oldObject"] is None
+
+    def _trigger_scope(self) -> Scope:
+        parts, trigger = self._parts, self._activation.trigger
+        return parts.mutations.scope(trigger, parts.triggers.bindings(trigger, trigger))
 
     def attempt(self, target: Subject, entry: int, *, forced: bool) -> Attempt:
         parts = self._parts
-        bindings: Json = {"request": request_of(self._activation.trigger)}
+        bindings = parts.triggers.bindings(self._activation.trigger, target)
         exempted, allowances = parts.exceptions.waiver_of_write(
             target, reads_allowances=parts.reads_allowances
         )
@@ -164,6 +183,6 @@ class _TriggeredPolicy(TriggeredRule):
                 return Attempt(exempted, target.resource)
             scope = parts.mutations.scope(target, bindings)
             for conditions in parts.conditions_on_target():
-                if not conditions.hold(scope, ignore_failures=parts.ignore_failures):
+                if not conditions_hold(conditions, scope, ignore_failures=parts.ignore_failures):
                     return Attempt(SKIPPED, target.resource)
         return parts.mutations.apply(target, bindings)

@@ -11,7 +11,7 @@ from backscan.engine.cel.conditions import Conditions, ignores_failures
 from backscan.engine.cel.constraints import Constraints
 from backscan.engine.cel.environment import Environment
 from backscan.engine.mutation.cel.mutating_policy import is_reinvoked
-from backscan.engine.mutation.cel.mutations import SKIPPED, Mutations
+from backscan.engine.mutation.cel.mutations import SKIPPED, Mutations, conditions_hold
 from backscan.engine.mutation.fingerprints import mentions, text_of
 from backscan.fields import Field
 from backscan.languages.cel.dialects import Dialect
@@ -71,8 +71,11 @@ class _TriggeredBinding(TriggeredRule):
         for params in self._params(target):
             current = Subject(outcome.resource, target.ref, target.type, target.lookups)
             scope = parts.mutations.scope(current, {"params": params})
-            if forced or parts.conditions.hold(scope, ignore_failures=parts.ignore_failures):
-                outcome = parts.mutations.apply(current, {"params": params})
+            if forced or conditions_hold(
+                parts.conditions, scope, ignore_failures=parts.ignore_failures
+            ):
+                applied = parts.mutations.apply(current, {"params": params})
+                outcome = applied._replace(dropped=(*outcome.dropped, *applied.dropped))
         return outcome
 
     def _params(self, target: Subject) -> Sequence[Json | None]:

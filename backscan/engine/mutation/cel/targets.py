@@ -5,14 +5,13 @@ from functools import cache, partial
 from typing import Any
 
 from backscan.engine.cel.constraints import Constraints
-from backscan.engine.cel.environment import Environment, request_of
-from backscan.engine.mutation.cel.mutations import creation_scope
+from backscan.engine.cel.environment import Environment, Scope
 from backscan.engine.mutation.fingerprints import compile_fingerprint, mentions, text_of
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.objects import Json, Ref, dig, ref_of
 from backscan.policies.compiled import KindSelector, Subject
-from backscan.policies.mutation_rule import Activation, Aim, Aims
+from backscan.policies.mutation_rule import Aim, Aims, Memo
 
 
 class Targets:
@@ -20,7 +19,7 @@ class Targets:
 
     def __init__(self, spec: Field, environment: Environment, policy_namespace: str) -> None:
         field = spec["targetMatchConstraints"]
-        self._environment, self._policy_namespace = environment, policy_namespace
+        self._policy_namespace = policy_namespace
         self.expression = (
             environment.compile(field["expression"]) if field["expression"].text() else None
         )
@@ -34,23 +33,24 @@ class Targets:
         text = field["expression"].text()
         text += text_of(spec["variables"].value) if mentions(text, "variables") else ""
         self._of_object = compile_fingerprint(text, "object")
+        self._of_old_object = compile_fingerprint(text, "oldObject")
         self._of_request = compile_fingerprint(text, "request", {"namespaceObject": "namespace"})
 
-    def aims(self, activation: Activation) -> Aims:
+    def aims(self, trigger: Scope, memo: Memo) -> Aims:
         if self.expression is None:
             return Aims(None, self._listed)
         key = (
-            self._of_object(activation.trigger.resource),
-            self._of_request(request_of(activation.trigger)),
+            self._of_object(trigger["object"]),
+            self._of_old_object(trigger["oldObject"]),
+            self._of_request(trigger["request"]),
         )
-        if key not in activation.memo:
+        if key not in memo:
             try:
-                scope = creation_scope(self._environment, activation.trigger)
-                refs = _refs(self.expression.evaluate(scope))
+                refs = _refs(self.expression.evaluate(trigger))
             except EvaluationError as error:
                 return Aims(None, problems=[f"failed to evaluate the target expression: {error}"])
-            activation.memo[key] = self._aims_at(refs)
-        aims: Aims = activation.memo[key]
+            memo[key] = self._aims_at(refs)
+        aims: Aims = memo[key]
         return aims
 
     def _compile(self, field: Field, **replaced: Any) -> Constraints:

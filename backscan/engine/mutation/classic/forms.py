@@ -3,17 +3,25 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from backscan.cluster.shapes import Shape
 from backscan.engine.classic.anchors import Anchor
 from backscan.engine.classic.loops import Loop
 from backscan.engine.classic.scope import Scope
 from backscan.engine.classic.variables import VARIABLE, as_text, compile_template, explained
+from backscan.engine.mutation.classic.element_indexes import (
+    Iteration,
+    Snapshot,
+    relocated,
+    with_marked_indexes,
+)
 from backscan.engine.mutation.patches.anchors import MUTATION_ANCHORS, anchors_in, resolve_anchors
+from backscan.engine.mutation.patches.effects import Effects
 from backscan.engine.mutation.patches.operations import (
     JSON_6902,
     LEGACY_PATCHES,
+    Leniency,
     apply_operations,
     problem_with,
 )
@@ -24,12 +32,39 @@ from backscan.files.yaml_text import parse_yaml
 from backscan.objects import Json
 from backscan.policies.compiled import Caution
 
+
+class Patching(NamedTuple):
+    """One rule's work on one object."""
+
+    shape: Shape | None
+    effects: Effects
+    # The object as the rule found it, and as `request.object` has it by now.
+    start: Snapshot
+    requested: Snapshot
+    # One for each loop that has been entered, outermost first.
+    iterations: tuple[Iteration, ...] = ()
+
+    @classmethod
+    def of(cls, resource: Json, shape: Shape | None) -> "Patching":
+        effects = Effects()
+        start = Snapshot(resource, effects.shifts)
+        return cls(shape, effects, start, start)
+
+    def read_by(self, expression: str) -> Snapshot:
+        """The state of the object that a loop's list comes from."""
+        if "request.object" in expression:
+            return self.requested
+        return self.iterations[-1].snapshot if self.iterations else self.start
+
+
 # Raises EvaluationError.
-Patch = Callable[[Scope, Json, Shape | None], Json]
+Patch = Callable[[Scope, Json, Patching], Json]
 
 # In order of precedence.
 FORMS = ("foreach", "patchStrategicMerge", "patchesJson6902", "overlay", "patches")
 _MERGES = ("patchStrategicMerge", "overlay")
+_SUBSTITUTION_FAILED = "variable substitution failed"
+_PATCH_FAILED = "failed to patch resource"
 
 
 @contextmanager
@@ -61,7 +96,10 @@ class Forms:
             return self._entries([self._loop(each, depth) for each in field.elements()])
         if form in _MERGES:
             return self._merge(field)
-        return _legacy_patches(field) if form == "patches" else _json_patch(field)
+        if form == "patches":
+            return _operations(field, lambda listed: listed, LEGACY_PATCHES, depth)
+        field.text()
+        return _operations(field, lambda text: _parsed(as_text(text)), JSON_6902, depth)
 
     def _merge(self, field: Field) -> Patch:
         is_variable = isinstance(field.value, str) and VARIABLE.fullmatch(field.value)
@@ -69,20 +107,29 @@ class Forms:
             marks = ", ".join(f"{each.value}()" for each in Anchor if each not in MUTATION_ANCHORS)
             self.cautions.append(Caution(field.path, f"keys with {marks} are left out of a patch"))
 
-        def merge(patch: Any, resource: Json, shape: Shape | None) -> Any:
-            if not isinstance(patch, dict):
-                raise EvaluationError("the patch must be a mapping")
-            return strategic_merge(resource, resolve_anchors(patch, resource, shape), shape)
+        render = compile_template(field).render
 
-        return _substituting(field, merge)
+        def merge(scope: Scope, resource: Json, patching: Patching) -> Any:
+            with stage(_SUBSTITUTION_FAILED):
+                patch = render(scope)
+            with stage(_PATCH_FAILED):
+                if not isinstance(patch, dict):
+                    raise EvaluationError("the patch must be a mapping")
+                resolved = resolve_anchors(patch, resource, patching.shape)
+                return strategic_merge(resource, resolved, patching.shape, patching.effects)
+
+        return merge
 
     def _entries(self, loops: list[Patch]) -> Patch:
-        def patch(scope: Scope, resource: Json, shape: Shape | None) -> Json:
+        def patch(scope: Scope, resource: Json, patching: Patching) -> Json:
             for loop in loops:
-                before, resource = resource, loop(scope, resource, shape)
+                before, resource = resource, loop(scope, resource, patching)
                 # As in Kyverno, `target` stays as it was loaded.
                 if resource is not before and not self._has_targets:
                     scope = scope.bind({"request": scope["request"] | {"object": resource}})
+                    patching = patching._replace(
+                        requested=Snapshot(resource, patching.effects.shifts)
+                    )
             return resource
 
         return patch
@@ -95,15 +142,20 @@ class Forms:
         usual = "Descending" if merges else "Ascending"
         backwards = field["order"].choice("Ascending", "Descending", default=usual) == "Descending"
 
-        def patch(scope: Scope, resource: Json, shape: Shape | None) -> Json:
-            with stage(f"failed to evaluate list {field['list'].value}"):
-                elements = [pair for pair in enumerate(loop.elements(scope)) if pair[1] is not None]
+        expression = field["list"].text()
+
+        def patch(scope: Scope, resource: Json, patching: Patching) -> Json:
+            with stage(f"failed to evaluate list {expression}"):
+                listed = loop.elements(scope)
+            elements = [pair for pair in enumerate(listed) if pair[1] is not None]
+            snapshot = patching.read_by(expression)
             for index, element in reversed(elements) if backwards else elements:
                 inner = loop.enter(scope, index, element)
                 with stage(f"failed to evaluate mutate.foreach[{index}].preconditions"):
                     holds = loop.preconditions(inner).holds
                 if holds:
-                    resource = body(inner, resource, shape)
+                    entered = (*patching.iterations, Iteration(snapshot, expression, listed, index))
+                    resource = body(inner, resource, patching._replace(iterations=entered))
             return resource
 
         return patch
@@ -113,36 +165,26 @@ def _given_forms(owner: Field) -> list[str]:
     return [form for form in FORMS if owner[form].value not in (None, "", [])]
 
 
-def _empty(_scope: Scope, _resource: Json, _shape: Shape | None) -> Json:
+def _empty(_scope: Scope, _resource: Json, _patching: Patching) -> Json:
     raise EvaluationError(f"empty mutate rule: give it one of {', '.join(FORMS)}")
 
 
-def _substituting(field: Field, apply: Callable[[Any, Json, Shape | None], Json]) -> Patch:
+def _operations(field: Field, parse: Callable[[Any], Any], leniency: Leniency, depth: int) -> Patch:
+    _check_constant(field, parse)
     render = compile_template(field).render
+    marked = with_marked_indexes(field.value, depth - 1) if depth else field.value
+    render_marked = None if marked == field.value else compile_template(Field(marked)).render
 
-    def patch(scope: Scope, resource: Json, shape: Shape | None) -> Json:
-        with stage("variable substitution failed"):
+    def patch(scope: Scope, resource: Json, patching: Patching) -> Json:
+        with stage(_SUBSTITUTION_FAILED):
             rendered = render(scope)
-        with stage("failed to patch resource"):
-            return apply(rendered, resource, shape)
+        with stage(_PATCH_FAILED):
+            operations = parse(rendered)
+            if render_marked and not problem_with(operations):
+                operations = relocated(operations, parse(render_marked(scope)), patching.iterations)
+            return apply_operations(resource, operations, leniency, patching.effects)
 
     return patch
-
-
-def _legacy_patches(field: Field) -> Patch:
-    _check_constant(field, lambda operations: operations)
-    return _substituting(
-        field, lambda patch, resource, _: apply_operations(resource, patch, LEGACY_PATCHES)
-    )
-
-
-def _json_patch(field: Field) -> Patch:
-    field.text()
-    _check_constant(field, _parsed)
-    return _substituting(
-        field,
-        lambda text, resource, _: apply_operations(resource, _parsed(as_text(text)), JSON_6902),
-    )
 
 
 def _check_constant(field: Field, parse: Callable[[Any], Any]) -> None:

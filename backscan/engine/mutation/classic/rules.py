@@ -17,7 +17,7 @@ from backscan.engine.classic.images import compile_extractors, images_of
 from backscan.engine.classic.matching import compile_match
 from backscan.engine.classic.scope import Scope, request_scope
 from backscan.engine.mutation.classic.context import SharedContext, request_fingerprint
-from backscan.engine.mutation.classic.forms import FORMS, Forms, stage
+from backscan.engine.mutation.classic.forms import FORMS, Forms, Patching, stage
 from backscan.engine.mutation.classic.targets import TargetEntry
 from backscan.engine.mutation.fingerprints import text_of
 from backscan.errors import EvaluationError
@@ -25,6 +25,7 @@ from backscan.fields import Field
 from backscan.objects import Json, Ref
 from backscan.policies.compiled import Caution, Companions, Subject
 from backscan.policies.mutation_rule import (
+    ADMISSION_OFF,
     NO_TRIGGERS,
     Activation,
     Aims,
@@ -51,18 +52,34 @@ def _compile_rule(rule: Rule, policy: Json, exceptions: list[PolicyException]) -
     kinds = match.kinds(generated=rule.generated)
     test_for, admitted = cache(match.for_type), _webhook_conditions(spec)
     idle = () if kinds else (Caution(rule.field["match"].path, NO_TRIGGERS),)
+    is_off = not (parts.targets or spec["admission"].flag(default=True))
+    if is_off:
+        kinds, idle = (), (Caution(spec["admission"].path, ADMISSION_OFF),)
     return MutationRule(
         name=rule.name,
         triggers=kinds,
         targets=tuple(entry.kinds for entry in parts.targets) or kinds,
-        admission=not parts.targets,
+        admission=not (parts.targets or is_off),
         scheduled=bool(parts.targets) and mutate[_ON_UPDATE].flag(spec[_ON_UPDATE].flag()),
         cautions=() if rule.generated else (*parts.cautions, *idle),
         selects=lambda each: bool((test := test_for(each.type)) and test(each) and admitted(each)),
         fire=partial(_TriggeredClassicRule, parts),
         in_place=not parts.targets,
         exclusive=spec["applyRules"].choice("All", "One") == "One",
+        written_at=rule.field.path,
     )
+
+
+def _cel_preconditions(field: Field) -> Callable[[Subject], bool]:
+    if not field.elements():
+        return lambda _: True
+    from backscan.engine.cel.conditions import Conditions as CelConditions
+    from backscan.engine.cel.environment import Environment
+    from backscan.languages.cel.dialects import Dialect
+
+    environment = Environment(Dialect.KUBERNETES)
+    conditions = CelConditions(field, environment)
+    return lambda trigger: conditions.hold(environment.scope(trigger))
 
 
 def _webhook_conditions(spec: Field) -> Callable[[Subject], bool]:
@@ -81,6 +98,7 @@ class _Parts:
         self.name, self.policy_namespace = rule.name, key.namespace
         self.context = SharedContext(field["context"], self.policy_namespace)
         self.preconditions = compile_guard(field["preconditions"])
+        self.cel_preconditions = _cel_preconditions(field["celPreconditions"])
         self.finder_for = cache(
             partial(exception_finder, exceptions, key.qualified_name, rule.name)
         )
@@ -113,6 +131,8 @@ class _TriggeredClassicRule(TriggeredRule):
     def gate(self) -> Verdict | None:
         if unmet := self._unmet(self._parts.preconditions, self._scope):
             return unmet
+        if not self._parts.cel_preconditions(self._trigger):
+            return Verdict(self._parts.name, Outcome.SKIP, "cel preconditions not met")
         find = self._parts.finder_for(self._trigger.type)
         found = find(self._trigger, self._scope) if find else []
         return excepted(self._parts.name, found) if found else None
@@ -137,10 +157,12 @@ class _TriggeredClassicRule(TriggeredRule):
             scope = parts.targets[entry].context(self._seeing(before))
             if not forced and (unmet := self._unmet(parts.targets[entry].preconditions, scope)):
                 return Attempt(unmet, before)
-        after = parts.patch(scope, before, target.lookups.cluster.shape(target.type))
+        patching = Patching.of(before, target.lookups.cluster.shape(target.type))
+        after = parts.patch(scope, before, patching)
         if not differs(before, after):
             return Attempt(Verdict(parts.name, Outcome.SKIP, "no patches applied"), before)
-        return Attempt(Verdict(parts.name, Outcome.PASS, _mutated(target.ref)), after)
+        verdict = Verdict(parts.name, Outcome.PASS, _mutated(target.ref))
+        return Attempt(verdict, after, patching.effects.dropped)
 
     def _seeing(self, target: Json) -> Scope:
         """The rule's own context loads late, so it can read the target too."""

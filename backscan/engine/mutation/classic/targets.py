@@ -1,7 +1,7 @@
 """One entry of a rule's `targets`."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from backscan.cluster.builtin import builtin_types
@@ -12,25 +12,26 @@ from backscan.engine.classic.scope import Scope
 from backscan.engine.classic.variables import VARIABLE, compile_template
 from backscan.errors import EvaluationError, PolicyError
 from backscan.fields import Field
-from backscan.objects import Json, labels_of
+from backscan.objects import Json, dig, labels_of
 from backscan.policies.compiled import KindSelector, Subject
 from backscan.policies.mutation_rule import Aim, Label
 from backscan.values.selectors import compile_selector
 from backscan.values.wildcards import has_wildcard, wildcard_match
 
-_TEXTS = ("apiVersion", "kind", "namespace", "name")
+_TEXTS = ("apiVersion", "kind", "namespace", "name", "uid")
 
 
 class TargetEntry:
     def __init__(self, field: Field, policy_namespace: str) -> None:
-        field.only(*_TEXTS, "selector", "uid", "context", "preconditions")
+        field.only(*_TEXTS, "selector", "context", "preconditions")
         field["kind"].required()
         written: Json = {name: field[name].text() for name in _TEXTS}
-        self._is_named = bool(written["name"])
+        self._given = [name for name in _TEXTS if written[name]]
         if policy_namespace:
             written["namespace"] = policy_namespace
         selector = field["selector"]
-        if compile_template(selector).constant:
+        self._has_variable_selector = not compile_template(selector).constant
+        if not self._has_variable_selector:
             compile_selector(selector)
         self._render = compile_template(
             Field(written | {"selector": selector.value}, field.path)
@@ -47,8 +48,12 @@ class TargetEntry:
         for name in _TEXTS:
             if not isinstance(resolved[name], str):
                 raise EvaluationError(f"its {name} is not a string")
-        if self._is_named and not resolved["name"]:
-            raise EvaluationError("its name came out empty; use * to mean every name")
+        for name in self._given:
+            if not resolved[name] and not (name == "namespace" and _is_cluster_scoped(resolved)):
+                hint = f"; use * to mean every {name}" if name in ("namespace", "name") else ""
+                raise EvaluationError(f"its {name} came out empty{hint}")
+        if self._has_variable_selector and _lacks_terms(resolved["selector"]):
+            raise EvaluationError("its selector came out empty; leave it out to mean every object")
         return resolved
 
     def aim(self, resolved: Json, entry: int) -> Aim:
@@ -56,10 +61,28 @@ class TargetEntry:
         kinds, subresource = _kinds(resolved["apiVersion"], resolved["kind"])
         aim = Aim(kinds, namespace, name, entry, subresource)
         if namespace and name and not has_wildcard(namespace + name):
-            return aim._replace(required=True)
-        if not (selector := resolved["selector"]):
-            return aim
-        return aim._replace(admits=_having_labels(selector), labels=_needed_labels(selector))
+            aim = aim._replace(required=True)
+        elif selector := resolved["selector"]:
+            aim = aim._replace(admits=_having_labels(selector), labels=_needed_labels(selector))
+        if uid := resolved["uid"]:
+            return aim._replace(admits=partial(_has_uid, uid, aim.admits))
+        return aim
+
+
+def _is_cluster_scoped(resolved: Json) -> bool:
+    kinds = _kinds(resolved["apiVersion"], resolved["kind"])[0]
+    return {each.namespaced for each in builtin_types() if kinds.matches(each)} == {False}
+
+
+def _lacks_terms(selector: Any) -> bool:
+    """A part that is null was a variable's, and the rest alone would select too much."""
+    if not isinstance(selector, dict):
+        return not selector
+    return None in selector.values() or not any(selector.values())
+
+
+def _has_uid(uid: str, admits: Callable[[Subject], bool] | None, target: Subject) -> bool:
+    return dig(target.resource, "metadata", "uid") == uid and (not admits or admits(target))
 
 
 @lru_cache(maxsize=1024)

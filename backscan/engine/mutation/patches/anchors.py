@@ -1,12 +1,14 @@
 """Resolves the anchors of a patchStrategicMerge against an object, leaving a plain patch."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from backscan.changes.edits import ABSENT
 from backscan.cluster.shapes import Shape
 from backscan.engine.classic.anchors import Anchor, split_anchor
 from backscan.engine.classic.patterns import mismatches
+from backscan.engine.mutation.patches.strategic import AnchoredList, ElementPatch
 from backscan.objects import Json
 from backscan.values.json_text import write_json
 from backscan.values.wildcards import wildcard_match
@@ -16,8 +18,7 @@ MUTATION_ANCHORS = (*_CONDITIONS, Anchor.ADD_IF_ABSENT)
 
 
 class _UnmetError(Exception):
-    def __init__(self, anchor: Anchor) -> None:
-        self.anchor = anchor
+    pass
 
 
 def resolve_anchors(patch: Json, resource: Json, shape: Shape | None) -> Json:
@@ -41,20 +42,24 @@ def anchors_in(patch: Any) -> Iterator[Anchor]:
 
 
 def _resolved(patch: Any, value: Any, shape: Shape | None) -> Any:
-    """ABSENT where nothing is left to merge. As in Kyverno, that includes an empty mapping."""
-    if isinstance(patch, dict):
+    """ABSENT where anchors leave nothing to merge. A mapping that was written empty stays."""
+    if isinstance(patch, dict) and patch:
         return _resolved_map(patch, value if isinstance(value, dict) else {}, shape) or ABSENT
     if isinstance(patch, list) and patch:
-        return [new for each in patch for new in _resolved_element(each, value, shape)] or ABSENT
+        resolved = [new for each in patch for new in _resolved_element(each, value, shape)]
+        return (AnchoredList(resolved) if any(map(_is_anchored, patch)) else resolved) or ABSENT
     return patch
+
+
+def _is_anchored(element: Any) -> bool:
+    return isinstance(element, dict) and not set(anchors_in(element)).isdisjoint(MUTATION_ANCHORS)
 
 
 def _resolved_map(patch: Json, fields: Json, shape: Shape | None) -> Json:
     entries = [(*split_anchor(key), value) for key, value in patch.items()]
-    for condition in _CONDITIONS:
-        for anchor, key, value in entries:
-            if anchor is condition and not (key in fields and _fits(value, fields[key])):
-                raise _UnmetError(condition)
+    for anchor, key, value in entries:
+        if anchor in _CONDITIONS and not (key in fields and _fits(value, fields[key])):
+            raise _UnmetError
     resolved = {}
     for anchor, key, value in entries:
         if (
@@ -86,27 +91,35 @@ def _spelt(value: Any) -> Any:
 
 def _resolved_element(patch: Any, elements: Any, shape: Shape | None) -> list[Any]:
     items = shape and shape.items
-    anchors = set(anchors_in(patch)) if isinstance(patch, dict) else set()
-    if anchors.isdisjoint(MUTATION_ANCHORS):
+    if not _is_anchored(patch):
         plain = _resolved(patch, None, items)
         return [] if plain is ABSENT else [plain]
-    matches, vetoed = [], False
-    for element in elements if isinstance(elements, list) else [{}]:
-        fields = element if isinstance(element, dict) else {}
-        try:
-            matches.append((fields, _resolved_map(patch, fields, items)))
-        except _UnmetError as unmet:
-            vetoed |= unmet.anchor is Anchor.GLOBAL
-    if vetoed and not matches:
-        raise _UnmetError(Anchor.GLOBAL)
+    matches = []
+    for index, element in enumerate(elements if isinstance(elements, list) else []):
+        if isinstance(element, dict):
+            with suppress(_UnmetError):
+                matches.append((index, element, _resolved_map(patch, element, items)))
+    anchors = set(anchors_in(patch))
     if Anchor.GLOBAL in anchors:
+        if not matches:
+            raise _UnmetError
         return []
-    keys = ("name", *((shape.merge_key, *shape.list_keys) if shape and shape.merges else ()))
+    keys = tuple(filter(None, ("name", *((shape.merge_key, *shape.list_keys) if shape else ()))))
     return [
-        resolved | {key: fields[key] for key in keys if key in fields}
-        for fields, resolved in matches
-        if resolved and fields.get("name") and _is_meant(fields, patch, keys)
+        ElementPatch(index, resolved | {key: element[key] for key in keys if key in element})
+        for index, element, resolved in matches
+        if resolved and _is_meant(element, patch, keys)
+        if Anchor.CONDITION in anchors or element.keys() & keys or _has_values(element, patch)
     ]
+
+
+def _has_values(element: Json, patch: Json) -> bool:
+    """With no key and no condition, only its plain values say which element a patch is about."""
+    return all(
+        element.get(key) == value
+        for key, value in patch.items()
+        if not (split_anchor(key)[0] or isinstance(value, dict | list))
+    )
 
 
 def _is_meant(element: Json, patch: Json, keys: tuple[str, ...]) -> bool:

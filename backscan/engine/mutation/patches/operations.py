@@ -1,17 +1,17 @@
-"""RFC 6902 operations, with the leniencies of each place that they are written in."""
+"""RFC 6902 operations: jsonpatch applies them, after the leniencies of where they are written."""
 
 import re
-from copy import copy
+from copy import copy, deepcopy
 from typing import Any, NamedTuple
 
+import jsonpatch
 import msgspec
-from jsonpointer import escape
 
 from backscan.changes.diffs import steps_of
+from backscan.engine.mutation.patches.effects import Effects, Shift
 from backscan.errors import EvaluationError
 from backscan.limits import OBJECT_BYTES
 from backscan.objects import Json
-from backscan.values.equality import json_equal
 
 _OPERATIONS = ("add", "remove", "replace", "move", "copy", "test")
 _INDEX = re.compile(r"-?[0-9]{1,9}")
@@ -52,107 +52,135 @@ def problem_with(operations: Any) -> str:
     return ""
 
 
-def apply_operations(resource: Json, operations: Any, leniency: Leniency) -> Json:
+def apply_operations(
+    resource: Json, operations: Any, leniency: Leniency, effects: Effects | None = None
+) -> Json:
     """All of the operations take effect, or none."""
     if problem := problem_with(operations):
         raise EvaluationError(problem)
-    patched = resource
+    patched, pending = resource, Effects()
     for operation in operations:
         op, path = operation["op"], operation["path"]
         try:
-            if op != "test":
-                patched = _apply(patched, operation, leniency)
-            elif not _holds(patched, steps_of(path), operation["value"]):
-                if leniency.test_is_condition:
-                    return resource
-                raise EvaluationError(f"testing value {path} failed")
-        except _NoSuchPathError:
+            patched = _apply(patched, operation, leniency, pending)
+        except jsonpatch.JsonPatchTestFailed:
+            if leniency.test_is_condition:
+                return resource
+            raise EvaluationError(f"testing value {path} failed") from None
+        except (_NoSuchPathError, jsonpatch.JsonPatchException, jsonpatch.JsonPointerException):
             if op != "remove" or not leniency.remove_ignores_missing:
                 where = f"{operation['from']} or {path}" if op in ("move", "copy") else path
                 raise EvaluationError(
                     f"{op} operation does not apply: doc is missing path: {where}"
                 ) from None
+    if effects:
+        effects.dropped += pending.dropped
+        effects.shifts += pending.shifts
     return patched
 
 
-def _apply(resource: Json, operation: Json, leniency: Leniency) -> Any:
-    op, steps, value = operation["op"], steps_of(operation["path"]), operation.get("value")
+class _Place(NamedTuple):
+    """Where a pointer leads, in a copy of the object that shares all but the way there."""
+
+    document: Any
+    steps: list[str]
+    # None for the whole object.
+    container: Any
+    value: Any
+
+    @property
+    def pointer(self) -> str:
+        return str(jsonpatch.path_join(self.steps))
+
+    def shifts(self, *, is_insertion: bool) -> list[Shift]:
+        if not isinstance(self.container, list):
+            return []
+        return [Shift(jsonpatch.path_join(self.steps[:-1]), int(self.steps[-1]), is_insertion)]
+
+
+def _apply(resource: Any, operation: Json, leniency: Leniency, effects: Effects) -> Any:
+    op, path = operation["op"], operation["path"]
     if op in ("move", "copy"):
-        source, value = steps_of(operation["from"]), resource
-        for step in source:
-            value = _child(value, step)
-        if value is _MISSING:
-            raise _NoSuchPathError
-        # Each copy can double the object.
-        if op == "copy" and len(msgspec.json.encode(resource)) > OBJECT_BYTES:
-            raise EvaluationError("the patched object is too large")
-        if op == "move":
-            resource = _edited(resource, source, "remove", None, Leniency())
-        op, leniency = "add", Leniency()
-    return _edited(resource, steps, op, value, leniency)
-
-
-def _holds(value: Any, steps: list[str], expected: Any) -> bool:
-    """A missing last step counts as null."""
-    for step in steps:
-        if not isinstance(value, dict | list):
-            raise _NoSuchPathError
-        value = _child(value, step)
-    return json_equal(None if value is _MISSING else value, expected)
-
-
-def _index(step: str, length: int) -> int:
-    if not _INDEX.fullmatch(step) or int(step) < -length:
-        raise _NoSuchPathError
-    return int(step) + length if int(step) < 0 else int(step)
-
-
-def _child(container: Any, step: str) -> Any:
-    if isinstance(container, dict):
-        return container.get(step, _MISSING)
-    if not isinstance(container, list):
-        raise _NoSuchPathError
-    index = _index(step, len(container))
-    return container[index] if index < len(container) else _MISSING
-
-
-def _edited(container: Any, steps: list[str], op: str, value: Any, leniency: Leniency) -> Any:
-    """Copies only the containers along the path."""
-    if not steps:
-        return value
-    step, *rest = steps
-    if not rest:
-        return _edited_here(container, step, op, value, leniency)
-    creates = op == "add" and leniency.add_creates_parents
-    if creates and step == "-1" and container == []:
-        step = "0"
-    child = found = _child(container, step)
-    if creates and (found is _MISSING or found is None):
-        child = [] if rest[0] == "-" or _INDEX.fullmatch(rest[0]) else {}
-    edited = _edited(child, rest, op, value, leniency)
-    if edited is found:
-        return container
-    return _edited_here(
-        container, step, "add" if found is _MISSING else "replace", edited, leniency
-    )
-
-
-def _edited_here(container: Any, step: str, op: str, value: Any, leniency: Leniency) -> Any:
-    import jsonpatch
-
-    if isinstance(container, dict):
-        if op != "remove" and step in container and json_equal(container[step], value):
-            return container
-        # jsonpatch refuses to replace a key named "-".
-        if op == "replace" and (step in container or leniency.replace_adds_key):
+        return _transfer(resource, operation, effects)
+    is_add = op == "add"
+    place = _locate(resource, path, inserts=is_add, creates=is_add and leniency.add_creates_parents)
+    if place.value is _MISSING:
+        if op == "test" and operation["value"] is None:
+            return resource
+        if op == "replace" and leniency.replace_adds_key and isinstance(place.container, dict):
             op = "add"
-    elif not isinstance(container, list):
+    patched = _run(place.document, operation | {"op": op, "path": place.pointer})
+    if op == "test":
+        return resource
+    if op != "replace":
+        effects.shifts += place.shifts(is_insertion=op == "add")
+    if op != "remove":
+        effects.replaced(place.pointer, place.value, operation["value"], is_deliberate=not is_add)
+    return patched
+
+
+def _transfer(resource: Any, operation: Json, effects: Effects) -> Any:
+    is_move, source = operation["op"] == "move", _locate(resource, operation["from"])
+    # Each copy can double the object.
+    if not is_move and len(msgspec.json.encode(resource)) > OBJECT_BYTES:
+        raise EvaluationError("the patched object is too large")
+    # A move's path counts positions with its value already taken out.
+    rest = _run(source.document, {"op": "remove", "path": source.pointer}) if is_move else resource
+    place = _locate(rest, operation["path"], inserts=True)
+    strict = operation | {"from": source.pointer, "path": place.pointer}
+    patched = _run(deepcopy(resource) if is_move else place.document, strict)
+    effects.shifts += source.shifts(is_insertion=False) if is_move else []
+    effects.shifts += place.shifts(is_insertion=True)
+    effects.replaced(place.pointer, place.value, source.value)
+    return patched
+
+
+def _run(document: Any, operation: Json) -> Any:
+    return jsonpatch.apply_patch(document, [operation], in_place=True)
+
+
+def _locate(resource: Any, pointer: str, *, inserts: bool = False, creates: bool = False) -> _Place:
+    """Makes indexes count from the start and, with `creates`, makes the missing parents."""
+    steps = steps_of(pointer)
+    document = value = copy(resource)
+    container = None
+    for position, step in enumerate(steps):
+        container, is_last = value, position == len(steps) - 1
+        key: Any = step
+        if isinstance(container, dict):
+            value = container.get(key, _MISSING)
+        elif isinstance(container, list):
+            is_new = inserts if is_last else creates and not container
+            key = _index(step, len(container), is_new=is_new)
+            steps[position] = str(key)
+            value = container[key] if key < len(container) and not is_new else _MISSING
+        else:
+            raise _NoSuchPathError
+        if not is_last:
+            value = _parent(container, key, value, steps[position + 1] if creates else None)
+    return _Place(document, steps, container, value)
+
+
+def _parent(container: Any, key: Any, found: Any, next_step: str | None) -> Any:
+    """Puts a copy in the value's place. If there is none, `next_step` says what to create."""
+    if found is not _MISSING and found is not None:
+        parent = copy(found)
+    elif next_step is None or (isinstance(container, list) and key > len(container)):
         raise _NoSuchPathError
-    elif step != "-" or op != "add":
-        # For `add`, -1 is the place after the last element.
-        step = str(_index(step, len(container) + (op == "add")))
-    operation = {"op": op, "path": f"/{escape(step)}", "value": value}
-    try:
-        return jsonpatch.JsonPatch.operations[op](operation).apply(copy(container))
-    except (jsonpatch.JsonPatchException, jsonpatch.JsonPointerException):
-        raise _NoSuchPathError from None
+    else:
+        parent = [] if next_step == "-" or _INDEX.fullmatch(next_step) else {}
+    if isinstance(container, list):
+        container[key : key + 1] = [parent]
+    else:
+        container[key] = parent
+    return parent
+
+
+def _index(step: str, length: int, *, is_new: bool) -> int:
+    """For a new element, both - and -1 are the place after the last."""
+    if step == "-" and is_new:
+        return length
+    places = length + is_new
+    if not _INDEX.fullmatch(step) or int(step) < -places:
+        raise _NoSuchPathError
+    return int(step) + places if int(step) < 0 else int(step)

@@ -2,6 +2,7 @@ from copy import deepcopy
 
 import pytest
 
+from backscan.cluster.shapes import Shape
 from backscan.engine.mutation.patches.anchors import resolve_anchors
 from backscan.engine.mutation.patches.strategic import strategic_merge
 from backscan.errors import EvaluationError
@@ -24,7 +25,13 @@ MERGES = {
     "maps-merge": ("os: {a: 1}", "os: {b: 2}", "os: {a: 1, b: 2}"),
     "null-removes": ("{a: 1, b: 2}", "a: null", "b: 2"),
     "null-still-makes-parents": ("a: 1", "os: {name: null}", "{a: 1, os: {}}"),
-    "empty-mapping-is-dropped": ("a: 1", "affinity: {}", UNCHANGED),
+    "empty-mapping-is-written": ("a: 1", "affinity: {}", "{a: 1, affinity: {}}"),
+    "empty-mapping-keeps-what-is-there": ("os: {a: 1}", "os: {}", UNCHANGED),
+    "empty-mappings-in-a-list": (
+        "a: 1",
+        "x: [{}, {from: [{s: {}}]}]",
+        "{a: 1, x: [{}, {from: [{s: {}}]}]}",
+    ),
     "strings-stay-strings": (
         "{a: x, b: '1', c: 'false', port: '1', d: 1}",
         "{a: 2, b: 0.5, c: true, port: 2, d: '2', e: 3}",
@@ -122,7 +129,34 @@ ANCHORS = {
         "containers: [{(name): '*', volumeMounts: [{(name): v, readOnly: true}]}]",
         "containers: [{name: a, volumeMounts: [{name: v, mountPath: /v, readOnly: true}]}]",
     ),
-    "nameless-element": ("tolerations: [{key: a}]", "tolerations: [{(key): a, x: 1}]", UNCHANGED),
+    "nameless-element": (
+        "x: [{key: a, v: 1}, {key: b}]",
+        "x: [{(key): a, w: 2}]",
+        "x: [{key: a, v: 1, w: 2}, {key: b}]",
+    ),
+    "no-element-spares-a-list-without-keys": ("x: [{key: a}]", "x: [{(key): z, w: 2}]", UNCHANGED),
+    "plain-values-narrow-a-nameless-default": (
+        "x: [{port: 1}, {port: 2}]",
+        "x: [{port: 2, +(w): 2}]",
+        "x: [{port: 1}, {port: 2, w: 2}]",
+    ),
+    "plain-elements-join-anchored-ones": (
+        "x: [{name: a}, {name: b, v: 1}]",
+        "x: [{name: f}, {(name): a, w: 2}, {name: b, w: 3}, {name: l}]",
+        "x: [{name: f}, {name: a, w: 2}, {name: b, v: 1, w: 3}, {name: l}]",
+    ),
+    "nested-lists-without-keys": (
+        "x: [{name: a, z: [{k: 1}, {k: 2}]}, {name: b}]",
+        "x: [{name: a, z: [{(k): 2, w: 2}]}]",
+        "x: [{name: a, z: [{k: 1}, {k: 2, w: 2}]}, {name: b}]",
+    ),
+    "anchor-deletes-without-a-key": (
+        "x: [{key: a}, {key: b}]",
+        "x: [{(key): a, $patch: delete}]",
+        "x: [{key: b}]",
+    ),
+    "empty-mapping-if-absent": ("a: 1", "+(affinity): {}", "{a: 1, affinity: {}}"),
+    "global-on-empty-list": ("volumes: []", "{volumes: [{<(name): '*'}], a: 1}", UNCHANGED),
     "add-inside-condition": (
         "volumes: [{name: a, emptyDir: {}}, {name: b}]",
         "volumes: [{(emptyDir): {+(sizeLimit): 1Gi}}]",
@@ -150,6 +184,12 @@ def test_finalizers_merge_as_a_set():
         *({"metadata": {"finalizers": list(x)}} for x in ("ab", "cb")), POD_SHAPE
     )
     assert patched["metadata"]["finalizers"] == ["c", "a", "b"]
+
+
+def test_a_custom_resources_list_merges_by_the_keys_in_its_schema():
+    shape = Shape(fields={"spec": Shape(fields={"x": Shape(list_type="map", list_keys=("id",))})})
+    result = merged("x: [{id: 1, a: 1}, {id: 2}]", "x: [{id: 1, b: 2}]", shape)
+    assert result == parsed("x: [{id: 1, a: 1, b: 2}, {id: 2}]")
 
 
 def test_lists_of_a_kind_without_a_shape_are_replaced():
