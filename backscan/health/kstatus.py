@@ -60,8 +60,8 @@ def _pod_failure(controller: Json, pods_in: PodsIn) -> Health | None:
     selects = compile_selector(root["spec"]["selector"].required())
     for pod in pods_in(root["metadata"]["namespace"].text()):
         metadata = Field(pod)["metadata"]
-        # A pending Pod fails only for want of a node, which an autoscaler may yet add.
-        if selects(metadata["labels"].mapping()) and dig(pod, "status", "phase") != "Pending":
+        # A pending Pod may yet get a node from an autoscaler, and one that has ended is replaced.
+        if selects(metadata["labels"].mapping()) and dig(pod, "status", "phase") == "Running":
             health = standard_health(pod)
             if health.status is Status.FAILED:
                 return failed(f"Pod {metadata['name'].text()}: {health.message}")

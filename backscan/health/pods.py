@@ -1,4 +1,4 @@
-"""kstatus's rules for a Pod."""
+"""kstatus's rules for a Pod, except that one which has failed is Failed."""
 
 from datetime import datetime, timedelta
 
@@ -16,8 +16,11 @@ def pod_health(resource: Json, conditions: list[Condition]) -> Health:
     if not phase or not isinstance(phase, str):
         return in_progress("the Pod has no phase yet")
     match phase:
-        case "Succeeded" | "Failed":
-            return current(f"the Pod has finished, in phase {phase}")
+        case "Succeeded":
+            return current("the Pod has finished, in phase Succeeded")
+        case "Failed":
+            reason = Field(resource)["status"]["reason"].text()
+            return failed(f"the Pod has failed ({reason})" if reason else "the Pod has failed")
         case "Running":
             return _running(resource, conditions)
         case "Pending":

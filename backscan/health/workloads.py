@@ -87,15 +87,19 @@ def replica_set_health(resource: Json, conditions: list[Condition]) -> Health:
 
 
 def job_health(resource: Json, conditions: list[Condition]) -> Health:
+    """Flux's rule. kstatus calls a running Job Current, though it may be failing over and over."""
     for condition in conditions:
         if condition.status == "True" and condition.type == "Complete":
             return current(str(condition))
         if condition.status == "True" and condition.type == "Failed":
             return failed(str(condition))
+    suspend = dig(resource, "spec", "suspend")
+    if suspend is True or (suspend is None and find_condition(conditions, "Suspended", "True")):
+        return current("the Job is suspended, so there is nothing to wait for")
     started = dig(resource, "status", "startTime")
     if not started or not isinstance(started, str):
         return in_progress("the Job has not started")
-    return current("the Job is running")
+    return in_progress("the Job has not completed")
 
 
 def _wanted(resource: Json) -> int:
