@@ -1,5 +1,7 @@
 """Where Pods keep their containers, and controllers their Pods."""
 
+from backscan.objects import Json, dig
+
 CONTAINER_LISTS = ("initContainers", "containers", "ephemeralContainers")
 _TEMPLATE = ("spec", "template")
 # Where each kind of Pod controller keeps its Pods' template.
@@ -12,3 +14,35 @@ TEMPLATE_PATHS = {
     "StatefulSet": _TEMPLATE,
     "CronJob": ("spec", "jobTemplate", *_TEMPLATE),
 }
+# A template has no identity, so for a controller these go on meaning its own.
+OWN_METADATA = (
+    *("name", "generateName", "namespace", "uid"),
+    *("creationTimestamp", "deletionTimestamp"),
+)
+_GROUPS = {
+    **dict.fromkeys(("DaemonSet", "Deployment", "ReplicaSet"), ("apps", "extensions")),
+    **dict.fromkeys(("Job", "CronJob"), ("batch",)),
+    "StatefulSet": ("apps",),
+    **dict.fromkeys(("Pod", "ReplicationController"), ("",)),
+}
+
+
+def is_namesake(group: str, kind: str) -> bool:
+    """True for another project's kind that is named like a Pod or a built-in controller."""
+    return kind in _GROUPS and group not in _GROUPS[kind]
+
+
+def template_path(kind: str) -> tuple[str, ...]:
+    """Any other kind, such as a Rollout, is taken to be shaped like a Deployment."""
+    return TEMPLATE_PATHS.get(kind, _TEMPLATE)
+
+
+def as_pod(controller: Json) -> Json | None:
+    """The controller with its template's spec and metadata. None if it has no template."""
+    template = dig(controller, *template_path(controller.get("kind", "")))
+    if not isinstance(template, dict):
+        return None
+    given, own = template.get("metadata"), controller.get("metadata") or {}
+    metadata = dict(given) if isinstance(given, dict) else {}
+    metadata.update((key, own[key]) for key in OWN_METADATA if key in own)
+    return controller | {"metadata": metadata, "spec": template.get("spec")}

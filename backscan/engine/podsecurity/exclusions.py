@@ -4,14 +4,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from backscan.engine.podsecurity.baseline import BASELINE
-from backscan.engine.podsecurity.pods import NO_CONTEXT, Container, Pod, Scope, Spec
 from backscan.engine.podsecurity.restricted import RESTRICTED
 from backscan.engine.podsecurity.violations import Check, Violation
 from backscan.fields import Field
 from backscan.values.wildcards import wildcard_match
 
 _CONTROLS = sorted({check.control for check in BASELINE + RESTRICTED if check.control})
-_BARE_CONTAINER = Scope("containers[0].", NO_CONTEXT, Container())
 
 
 class Exclusion(NamedTuple):
@@ -20,20 +18,11 @@ class Exclusion(NamedTuple):
     field: str = ""
     values: tuple[str, ...] = ()
 
-    def view(self, pod: Pod) -> Pod:
-        """What it may speak for: the containers with those images, or else the Pod's own fields.
-
-        Kyverno gives the Pod one bare container, so an exclusion without images can also excuse
-        one container's field that must be set.
-        """
-        if not self.images:
-            return pod._replace(containers=[_BARE_CONTAINER])
-        chosen = [
-            scope
-            for scope in pod.containers
-            if scope.container and _fits(self.images, scope.container.image or "")
-        ]
-        return Pod(Spec(), {}, chosen)
+    def speaks_for(self, violation: Violation) -> bool:
+        """It is about the containers with its images or, without any, the Pod's own fields."""
+        if violation.container is None:
+            return not self.images
+        return _fits(self.images, violation.container.image or "")
 
     def covers(self, violation: Violation) -> bool:
         return self.field in ("", violation.field) and (
@@ -47,32 +36,30 @@ def compile_exclusions(field: Field) -> tuple[Exclusion, ...]:
 
 
 def unexcused(
-    check: Check,
-    pod: Pod,
-    version: int,
-    violations: list[Violation],
-    exclusions: Iterable[Exclusion],
+    check: Check, violations: list[Violation], exclusions: Iterable[Exclusion]
 ) -> list[Violation]:
-    """What is left of one check's violations, in the order in which Kyverno leaves them."""
-    left = list(violations)
-    excused: set[str] = set()
+    """What is left of one check's violations."""
+    left = violations
     for exclusion in exclusions:
-        if exclusion.control != check.control:
-            continue
-        for covered in filter(exclusion.covers, check.find(exclusion.view(pod), version)):
-            # A value that two exclusions cover must not excuse its neighbour as well.
-            if covered.path in excused:
-                continue
-            if covered.values:
-                excused.add(covered.path)
-            for position, violation in enumerate(left):
-                if violation.field == covered.field and (
-                    not exclusion.images or violation.container is covered.container
-                ):
-                    left[position] = left[-1]
-                    left.pop()
-                    break
+        if exclusion.control == check.control:
+            left = [
+                each
+                for each in left
+                if not (
+                    exclusion.covers(each)
+                    and (exclusion.speaks_for(each) or _inherits(each, violations, exclusion))
+                )
+            ]
     return left
+
+
+def _inherits(violation: Violation, violations: list[Violation], exclusion: Exclusion) -> bool:
+    """A container that leaves a field unset has the Pod's value, which the exclusion may excuse."""
+    own_path = f"spec.securityContext.{violation.path.rpartition('.securityContext.')[2]}"
+    return not violation.values and any(
+        each.path == own_path and exclusion.speaks_for(each) and exclusion.covers(each)
+        for each in violations
+    )
 
 
 def _exclusion(entry: Field) -> Exclusion:

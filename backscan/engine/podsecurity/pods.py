@@ -4,15 +4,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from backscan.engine.pod_templates import TEMPLATE_PATHS
+from backscan.engine.pod_templates import TEMPLATE_PATHS, is_namesake
 from backscan.errors import EvaluationError
-from backscan.objects import Json, dig
+from backscan.objects import Json, dig, group_of
 
-# Where each kind keeps the Pod's spec, and where Kyverno looks for the Pod's annotations.
-_PLACES = {
-    kind: ((*path, "spec"), (*path[:2], "metadata"))
-    for kind, path in {"Pod": (), **TEMPLATE_PATHS}.items()
-}
+_PLACES = {"Pod": (), **TEMPLATE_PATHS}
 
 
 class _Part(msgspec.Struct, rename="camel"):
@@ -129,15 +125,24 @@ class Pod(NamedTuple):
         return [Scope("", self.context), *self.containers]
 
 
-def spec_path(kind: str) -> str:
-    return ".".join(_PLACES[kind][0])
+def pod_prefix(kind: str) -> str:
+    """What goes before a Pod's own path in an object of that kind."""
+    return "".join(f"{step}." for step in _PLACES[kind])
 
 
 def pod_of(resource: Json) -> Pod:
     kind = resource["kind"]
     if kind not in _PLACES:
         raise EvaluationError(f"podSecurity applies to Pods and their controllers, not to {kind}")
-    spec = _read(resource, _PLACES[kind][0], Spec)
+    place = _PLACES[kind]
+    if (
+        is_namesake(group_of(resource), kind)
+        and dig(resource, *place, "spec", "containers") is None
+    ):
+        raise EvaluationError(
+            f"this {kind} is not Kubernetes' own, and has no {pod_prefix(kind)}spec.containers"
+        )
+    spec = _read(resource, (*place, "spec"), Spec)
     groups = {
         "initContainers": spec.init_containers,
         "containers": spec.containers,
@@ -148,7 +153,7 @@ def pod_of(resource: Json) -> Pod:
         for group, members in groups.items()
         for index, container in enumerate(members or ())
     ]
-    return Pod(spec, _read(resource, _PLACES[kind][1], _Metadata).annotations or {}, containers)
+    return Pod(spec, _read(resource, (*place, "metadata"), _Metadata).annotations or {}, containers)
 
 
 def _read(resource: Json, keys: tuple[str, ...], shape: type[_Shape]) -> _Shape:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from backscan.engine.podsecurity.baseline import BASELINE
 from backscan.engine.podsecurity.exclusions import Exclusion, compile_exclusions, unexcused
-from backscan.engine.podsecurity.pods import Pod, pod_of, spec_path
+from backscan.engine.podsecurity.pods import pod_of, pod_prefix
 from backscan.engine.podsecurity.restricted import RESTRICTED
 from backscan.engine.podsecurity.violations import Check
 from backscan.engine.podsecurity.wording import Breach, failure_properties
@@ -43,15 +43,13 @@ class PodSecurity:
             for check in self.checks
             if (found := list(check.find(pod, self.minor_version)))
         ]
-        unexcluded = self._excuse(breaches, pod, self.exclusions)
+        unexcluded = self._excuse(breaches, self.exclusions)
         if not unexcluded:
             return Verdict(rule, Outcome.PASS, f"Validation rule '{rule}' passed.")
-        unwaived = (
-            self._excuse(breaches, pod, [*self.exclusions, *waivers]) if waivers else unexcluded
-        )
+        unwaived = self._excuse(breaches, [*self.exclusions, *waivers]) if waivers else unexcluded
         if not unwaived:
             return Verdict(rule, Outcome.SKIP, "rule is skipped due to policy exceptions")
-        details = "".join(breach.describe(spec_path(resource["kind"])) for breach in unwaived)
+        details = "".join(breach.describe(pod_prefix(resource["kind"])) for breach in unwaived)
         return Verdict(
             rule,
             Outcome.FAIL,
@@ -60,13 +58,11 @@ class PodSecurity:
             failure_properties(self.level, self.version, unwaived),
         )
 
-    def _excuse(
-        self, breaches: list[Breach], pod: Pod, exclusions: Sequence[Exclusion]
-    ) -> list[Breach]:
+    def _excuse(self, breaches: list[Breach], exclusions: Sequence[Exclusion]) -> list[Breach]:
         return [
             Breach(check, found, left)
             for check, found, _ in breaches
-            if (left := unexcused(check, pod, self.minor_version, found, exclusions))
+            if (left := unexcused(check, found, exclusions))
         ]
 
 

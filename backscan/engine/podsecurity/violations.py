@@ -28,8 +28,8 @@ class Violation(NamedTuple):
             return self.found
         return (self.found,) if self.found else ()
 
-    def describe(self, spec_path: str) -> str:
-        path = self.path.replace("spec", spec_path).replace("metadata", "spec.template.metadata")
+    def describe(self, prefix: str) -> str:
+        path = prefix + self.path
         if self.found == "":
             return f"{path}: {self.remark}"
         shown = self.found if isinstance(self.found, str) else f"[{' '.join(self.found)}]"

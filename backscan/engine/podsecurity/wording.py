@@ -16,9 +16,9 @@ class Breach(NamedTuple):
     found: list[Violation]
     left: list[Violation]
 
-    def describe(self, spec_path: str) -> str:
+    def describe(self, prefix: str) -> str:
         listed = [] if self.check is PROBE_HOSTS else self.left
-        fields = ", ".join(violation.describe(spec_path) for violation in listed)
+        fields = ", ".join(violation.describe(prefix) for violation in listed)
         return f"(Forbidden reason: {self._reason()}, field error list: [{fields}])"
 
     def images(self) -> list[str] | None:

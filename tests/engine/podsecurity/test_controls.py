@@ -150,7 +150,11 @@ def test_a_controller_is_judged_by_its_template(kind, path):
         (with_context("privileged: 'true'"), "containers[0].securityContext.privileged"),
         (with_context("runAsUser: false"), "runAsUser"),
         (pod(containers={"name": "app"}), "containers"),
-        ({"kind": "Job", "spec": {"template": "text"}}, "spec.template must be a mapping"),
+        (
+            {"apiVersion": "batch/v1", "kind": "Job", "spec": {"template": "text"}},
+            "spec.template must be a mapping",
+        ),
+        ({"apiVersion": "tasks.example/v1", "kind": "Job", "spec": {}}, "not Kubernetes' own"),
         ({"kind": "Service"}, "not to Service"),
     ],
 )

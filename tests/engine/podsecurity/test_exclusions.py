@@ -84,11 +84,17 @@ def test_one_control_covers_its_checks_at_both_levels():
     assert judge(pod(context=UNCONFINED), exclude="- controlName: Seccomp").outcome is Outcome.PASS
 
 
-def test_an_exclusion_without_images_excuses_one_containers_unset_field():
-    exclude = "- controlName: Running as Non-root"
-    one, two = (pod(*map(container, names), context="runAsNonRoot: null") for names in ("a", "ab"))
-    assert judge(one, exclude=exclude).outcome is Outcome.PASS
-    assert judge(two, exclude=exclude).outcome is Outcome.FAIL
+@pytest.mark.parametrize("names", ["a", "ab"])
+@pytest.mark.parametrize(("of_pod", "expected"), [("null", Outcome.FAIL), ("false", Outcome.PASS)])
+def test_an_exclusion_without_images_excuses_only_what_the_pod_sets(names, of_pod, expected):
+    resource = pod(*map(container, names), context=f"runAsNonRoot: {of_pod}")
+    assert judge(resource, exclude="- controlName: Running as Non-root").outcome is expected
+
+
+def test_a_failure_names_the_value_that_is_not_excused():
+    message = judge(mounting("/etc", "/var/log"), "baseline", exclude=LOG_VOLUMES).message
+    assert "/etc" in message
+    assert "/var/log" not in message
 
 
 def test_waivers_that_cover_what_is_left_skip_the_rule():
