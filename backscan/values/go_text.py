@@ -41,6 +41,12 @@ def printed(value: Any) -> str:
     return "<nil>"
 
 
+def as_written(value: Any) -> str:
+    """As `printed`, but a whole number keeps its digits."""
+    is_whole = type(value) is int or (type(value) is float and value.is_integer())
+    return str(int(value)) if is_whole else printed(value)
+
+
 def quoted(text: str) -> str:
     """Go's `%q`."""
     text = text.translate(SHORT_ESCAPES)

@@ -15,6 +15,9 @@ class Anchor(Enum):
     ADD_IF_ABSENT = "+"
 
 
+CONDITIONS = (Anchor.CONDITION, Anchor.GLOBAL)
+
+
 def split_anchor(key: str) -> tuple[Anchor | None, str]:
     """The key's anchor, if it has one, and the field that it names."""
     match = _ANCHORED.fullmatch(key.strip())

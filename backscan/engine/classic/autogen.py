@@ -1,14 +1,12 @@
 """Copies of Pod rules for the controllers that make Pods."""
 
-import json
-import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from backscan.engine.classic.actions import has_action
-from backscan.engine.classic.anchors import split_anchor
 from backscan.engine.classic.kinds import parse_kind
 from backscan.engine.classic.matching import blocks_of
-from backscan.engine.pod_templates import TEMPLATE_PATHS
+from backscan.engine.classic.rewriting import moved_rule
+from backscan.engine.pod_templates import TEMPLATE_PATHS, template_path
 from backscan.fields import Field
 from backscan.objects import Json
 from backscan.values.wildcards import wildcard_match
@@ -17,13 +15,6 @@ CONTROLLERS_ANNOTATION = "pod-policies.kyverno.io/autogen-controllers"
 
 _PREFIX = "autogen-"
 _LONGEST_NAME = 63
-_HOLDS_CONDITIONS = ("preconditions", "validate", "foreach", "deny", "conditions")
-# A template has no namespace, so that field goes on meaning the controller's own.
-# The rule is rewritten as JSON, where a double quote has a backslash.
-_NAMESPACE = r"""(?:\.\??|\.\\"|\[\??(?:'|\\"))namespace\b"""
-_POD_FIELD = rf"(?=\.spec|\.metadata(?!{_NAMESPACE}))"
-_IN_JMESPATH = re.compile(rf"request\.(?:object|oldObject){_POD_FIELD}")
-_IN_CEL = re.compile(rf"(?:object|oldObject){_POD_FIELD}")
 
 
 class Rule(NamedTuple):
@@ -74,8 +65,8 @@ def _controllers(policy: Field, rules: list[Field]) -> list[str]:
     requested = policy["metadata"]["annotations"][CONTROLLERS_ANNOTATION]
     if not requested.present:
         return sorted(TEMPLATE_PATHS)
-    # Any kind may be named, such as a Rollout; it is taken to be shaped like a Deployment.
-    return sorted(set(requested.text().split(",")) - {"", "none", "all"})
+    # Any kind may be named, such as a Rollout.
+    return sorted({kind.strip() for kind in requested.text().split(",")} - {"", "none", "all"})
 
 
 def _has_json_patch(mutate: Field) -> bool:
@@ -105,7 +96,8 @@ def _kinds(side: Field) -> list[str]:
 
 def _is_about_pods(rule: Field) -> bool:
     excluded = _kinds(rule["exclude"])
-    return _has_pod(_kinds(rule["match"])) and (not excluded or _has_pod(excluded))
+    stored = [kind for kind in _kinds(rule["match"]) if parse_kind(kind).selects_objects]
+    return _has_pod(stored) and (not excluded or _has_pod(excluded))
 
 
 def _names_subresources(rule: Field) -> bool:
@@ -116,26 +108,17 @@ def _copy(rule: Field, name: str, kinds: list[str]) -> Json | None:
     # A patch that was written for other objects must never land on the controller.
     if rule["mutate"]["targets"].elements() or (rule["mutate"].value and _names_subresources(rule)):
         return None
-    path = TEMPLATE_PATHS.get(kinds[0], TEMPLATE_PATHS["Deployment"])
-    copy = rule.mapping() | {"name": name}
+    copy = moved_rule(rule, template_path(kinds[0])) | {"name": name}
     for side in ("match", "exclude"):
         if rule[side].mapping():
             copy[side] = _retargeted(rule[side], kinds)
-    if rule["mutate"].mapping():
-        copy["mutate"] = _moved_mutation(rule["mutate"], path)
-    if rule["validate"].mapping():
-        copy["validate"] = _moved_validation(rule["validate"], path)
-        copy = _without_empty_any(copy)
-    prefix = _IN_CEL if rule["validate"]["cel"].present else _IN_JMESPATH
-    rewritten: Json = json.loads(prefix.sub(".".join((r"\g<0>", *path)), json.dumps(copy)))
-    return rewritten
+    return copy
 
 
 def _retargeted(side: Field, kinds: list[str]) -> Json:
     def block(field: Field) -> Json:
         written = field["resources"]["kinds"].texts()
-        # As in Kyverno, every block of a CronJob's rule is about CronJobs.
-        if _has_pod(written) or (written and kinds == ["CronJob"]):
+        if _has_pod(written):
             return field.mapping() | {"resources": field["resources"].mapping() | {"kinds": kinds}}
         return field.mapping()
 
@@ -150,53 +133,3 @@ def _retargeted(side: Field, kinds: list[str]) -> Json:
     if blocks := side["all"].elements():
         return side.mapping() | {"all": [block(each) for each in blocks]}
     return block(side)
-
-
-def _without_empty_any(value: Any) -> Any:
-    """`any: []` is never met, but Kyverno loses it in a copy, which then asks only for `all`."""
-    if isinstance(value, list):
-        return [_without_empty_any(each) for each in value]
-    if not isinstance(value, dict):
-        return value
-    return {
-        key: _without_empty_any(each) if key in _HOLDS_CONDITIONS else each
-        for key, each in value.items()
-        if (key, each) != ("any", [])
-    }
-
-
-def _nested(value: Any, path: tuple[str, ...]) -> Any:
-    return {path[0]: _nested(value, path[1:])} if path else value
-
-
-def _moved_mutation(mutate: Field, path: tuple[str, ...]) -> Json:
-    moved = dict(mutate.mapping())
-    for form in ("patchStrategicMerge", "overlay"):
-        if mutate[form].present:
-            moved[form] = _nested(mutate[form].value, path)
-    if loops := mutate["foreach"].elements():
-        moved["foreach"] = [_moved_mutation(loop, path) for loop in loops]
-    return moved
-
-
-def _moved_validation(validate: Field, path: tuple[str, ...]) -> Json:
-    moved = dict(validate.mapping())
-    if validate["pattern"].present:
-        moved["pattern"] = _moved_pattern(validate["pattern"].value, path)
-    if patterns := validate["anyPattern"].elements():
-        moved["anyPattern"] = [_moved_pattern(pattern.value, path) for pattern in patterns]
-    return moved
-
-
-def _moved_pattern(pattern: Any, path: tuple[str, ...]) -> Any:
-    """All of it goes under the template, except what it asks of the namespace."""
-    own: Json = {}
-    for key, fields in pattern.items() if isinstance(pattern, dict) else ():
-        if split_anchor(key)[1] == "metadata" and isinstance(fields, dict):
-            rest = {name: v for name, v in fields.items() if split_anchor(name)[1] != "namespace"}
-            if rest != fields:
-                asked = {name: v for name, v in fields.items() if name not in rest}
-                # A condition must still come before all that it guards.
-                own["(metadata)" if "(namespace)" in asked else key] = asked
-                pattern = {k: v for k, v in (pattern | {key: rest}).items() if k != key or rest}
-    return own | _nested(pattern, path)

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from backscan.engine.classic.anchors import split_anchor
+from backscan.engine.classic.anchors import Anchor, split_anchor
 from backscan.engine.classic.conditions import unread_parts
 from backscan.engine.classic.context import NO_REGISTRIES
 from backscan.engine.classic.kinds import parse_kind
 from backscan.engine.classic.matching import blocks_of
-from backscan.engine.classic.patterns import TEXT_MAPS
 from backscan.engine.classic.variables import VARIABLE, expression_of
 from backscan.errors import ExpressionSyntaxError
 from backscan.fields import Field
@@ -20,6 +19,7 @@ _USER_VARIABLE = re.compile(
 )
 _BUILT_IN = re.compile(r"request|images|target|element(Index)?[0-9]*")
 _LOOP_LIST = re.compile(r"\.foreach\[\d+\]\.list$")
+_IN_PATTERN = re.compile(r"\.(?:pattern|anyPattern\[\d+\])\.")
 _SURVEYED = ("context", "preconditions", "validate", "mutate", "reportProperties")
 
 
@@ -66,13 +66,12 @@ def cautions_of(rule: Field) -> Iterator[Caution]:
 def _idle_parts(validate: Field) -> Iterator[Caution]:
     """What Kyverno admits and then passes over."""
     for field in _descendants(validate):
-        place = tuple(split_anchor(step)[1] for step in field.path.split(".")[-2:])
-        if place in TEXT_MAPS and _is_mapping(field):
-            for key, value in field.value.items():
-                if not isinstance(value, str):
-                    yield Caution(field[key].path, "is ignored unless it is a string; quote it")
+        if _IN_PATTERN.search(field.path) and isinstance(field.value, list):
+            is_existence = split_anchor(field.path.rpartition(".")[2])[0] is Anchor.EXISTENCE
+            if field.value[1:] and not is_existence and not isinstance(field.value[0], list):
+                yield Caution(field.path, "is checked by its first element only; use anyPattern")
         if _LOOP_LIST.search(field.path) and VARIABLE.search(str(field.value)):
-            yield Caution(field.path, "is never found with {{ }} in it; remove the braces")
+            yield Caution(field.path, "is an error with {{ }} in it; remove the braces")
 
 
 def _doubts(field: Field, expression: str, names: set[str]) -> Iterator[str]:

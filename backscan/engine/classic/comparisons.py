@@ -1,25 +1,34 @@
 """The condition operators that compare one value with another."""
 
+import math
 import operator
+import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+from backscan.errors import EvaluationError
 from backscan.values.durations import SECOND, parse_duration
 from backscan.values.equality import json_equal
 from backscan.values.go_numbers import parse_float
-from backscan.values.go_text import is_number
-from backscan.values.quantities import parse_quantity
+from backscan.values.go_text import as_written, is_number
+from backscan.values.quantities import Quantity, parse_quantity
 from backscan.values.versions import parse_version
 from backscan.values.wildcards import wildcard_match
 
 Operator = Callable[[Any, Any], bool]
 
+_DIGIT = re.compile("[0-9]")
 _ORDERS: dict[str, Operator] = {
     "GreaterThan": operator.gt,
     "GreaterThanOrEquals": operator.ge,
     "LessThan": operator.lt,
     "LessThanOrEquals": operator.le,
 }
+
+
+class IncomparableError(EvaluationError):
+    """Both operands are there, but the operator has no meaning for them. It quotes neither."""
 
 
 def _equals(key: Any, value: Any) -> bool:
@@ -31,18 +40,14 @@ def _equals(key: Any, value: Any) -> bool:
         return durations[0] == durations[1]
     if not isinstance(value, str):
         return False
-    if (quantity := parse_quantity(key)) is not None:
-        return quantity == parse_quantity(value)
+    if quantities := _both(_quantity, key, value):
+        return bool(quantities[0] == quantities[1])
     return wildcard_match(value, key)
 
 
 def _differs(key: Any, value: Any) -> bool:
-    """Null is neither equal nor unequal to anything, nor is a quantity to other text."""
-    if key is None or _equals(key, value):
-        return False
-    if isinstance(key, str) and isinstance(value, str) and value and not _durations(key, value):
-        return parse_quantity(key) is None or parse_quantity(value) is not None
-    return True
+    """A null key is neither equal nor unequal to anything."""
+    return key is not None and not _equals(key, value)
 
 
 def _durations(key: Any, value: Any) -> tuple[float, float] | None:
@@ -68,26 +73,55 @@ def _both(read: Callable[[Any], Any], key: Any, value: Any) -> tuple[Any, Any] |
 
 
 def _number(value: Any) -> float | None:
-    if isinstance(value, str):
-        return parse_float(value)
-    return value if is_number(value) else None
+    number = parse_float(value) if isinstance(value, str) else value
+    return number if number is not None and is_number(number) and not math.isnan(number) else None
+
+
+def _quantity(value: Any) -> Quantity | None:
+    """Kubernetes reads a bare suffix such as `M` as zero, but here that is a word."""
+    text = as_written(value) if is_number(value) else value
+    return parse_quantity(text) if isinstance(text, str) and _DIGIT.search(text) else None
 
 
 def _comparable(key: Any, value: Any) -> tuple[Any, Any] | None:
-    """The first reading that suits both: duration, quantity, number, version."""
+    """The first reading that suits both."""
     if durations := _durations(key, value):
         return durations
     if not (isinstance(key, str) and isinstance(value, str)):
-        return _both(_number, key, value)
+        return _both(_number, key, value) or _both(_quantity, key, value)
     return (
-        _both(parse_quantity, key, value)
+        _both(_quantity, key, value)
         or _both(parse_version, key, value)
-        or _comparable(parse_float(key), value)
+        or _both(_number, key, value)
+        or _durations(_number(key), value)
+        or _durations(key, _number(value))
     )
 
 
-def _ordering(holds: Operator, read: Callable[[Any, Any], tuple[Any, Any] | None]) -> Operator:
-    return lambda key, value: (pair := read(key, value)) is not None and holds(*pair)
+def _ordering(
+    holds: Operator, read: Callable[[Any, Any], tuple[Any, Any] | None], kinds: str
+) -> Operator:
+    """Null, and the empty text that `|| ''` gives, are neither above nor below anything."""
+
+    def test(key: Any, value: Any) -> bool:
+        if pair := read(key, value):
+            return holds(*pair)
+        if key in (None, "") or value in (None, ""):
+            return False
+        raise IncomparableError(f"the key and the value are not both {kinds}")
+
+    return test
+
+
+def of_quantities(holds: Operator) -> Operator:
+    """For a quantity field, where a bare number never counts seconds, nor `500m` minutes."""
+
+    def test(key: Any, value: Any) -> bool:
+        if _both(_quantity, key, value):
+            return holds(as_written(key), as_written(value))
+        return holds(key, value)
+
+    return test
 
 
 COMPARISONS: dict[str, Operator] = {
@@ -95,9 +129,12 @@ COMPARISONS: dict[str, Operator] = {
     "Equal": _equals,
     "NotEquals": _differs,
     "NotEqual": _differs,
-    **{name: _ordering(holds, _comparable) for name, holds in _ORDERS.items()},
     **{
-        f"Duration{name}": _ordering(holds, lambda key, value: _both(_nanoseconds, key, value))
+        name: _ordering(holds, _comparable, "numbers, quantities, durations or versions")
+        for name, holds in _ORDERS.items()
+    },
+    **{
+        f"Duration{name}": _ordering(holds, partial(_both, _nanoseconds), "durations")
         for name, holds in _ORDERS.items()
     },
 }

@@ -1,17 +1,30 @@
 """Conditions, as in `preconditions`, `deny` and an exception's `conditions`."""
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
-from backscan.engine.classic.comparisons import COMPARISONS
-from backscan.engine.classic.membership import MEMBERSHIPS
+from backscan.engine.classic.comparisons import (
+    COMPARISONS,
+    IncomparableError,
+    Operator,
+    of_quantities,
+)
+from backscan.engine.classic.membership import MEMBERSHIPS, compile_membership
 from backscan.engine.classic.scope import Scope
-from backscan.engine.classic.variables import compile_template, explained
+from backscan.engine.classic.variables import as_text, compile_template, explained
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 
-_OPERATORS = COMPARISONS | MEMBERSHIPS
+_OPERATORS = (*COMPARISONS, *MEMBERSHIPS)
 _SPELLINGS = {name.lower(): name for name in _OPERATORS}
+# Only the field's name tells `500m` of CPU from 500 minutes.
+_READS_QUANTITY = re.compile(
+    r"\{\{.*(?:(?:cpu|memory|storage)_?(?:limit|request)?s?|sizeLimit"
+    r"|resources\.(?:limits|requests)|spec\.hard)\b",
+    re.IGNORECASE,
+)
 
 
 class Decision(NamedTuple):
@@ -77,12 +90,10 @@ def _condition(field: Field) -> _Condition:
         field.only("key", "operator", "value", "message")
     written = field["operator"].required().text()
     name = _SPELLINGS.get(written.lower()) or field["operator"].choice(*_OPERATORS)
-    operands = field["key"], field["value"]
-    key, value = map(
-        compile_template, map(_as_listed, operands) if name in MEMBERSHIPS else operands
-    )
-    holds = _OPERATORS[name]
+    key, value = compile_template(field["key"]), compile_template(field["value"])
+    holds = _operator(name, field)
     key_of, value_of = key.render, value.render
+    description = f"{as_text(field['key'].value)} {name} {as_text(field['value'].value)}"
 
     def test(scope: Scope) -> bool:
         side = "key"
@@ -90,24 +101,35 @@ def _condition(field: Field) -> _Condition:
             left = key_of(scope)
             side = "value"
             return holds(left, value_of(scope))
+        except IncomparableError as error:
+            raise IncomparableError(f"{description} cannot be decided: {error}") from None
         except EvaluationError as error:
             raise explained(f"failed to substitute variables in condition {side}", error) from None
 
-    always_holds = key.constant and value.constant and holds(key.value, value.value)
+    always_holds = False
+    with suppress(IncomparableError):
+        always_holds = key.constant and value.constant and holds(key.value, value.value)
     return _Condition(test, field["message"].text(), always_holds)
 
 
-def _as_listed(operand: Field) -> Field:
-    """An integer written in a list keeps its digits, where any other prints like `2e+06`."""
-    if not isinstance(operand.value, list):
-        return operand
-    return Field([str(each) if type(each) is int else each for each in operand.value], operand.path)
+def _operator(name: str, condition: Field) -> Operator:
+    key, value = condition["key"].value, condition["value"].value
+    if name in MEMBERSHIPS:
+        return compile_membership(name, key)
+    if not name.startswith("Duration") and any(
+        _READS_QUANTITY.search(str(x)) for x in (key, value)
+    ):
+        return of_quantities(COMPARISONS[name])
+    return COMPARISONS[name]
 
 
 def _decider(
     any_of: list[_Condition] | None, all_of: list[_Condition], separator: str = "; "
 ) -> Conditions:
-    """Each list stops at the condition that decides it, so errors behind that one are harmless."""
+    """Each list stops at the condition that decides it, so errors behind that one are harmless.
+
+    Operands that cannot be compared are an error only if the other conditions do not decide.
+    """
     if any_of is None and all(each.always_holds and not each.message for each in all_of):
         return unconditional
 
@@ -115,18 +137,29 @@ def _decider(
         holds = any_of is None
         met: tuple[str, ...] = ()
         unmet: tuple[str, ...] = ()
+        doubt: IncomparableError | None = None
         for test, message, _ in any_of or ():
-            if test(scope):
-                holds, met = True, (message,) if message else ()
-                break
+            try:
+                if test(scope):
+                    holds, met, doubt = True, (message,) if message else (), None
+                    break
+            except IncomparableError as error:
+                doubt = doubt or error
+                continue
             if message:
                 unmet += (message,)
+        is_open = holds or doubt is not None
         for test, message, _ in all_of:
-            if not test(scope):
-                holds, unmet = False, (*unmet, message) if message else unmet
-                break
+            try:
+                if not test(scope):
+                    holds, is_open, unmet = False, False, (*unmet, message) if message else unmet
+                    break
+            except IncomparableError as error:
+                doubt = doubt or error
             if message:
                 met += (message,)
+        if doubt and is_open:
+            raise doubt
         if holds:
             return Decision(True, separator.join(met)) if met else _HOLDS
         return Decision(False, separator.join(unmet)) if unmet else _FAILS

@@ -15,7 +15,7 @@ from backscan.engine.classic.variables import (
 )
 from backscan.errors import EvaluationError, UnsupportedError
 from backscan.fields import Field
-from backscan.languages.jmespath.query import compile_query
+from backscan.languages.jmespath.query import AbsentValueError, compile_query
 
 Context = Callable[[Scope], Scope]
 
@@ -92,7 +92,7 @@ def _variable(field: Field, _policy_namespace: str) -> Render:
         if value is None and not has_value:
             value = default
         if value is None:
-            raise EvaluationError("it is null and has no default")
+            raise AbsentValueError("it is null and has no default")
         return value
 
     return load

@@ -1,4 +1,7 @@
-"""`validate.foreach`: a check for each element of some lists, to any depth."""
+"""`validate.foreach`: a check for each element of some lists, to any depth.
+
+Any element that fails decides. Otherwise any error does, in an element or in a list.
+"""
 
 from typing import Any
 
@@ -10,7 +13,7 @@ from backscan.engine.classic.shortcuts import Shortcut, compile_shortcut
 from backscan.engine.classic.variables import compile_template, explained
 from backscan.engine.classic.violations import with_violations_of
 from backscan.engine.classic.wording import Wording
-from backscan.errors import EvaluationError, UnsupportedError
+from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.objects import Json
 from backscan.results import Outcome, Verdict
@@ -33,15 +36,14 @@ def compile_check(field: Field, wording: Wording, policy_namespace: str, depth: 
     def check(scope: Scope, target: Json) -> Verdict | None:
         applied = False
         failures: list[Verdict] = []
+        errors: list[EvaluationError] = []
         for entry in entries:
-            try:
-                applied |= entry.run(scope, target, failures)
-            except EvaluationError:
-                if not failures:
-                    raise
+            applied |= entry.run(scope, target, failures, errors)
             if failures and not failures[-1].properties:
                 break
         if not failures:
+            if errors:
+                raise errors[0]
             return passed if applied else None
         first = with_violations_of(failures)
         return first._replace(message=f"validation failure: {first.message}")
@@ -55,6 +57,7 @@ class _Entry:
         if depth == 0:
             field.only("list", "elementScope", "context", "preconditions", *FORMS)
         self._loop = Loop(field, depth, policy_namespace)
+        self._list = field["list"].text()
         self._check = compile_check(field, wording, policy_namespace, depth + 1)
         self._scoped = field["elementScope"].flag(default=True)
         self._needs_mappings = field["elementScope"].flag()
@@ -65,9 +68,15 @@ class _Entry:
         if is_plain and self._scoped and isinstance(pattern, dict):
             self._shortcut = compile_shortcut(pattern)
 
-    def run(self, scope: Scope, target: Json, failures: list[Verdict]) -> bool:
+    def run(
+        self, scope: Scope, target: Json, failures: list[Verdict], errors: list[EvaluationError]
+    ) -> bool:
         """Whether any element passed. A failed pattern goes on, to list the other violations."""
-        elements = self._loop.elements_if_any(scope)
+        try:
+            elements = self._loop.elements_if_any(scope)
+        except EvaluationError as error:
+            errors.append(explained(f"failed to evaluate list {self._list}", error))
+            return False
         applied, shortcut = False, self._shortcut
         for index, element in enumerate(elements):
             if element is None:
@@ -75,14 +84,10 @@ class _Entry:
             if shortcut and shortcut(element):
                 applied = True
                 continue
-            if self._needs_mappings and type(element) is not dict:
-                raise EvaluationError("failed to process foreach: elementScope needs maps")
             try:
                 verdict = self._verdict(scope, target, index, element)
             except EvaluationError as error:
-                # Kyverno passes over an error in any element but the last.
-                if index == len(elements) - 1 or isinstance(error, UnsupportedError):
-                    raise explained("validation failure", error) from None
+                errors.append(explained("validation failure", error))
                 continue
             if verdict is None:
                 continue
@@ -95,6 +100,8 @@ class _Entry:
         return applied
 
     def _verdict(self, scope: Scope, target: Json, index: int, element: Any) -> Verdict | None:
+        if self._needs_mappings and type(element) is not dict:
+            raise EvaluationError("failed to process foreach: elementScope needs maps")
         loop = self._loop
         scope = loop.enter(scope, index, element)
         if loop.preconditions is not unconditional:

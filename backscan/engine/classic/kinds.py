@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from backscan.cluster.catalog import ResourceType
+from backscan.engine.pod_templates import is_namesake
 from backscan.values.wildcards import wildcard_match
 
 _VERSION = re.compile(r"v[0-9](?:(?:alpha|beta)[0-9])?|\*")
@@ -25,6 +26,11 @@ class KindPattern(NamedTuple):
     def matches(self, resource_type: ResourceType) -> bool:
         wanted = resource_type.group, resource_type.version, resource_type.kind, ""
         return all(map(wildcard_match, self, wanted))
+
+    def matches_own(self, resource_type: ResourceType) -> bool:
+        """For autogen, to which `Job` is Kubernetes' own, and no other project's."""
+        is_foreign = is_namesake(resource_type.group, resource_type.kind)
+        return not is_foreign and self.matches(resource_type)
 
 
 def parse_kind(text: str) -> KindPattern:

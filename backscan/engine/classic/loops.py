@@ -8,9 +8,8 @@ from backscan.engine.classic.conditions import compile_guard
 from backscan.engine.classic.context import compile_context
 from backscan.engine.classic.scope import Scope
 from backscan.engine.classic.variables import VARIABLE, query_of
-from backscan.errors import EvaluationError, UnsupportedError
 from backscan.fields import Field
-from backscan.languages.jmespath.query import compile_query
+from backscan.languages.jmespath.query import AbsentValueError, compile_query
 
 
 class Loop:
@@ -18,7 +17,7 @@ class Loop:
 
     def __init__(self, field: Field, depth: int, policy_namespace: str) -> None:
         self._list = field["list"].required().text()
-        # Kyverno admits a list in braces, though it then finds nothing; lint warns of it.
+        # Kyverno admits a list in braces, so here it loads too, and errs. Lint warns of it.
         if not VARIABLE.search(self._list):
             field["list"].compiled(compile_query)
         self._names = f"element{depth}", f"elementIndex{depth}"
@@ -35,16 +34,15 @@ class Loop:
         return found if isinstance(found, list) else [found]
 
     def elements_if_any(self, scope: Scope) -> list[Any]:
-        """A list that cannot be found is empty. Many rules loop over the same few lists."""
+        """An absent list is empty; other errors are raised."""
+        # Many rules loop over the same few lists.
         is_shared = scope.parent is None
         if is_shared and self._list in scope.lists:
             return scope.lists[self._list]
         readings = clock.readings
         try:
             found = self.elements(scope)
-        except UnsupportedError:
-            raise
-        except EvaluationError:
+        except AbsentValueError:
             found = []
         if is_shared and readings == clock.readings:
             scope.lists[self._list] = found

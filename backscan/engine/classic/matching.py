@@ -83,7 +83,7 @@ class Match:
             return ()
         kinds = {text: kind for block in blocks for text, kind in block.kinds.items()}
         return tuple(
-            KindSelector(text, kind.matches, generated)
+            KindSelector(text, kind.matches_own if generated else kind.matches, generated)
             for text, kind in kinds.items()
             if kind.selects_objects
         )

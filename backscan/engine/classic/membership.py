@@ -1,19 +1,104 @@
-"""The condition operators that look for keys among values.
-
-With operands of the wrong types, an operator and its opposite are both false.
-"""
+"""The condition operators that look for keys among values. With a null operand, none holds."""
 
 import json
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
-from backscan.engine.classic.comparisons import Operator
-from backscan.engine.classic.scalars import compile_scalar, is_range
-from backscan.values.go_text import printed
+from backscan.engine.classic.comparisons import COMPARISONS, IncomparableError, Operator
+from backscan.engine.classic.scalars import compile_scalar, range_bounds
+from backscan.engine.classic.variables import VARIABLE
+from backscan.values.go_text import as_written
 from backscan.values.wildcards import has_wildcard, wildcard_match
 
 _Quantifier = Callable[[Iterable[bool]], bool]
+# Says of a position in the key whether its wildcards count.
+_IsPattern = Callable[[int], bool]
+
+# How many keys each operator asks about, and whether they are to be among the values.
+MEMBERSHIPS: dict[str, tuple[_Quantifier, bool]] = {
+    "AnyIn": (any, True),
+    "AllIn": (all, True),
+    "AnyNotIn": (any, False),
+    "AllNotIn": (all, False),
+    "In": (all, True),
+    "NotIn": (any, False),
+}
+_DEPRECATED = ("In", "NotIn")
+
+
+def compile_membership(name: str, written_key: Any) -> Operator:
+    """The operator raises IncomparableError. `written_key` still has its variables."""
+    quantifier, inside = MEMBERSHIPS[name]
+    is_pattern = _always if inside else _written_patterns(written_key)
+    is_deprecated = name in _DEPRECATED
+
+    def holds(key: Any, value: Any) -> bool:
+        if key is None or value is None or (is_deprecated and value == "" and key != ""):
+            return False
+        if isinstance(key, dict) or isinstance(value, dict):
+            if key == "" or value == "":
+                return False
+            raise IncomparableError("a mapping is neither a list nor a single value")
+        is_list = isinstance(key, list)
+        keys, counts = key if is_list else [key], is_pattern
+        if isinstance(value, str):
+            if not is_list and wildcard_match(value, as_written(key)):
+                return inside
+            if not is_deprecated and (bounds := range_bounds(value)):
+                return _in_range(keys, value, bounds[0], quantifier, inside)
+            value, counts = _listed(value), is_pattern if is_list else _never
+        values = value if isinstance(value, list) else [value]
+        texts, wild = _texts(values)
+        if is_list and is_deprecated:
+            # There a list of keys is `In` when it is a subset, and no wildcard counts.
+            wild, counts = False, _never
+        if wild or not values or not _has_nested(keys) or _has_nested(values):
+            plain = list(enumerate(keys))
+        else:
+            plain = [(at, each) for at, each in enumerate(keys) if not _has_nested([each])]
+        found = [_is_among(as_written(k), texts, wild, counts(at)) is inside for at, k in plain]
+        problem = "the key has lists or mappings in it, and the value has none"
+        return _decided(quantifier, found, problem if len(plain) < len(keys) else "")
+
+    return holds
+
+
+def _decided(quantifier: _Quantifier, found: list[bool], problem: str) -> bool:
+    """`problem` is why some keys are not in `found`. It is an error unless the others decide."""
+    holds = quantifier(found)
+    if problem and holds is not (quantifier is any):
+        raise IncomparableError(problem)
+    return holds
+
+
+def _has_nested(values: list[Any]) -> bool:
+    return not {dict, list}.isdisjoint(map(type, values))
+
+
+def _always(_position: int) -> bool:
+    return True
+
+
+def _never(_position: int) -> bool:
+    return False
+
+
+def _written_patterns(key: Any) -> _IsPattern:
+    """Only the author's wildcards count: an object's `*` is not one of the allowed values."""
+    wild = [
+        isinstance(each, str) and has_wildcard(_without_variables(each))
+        for each in (key if isinstance(key, list) else [key])
+    ]
+    if isinstance(key, list):
+        return wild.__getitem__
+    return _always if wild[0] else _never
+
+
+def _without_variables(text: str) -> str:
+    while VARIABLE.search(text):
+        text = VARIABLE.sub("", text)
+    return text
 
 
 def _texts(values: list[Any]) -> tuple[list[str], bool]:
@@ -21,96 +106,38 @@ def _texts(values: list[Any]) -> tuple[list[str], bool]:
     try:
         return values, has_wildcard("".join(values))
     except TypeError:
-        return _texts([printed(each) for each in values])
+        return _texts([as_written(each) for each in values])
 
 
-def _is_among(key: str, values: list[Any]) -> bool:
-    """Wildcards count on either side."""
-    if key in values:
+def _is_among(key: str, values: list[str], values_are_patterns: bool, key_is_pattern: bool) -> bool:
+    if key in values or (values_are_patterns and any(wildcard_match(each, key) for each in values)):
         return True
-    texts, wild = _texts(values)
-    if not wild and not has_wildcard(key):
-        return key in texts
-    return any(wildcard_match(each, key) or wildcard_match(key, each) for each in texts)
+    return key_is_pattern and has_wildcard(key) and any(wildcard_match(key, v) for v in values)
 
 
 @lru_cache(maxsize=1024)
-def _listed(text: str, *, or_itself: bool) -> list[str] | None:
-    """The strings of a JSON list. None for other JSON, which Kyverno refuses to read as text."""
+def _listed(text: str) -> list[Any]:
+    """The elements of a JSON list. Any other text is one value."""
     try:
         values = json.loads(text, parse_constant=int)
     except (ValueError, RecursionError):
-        return [text] if or_itself else None
-    if values is None:
-        return []
-    if isinstance(values, list) and all(isinstance(each, str | None) for each in values):
-        return [each or "" for each in values]
-    return None
+        if "".join(text.split()).startswith('["'):
+            raise IncomparableError("the value begins as a JSON list, but is not one") from None
+        return [text]
+    if isinstance(values, list):
+        return ["" if each is None else each for each in values]
+    return [] if values is None else [text]
 
 
-def _has_key(key: Any, value: Any, *, modern: bool) -> bool | None:
-    if key is None or isinstance(key, dict):
-        return None
-    key = printed(key)
-    if isinstance(value, list):
-        return _is_among(key, value)
-    if not isinstance(value, str):
-        return None
-    if wildcard_match(value, key):
-        return True
-    if modern and is_range(value):
-        return compile_scalar(value)(key)
-    values = _listed(value, or_itself=modern)
-    return None if values is None else key in values
-
-
-def _modern(quantifier: _Quantifier, inside: bool) -> Operator:
-    def holds(key: Any, value: Any) -> bool:
-        if not isinstance(key, list):
-            return _has_key(key, value, modern=True) is inside
-        if isinstance(value, str):
-            if [printed(each) for each in key] == [value]:
-                return inside
-            if is_range(value):
-                return _in_range(key, value)
-            value = _listed(value, or_itself=True)
-        elif quantifier is any and isinstance(value, int | float):
-            value = [value]
-        if not isinstance(value, list):
-            return False
-        return quantifier([_is_among(printed(each), value) is inside for each in key])
-
-    def _in_range(keys: list[Any], bounds: str) -> bool:
-        # What is no amount at all is outside a range for AllNotIn, but not for AnyNotIn.
-        if quantifier is any and not inside:
-            return any(map(compile_scalar(bounds.replace("-", "!-", 1)), map(printed, keys)))
-        return quantifier(compile_scalar(bounds)(printed(each)) is inside for each in keys)
-
-    return holds
-
-
-def _deprecated(inside: bool) -> Operator:
-    """A list of keys is `In` when it is a subset, and wildcards do not count there."""
-
-    def holds(key: Any, value: Any) -> bool:
-        if not isinstance(key, list):
-            return _has_key(key, value, modern=False) is inside
-        if isinstance(value, str):
-            if key == [value]:
-                return True
-            value = _listed(value, or_itself=False)
-        if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
-            return False
-        return all(printed(each) in value for each in key) is inside
-
-    return holds
-
-
-MEMBERSHIPS: dict[str, Operator] = {
-    "AnyIn": _modern(any, True),
-    "AllIn": _modern(all, True),
-    "AnyNotIn": _modern(any, False),
-    "AllNotIn": _modern(all, False),
-    "In": _deprecated(True),
-    "NotIn": _deprecated(False),
-}
+def _in_range(keys: list[Any], text: str, low: str, quantifier: _Quantifier, inside: bool) -> bool:
+    fits = compile_scalar(text)
+    found, problem = [], ""
+    for key in ("" if each is None else as_written(each) for each in keys):
+        try:
+            # Only to learn whether the key has a place on the range's scale.
+            if not fits(key):
+                COMPARISONS["LessThan"](key, low)
+            found.append(fits(key) is inside)
+        except IncomparableError:
+            problem = "a key is not an amount of the same kind as the range"
+    return _decided(quantifier, found, problem)

@@ -20,6 +20,8 @@ class Miss:
     undecided: bool = False
     # Kyverno names the mapping that lacks a `*` field, not the field.
     blames_parent: bool = False
+    # Which anchors' fields had been seen by then, for a violation.
+    sightings: dict[str, bool] | None = None
     steps: list[Step] = field(default_factory=list)
 
     @property

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from backscan.engine.classic.anchors import Anchor, split_anchor
+from backscan.engine.classic.anchors import CONDITIONS, Anchor, split_anchor
+from backscan.engine.classic.label_keys import compile_expansion, with_text_values
 from backscan.engine.classic.misses import Miss, Step, skipped, under
 from backscan.engine.classic.scalars import compile_scalar
 from backscan.objects import Json
 from backscan.values.go_text import printed, type_name
-from backscan.values.wildcards import has_wildcard, wildcard_match
 
 # For each condition or existence anchor met so far, whether any mapping has had its field.
 Sightings = dict[str, bool]
@@ -35,21 +35,29 @@ def mismatches(pattern: Any, value: Any) -> list[Miss]:
     return compile_pattern(pattern)(value, {}) or []
 
 
-def compile_pattern(pattern: Any, place: tuple[str, ...] = ()) -> Pattern:
+def compile_pattern(
+    pattern: Any, place: tuple[str, ...] = (), in_condition: bool = False
+) -> Pattern:
     if isinstance(pattern, list):
-        return _list(pattern)
+        return _list(pattern, in_condition)
     if not isinstance(pattern, dict):
         return _leaf(pattern)
     if place[-2:] in TEXT_MAPS:
-        # As in Kyverno, only strings count here: even `X(key): null` checks nothing.
-        pattern = {key: each for key, each in pattern.items() if isinstance(each, str)}
-        if any(map(has_wildcard, pattern)):
-            return _mapping_with_wildcard_keys(pattern)
-    return _mapping(pattern, place)
+        return _text_map(with_text_values(pattern), in_condition)
+    return _mapping(list(pattern.items()), place, in_condition)
 
 
 def _violation(explain: Callable[[str], str], sightings: Sightings) -> list[Miss]:
-    return [Miss(explain, undecided=False in sightings.values())]
+    return [Miss(explain, undecided=False in sightings.values(), sightings=sightings.copy())]
+
+
+def _tried(check: Pattern, value: Any, sightings: Sightings) -> list[Miss] | None:
+    """For misses that are no violation of the whole. What lies past the first is not sighted."""
+    misses = check(value, sightings)
+    if misses and misses[0].sightings is not None:
+        sightings.clear()
+        sightings.update(misses[0].sightings)
+    return misses
 
 
 def _leaf(pattern: Any) -> Pattern:
@@ -92,11 +100,11 @@ def _not_a_list(path: str) -> str:
     )
 
 
-def _list(pattern: list[Any]) -> Pattern:
+def _list(pattern: list[Any], in_condition: bool) -> Pattern:
     """The first element is the pattern of all, unless it is a list: those go by position."""
     if pattern and isinstance(pattern[0], dict):
-        return _list_of_mappings(compile_pattern(pattern[0]))
-    checks = [compile_pattern(each) for each in pattern]
+        return _list_of_mappings(compile_pattern(pattern[0], (), in_condition))
+    checks = [compile_pattern(each, (), in_condition) for each in pattern]
 
     def check(value: Any, sightings: Sightings) -> list[Miss] | None:
         if type(value) is not list:
@@ -110,7 +118,7 @@ def _list(pattern: list[Any]) -> Pattern:
                 "validate Array failed, array length mismatch, "
                 f"resource Array len is {len(value)} and pattern Array len is {len(pattern)}"
             )
-            return [Miss(lambda _: reason, undecided=True)]
+            return [Miss(lambda _: reason, undecided=True, sightings=sightings.copy())]
         return _combined(enumerate(each(value[at], sightings) for at, each in enumerate(checks)))
 
     return check
@@ -144,21 +152,24 @@ def _combined(outcomes: Iterable[tuple[Step, list[Miss] | None]]) -> list[Miss] 
     return violations or (skipped(skips) if skips and not applied else None)
 
 
-def _mapping(pattern: Json, place: tuple[str, ...]) -> Pattern:
+def _mapping(pairs: list[tuple[str, Any]], place: tuple[str, ...], in_condition: bool) -> Pattern:
     """Anchored keys come first, then, in reverse, those with anchors below, then the rest."""
-    anchors = {key: split_anchor(key)[0] for key in sorted(pattern)}
-    gates = [key for key, anchor in anchors.items() if anchor in _GATES]
-    others = [key for key in anchors if key not in gates]
-    early = [key for key in others if has_anchor({key: pattern[key]}, (*_GATES, Anchor.GLOBAL))]
-    others = early[::-1] + [key for key in others if key not in early]
-
-    def entries(keys: list[str]) -> list[_Entry]:
-        return [_entry(key, pattern[key], place) for key in keys]
-
-    if not has_anchor({key: pattern[key] for key in gates}, (*_WATCHED, Anchor.GLOBAL)):
-        return _every(entries(gates + others))
-    watched = {key: split_anchor(key)[1] for key in gates if anchors[key] in _WATCHED}
-    return _gated(entries(gates), _every(entries(others)), watched)
+    gates, early, rest = [], [], []
+    watched, has_conditions = {}, False
+    for key, inner in sorted(pairs, key=lambda pair: pair[0]):
+        anchor, name = split_anchor(key)
+        entry = _entry(key, inner, place, in_condition)
+        if anchor in _GATES:
+            gates.append(entry)
+            has_conditions |= has_anchor({key: inner}, (*_WATCHED, Anchor.GLOBAL))
+        elif has_anchor({key: inner}, (*_GATES, Anchor.GLOBAL)):
+            early.append(entry)
+        else:
+            rest.append(entry)
+        if anchor in _WATCHED:
+            watched[key] = name
+    others = early[::-1] + rest
+    return _gated(gates, _every(others), watched) if has_conditions else _every(gates + others)
 
 
 def has_anchor(pattern: Any, wanted: tuple[Anchor, ...]) -> bool:
@@ -220,6 +231,10 @@ def _gated(gates: list[_Entry], check_rest: Pattern, watched: dict[str, str]) ->
             if misses and (is_condition or misses[0].is_global):
                 if any(each and not each[0].skips for _, each in outcomes):
                     break
+                # The later gates no longer decide, but the fields of their anchors are sighted.
+                for later in gates[len(outcomes) + 1 :]:
+                    if later.name in value:
+                        _tried(later.present, value[later.name], sightings)
                 return skipped(under(name, misses))
             outcomes.append((name, misses))
         return _combined(outcomes)
@@ -239,13 +254,13 @@ def _gated(gates: list[_Entry], check_rest: Pattern, watched: dict[str, str]) ->
     return check
 
 
-def _entry(key: str, pattern: Any, place: tuple[str, ...]) -> _Entry:
+def _entry(key: str, pattern: Any, place: tuple[str, ...], in_condition: bool) -> _Entry:
     anchor, name = split_anchor(key)
     if anchor is Anchor.NEGATION:
-        return _Entry(name, lambda *_: [Miss(lambda path: f"{path} is not allowed")])
+        return _Entry(name, _forbidden)
     if anchor is Anchor.EXISTENCE:
-        return _Entry(name, _existence(pattern))
-    check = compile_pattern(pattern, (*place, name))
+        return _Entry(name, _existence(pattern, in_condition))
+    check = compile_pattern(pattern, (*place, name), in_condition or anchor in CONDITIONS)
     if anchor is Anchor.EQUALITY:
         return _Entry(name, check)
     if anchor is Anchor.GLOBAL:
@@ -256,7 +271,23 @@ def _entry(key: str, pattern: Any, place: tuple[str, ...]) -> _Entry:
         return _Entry(name, _condition(check, label), lambda *_: skipped([absent], label), True)
     if pattern == "*":
         check = _anything(key)
+    if (*place[-1:], key) == ("template", "metadata"):
+        return _Entry(key, check, _as_if_empty(check))
     return _Entry(key, check, check)
+
+
+def _forbidden(_value: Any, sightings: Sightings) -> list[Miss]:
+    return [Miss(lambda path: f"{path} is not allowed", sightings=sightings.copy())]
+
+
+def _as_if_empty(check: Pattern) -> Pattern:
+    """A file may leave out a template's metadata, which a cluster and every Pod have."""
+
+    def absent(value: Any, sightings: Sightings) -> list[Miss] | None:
+        misses = check({}, sightings.copy())
+        return check(value, sightings) if misses and not misses[0].skips else misses
+
+    return absent
 
 
 def _anything(name: str) -> Pattern:
@@ -272,21 +303,21 @@ def _anything(name: str) -> Pattern:
 
 def _condition(holds: Pattern, label: str, *, is_global: bool = False) -> Pattern:
     def check(value: Any, sightings: Sightings) -> list[Miss] | None:
-        misses = holds(value, sightings)
+        misses = _tried(holds, value, sightings)
         return skipped(misses[:1], label, is_global=is_global) if misses else None
 
     return check
 
 
-def _existence(pattern: Any) -> Pattern:
+def _existence(pattern: Any, in_condition: bool) -> Pattern:
     is_usable = isinstance(pattern, list) and all(isinstance(each, dict) for each in pattern)
-    wanted = [compile_pattern(each) for each in pattern] if is_usable else []
+    wanted = [compile_pattern(each, (), in_condition) for each in pattern] if is_usable else []
 
     def check(value: Any, sightings: Sightings) -> list[Miss] | None:
         if (
             is_usable
             and type(value) is list
-            and all(any(not fits(each, sightings) for each in value) for fits in wanted)
+            and all(any(not _tried(fits, each, sightings) for each in value) for fits in wanted)
         ):
             return None
         return _violation(
@@ -296,20 +327,16 @@ def _existence(pattern: Any) -> Pattern:
     return check
 
 
-def _mapping_with_wildcard_keys(pattern: Json) -> Pattern:
-    """A label or annotation key with a wildcard stands for the first key that it fits."""
-
-    def expanded(key: str, present: list[str]) -> str:
-        anchor, name = split_anchor(key)
-        name = next((each for each in present if wildcard_match(name, each)), name)
-        return f"{anchor.value}({name})" if anchor else name
+def _text_map(pattern: Json, in_condition: bool) -> Pattern:
+    expand = compile_expansion(pattern, in_condition)
+    if expand is None:
+        return _mapping(list(pattern.items()), (), in_condition)
 
     @lru_cache(maxsize=256)
-    def with_keys(*keys: str) -> Pattern:
-        return _mapping(dict(zip(keys, pattern.values(), strict=True)), ())
+    def with_keys(pairs: tuple[tuple[str, Any], ...]) -> Pattern:
+        return _mapping(list(pairs), (), in_condition)
 
     def check(value: Any, sightings: Sightings) -> list[Miss] | None:
-        present = sorted(value) if type(value) is dict else []
-        return with_keys(*(expanded(key, present) for key in pattern))(value, sightings)
+        return with_keys(expand(value if type(value) is dict else {}))(value, sightings)
 
     return check

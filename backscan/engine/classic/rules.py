@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from backscan.cluster.catalog import ResourceType
 from backscan.engine.classic.autogen import Rule
+from backscan.engine.classic.checks import CHECKS
 from backscan.engine.classic.conditions import compile_conditions, unconditional, unmet_message
 from backscan.engine.classic.context import compile_context
 from backscan.engine.classic.exceptions import PolicyException, excepted, exception_finder
@@ -12,9 +13,10 @@ from backscan.engine.classic.foreach import FORMS, compile_check
 from backscan.engine.classic.images import compile_extractors, images_of
 from backscan.engine.classic.left_out import UNSUPPORTED_FORMS
 from backscan.engine.classic.matching import always, compile_match
-from backscan.engine.classic.scope import Scope
+from backscan.engine.classic.scope import POD_FIELD, Scope
 from backscan.engine.classic.variables import as_text, explained, substitute
 from backscan.engine.classic.wording import Wording
+from backscan.engine.pod_templates import is_namesake
 from backscan.engine.podsecurity.rule import PodSecurity, compile_pod_security
 from backscan.errors import EvaluationError
 from backscan.fields import Field
@@ -34,7 +36,7 @@ _VALIDATE_FIELDS = (
 class ValidateRule:
     def __init__(self, rule: Rule, policy: DocumentKey) -> None:
         field, policy_namespace = rule.field, policy.namespace
-        self.name = rule.name
+        self.name, self._is_generated = rule.name, rule.generated
         self.match = compile_match(field, policy_namespace)
         self.kinds = self.match.kinds(generated=rule.generated)
         self.plain_message = field["validate"]["message"].text()
@@ -55,7 +57,9 @@ class ValidateRule:
         self, resource_type: ResourceType, exceptions: Sequence[PolicyException]
     ) -> RuleJudge | None:
         selects = self.match.for_type(resource_type)
-        if selects is None:
+        if selects is None or (
+            self._is_generated and is_namesake(resource_type.group, resource_type.kind)
+        ):
             return None
         find = exception_finder(exceptions, self._policy, self.name, resource_type)
         if selects is always and find is None and self._is_bare:
@@ -100,7 +104,12 @@ class ValidateRule:
             self.cautions, self.plain_message = cel.cautions, cel.plain_message
             return lambda subject, _: cel.verdict(subject)
         check = compile_check(validate, Wording(name, self.plain_message), policy_namespace)
-        return lambda subject, scope: check(scope, subject.resource)
+        # A loop's patterns are not moved, so where they are about the object, they need the Pod.
+        if self._is_generated and not any(validate[form].present for form in CHECKS):
+            return lambda subject, scope: check(
+                scope, scope["request"].get(POD_FIELD, subject.resource)
+            )
+        return lambda _, scope: check(scope, scope["request"]["object"])
 
     def _with_images(self, subject: Subject, scope: Scope) -> Scope:
         if subject.ref.kind not in self._extractors:

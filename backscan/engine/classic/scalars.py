@@ -41,10 +41,10 @@ def compile_scalar(pattern: Any) -> Test:
     )
 
 
-def is_range(text: str) -> bool:
-    """True for `1-10`, but not for its opposite, `1!-10`."""
+def range_bounds(text: str) -> tuple[str, str] | None:
+    """Those of `1-10`, but not of its opposite, `1!-10`."""
     match = _RANGE.fullmatch(text)
-    return match is not None and not match[2]
+    return (match[1], match[3]) if match and not match[2] else None
 
 
 def split_operator(text: str) -> tuple[str, str]:

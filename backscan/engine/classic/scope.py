@@ -5,6 +5,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from backscan.engine.classic.images import images_of
+from backscan.engine.classic.quantity_fields import with_quoted_quantities
+from backscan.engine.pod_templates import as_pod
 from backscan.lookups.lookups import Lookups
 from backscan.objects import Json
 from backscan.policies.compiled import Subject
@@ -13,6 +15,8 @@ if TYPE_CHECKING:
     from backscan.languages.jmespath.query import Query
 
 OPERATION = "CREATE"
+# The field of `request` that has a controller seen as its Pod, for the rules of autogen.
+POD_FIELD = "templatePod"
 
 
 class Scope(dict[str, Any]):
@@ -75,7 +79,10 @@ _NOTHING_DEFERRED: frozenset[str] = frozenset()
 
 def request_scope(resource: Json, namespace: str, lookups: Lookups) -> Scope:
     """`request` and `images`, for an object seen as a CREATE by nobody."""
-    scope = Scope(request={"object": resource, "namespace": namespace, "operation": OPERATION})
+    request = {"object": resource, "namespace": namespace, "operation": OPERATION}
+    if pod := as_pod(resource):
+        request[POD_FIELD] = pod
+    scope = Scope(request=request)
     scope.parent, scope.lookups, scope.deferred = None, lookups, _NOTHING_DEFERRED
     scope.lists = {}
     return scope
@@ -85,7 +92,8 @@ def scope_of(subject: Subject) -> Scope:
     """The subject's request scope, shared by all policies."""
     scope: Scope | None = subject.derived.get(__name__)
     if scope is None:
-        scope = request_scope(subject.resource, subject.ref.namespace, subject.lookups)
+        resource = with_quoted_quantities(subject.resource, subject.type.group)
+        scope = request_scope(resource, subject.ref.namespace, subject.lookups)
         subject.derived[__name__] = scope
     return scope
 

@@ -12,7 +12,7 @@ from backscan.engine.classic.references import resolve_references
 from backscan.engine.classic.scope import OPERATION, Scope
 from backscan.errors import EvaluationError, ExpressionSyntaxError, UnsupportedError
 from backscan.fields import Field
-from backscan.languages.jmespath.query import compile_query
+from backscan.languages.jmespath.query import AbsentValueError, compile_query
 from backscan.limits import OBJECT_BYTES
 from backscan.values.json_text import write_json
 
@@ -174,9 +174,9 @@ def _unresolved(expression: str, steps: _Steps, error: EvaluationError) -> Evalu
 
 
 def explained(context: str, error: EvaluationError) -> EvaluationError:
-    """The error with its context in front. A missing key is no longer one that `||` absorbs."""
-    kind = UnsupportedError if isinstance(error, UnsupportedError) else EvaluationError
-    return kind(f"{context}: {error}")
+    """The error with its context in front, still of the kind that its callers tell apart."""
+    kinds = (UnsupportedError, AbsentValueError, EvaluationError)
+    return next(kind for kind in kinds if isinstance(error, kind))(f"{context}: {error}")
 
 
 def _pointer(steps: _Steps) -> str:

@@ -18,7 +18,7 @@ from backscan.languages.jmespath.comparisons import (
     truthy,
 )
 from backscan.languages.jmespath.functions import FUNCTIONS
-from backscan.languages.jmespath.functions.signatures import FunctionError
+from backscan.languages.jmespath.functions.signatures import AbsentArgument, FunctionError
 from backscan.languages.jmespath.paths import AbsentKey, Search
 from backscan.languages.jmespath.syntax import Node
 
@@ -71,8 +71,7 @@ class Compiler:
             case "projection":
                 return self._projection(self.compile(children[0]), children[1])
             case "value_projection":
-                listing = _padded_values if _may_fail(children[1]) else _values
-                values = paths.in_turn([self._source(children[0]), listing])
+                values = paths.in_turn([self._source(children[0]), _values])
                 return self._projection(values, children[1])
             case "filter_projection":
                 return self._projection(self._source(children[0]), children[1], children[2])
@@ -99,9 +98,9 @@ class Compiler:
         return paths.in_turn(steps)
 
     def _source(self, node: Node) -> Search:
-        """Before `[]`, `[?...]` and `.*`, Kyverno reads a failed function as null."""
+        """Before `[]`, `[?...]` and `.*`, a function that lacks a value gives null."""
         search = self.compile(node)
-        return paths.null_if(FunctionError, search) if _may_fail(node) else search
+        return paths.null_if(AbsentArgument, search) if _has_call(node) else search
 
     def _multiselect(self, node: Node) -> Search:
         if node.kind == "multi_select_list":
@@ -156,7 +155,8 @@ class Compiler:
             return self._failing(f"unknown function: {name}")
         if problem := function.arity_problem(len(arguments)):
             return self._failing(problem)
-        return function.bind(arguments, self.budget)
+        defaulted = frozenset(at for at, node in enumerate(nodes) if _defaults_to_empty(node))
+        return function.bind(arguments, self.budget, defaulted)
 
     def _argument(self, node: Node) -> Search:
         if node.kind != "expref":
@@ -195,13 +195,12 @@ def _values(value: Any) -> list[Any] | None:
     return list(value.values()) if isinstance(value, dict) else None
 
 
-def _padded_values(value: Any) -> list[Any] | None:
-    """Kyverno's `.*` first visits a null for each key, which only a function can notice."""
-    return [None] * len(value) + list(value.values()) if isinstance(value, dict) else None
+def _has_call(node: Node) -> bool:
+    return any(part.kind == "function_expression" for part in node.walk())
 
 
-def _may_fail(node: Node) -> bool:
-    return any(part.kind in ("function_expression", "slice") for part in node.walk())
+def _defaults_to_empty(node: Node) -> bool:
+    return node.kind == "or" and node.children[-1][:2] == ("literal", "")
 
 
 def _slice(bounds: slice) -> Search:

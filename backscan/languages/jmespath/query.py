@@ -6,7 +6,7 @@ from typing import Any
 
 from backscan.errors import EvaluationError
 from backscan.languages.jmespath.compiler import Compiler
-from backscan.languages.jmespath.functions.signatures import FunctionError
+from backscan.languages.jmespath.functions.signatures import AbsentArgument, FunctionError
 from backscan.languages.jmespath.paths import AbsentKey, in_turn
 from backscan.languages.jmespath.syntax import Node, parse
 from backscan.values.json_text import valid_unicode
@@ -14,7 +14,11 @@ from backscan.values.json_text import valid_unicode
 _SEQUENCES = ("chain", "pipe", "projection", "value_projection", "filter_projection")
 
 
-class UnknownKeyError(EvaluationError):
+class AbsentValueError(EvaluationError):
+    """A value that an expression needs is absent or null. Nothing that is there was wrong."""
+
+
+class UnknownKeyError(AbsentValueError):
     """A plain path names a key that its mapping lacks."""
 
     def __init__(self, key: str) -> None:
@@ -48,6 +52,8 @@ class Query:
             return self._search(data)
         except AbsentKey as absent:
             raise UnknownKeyError(absent.args[0]) from None
+        except AbsentArgument as error:
+            raise AbsentValueError(str(error)) from None
         except FunctionError as error:
             raise EvaluationError(str(error)) from None
         except RecursionError:

@@ -76,3 +76,9 @@ def test_a_misspelt_field_that_would_widen_an_exception_is_refused():
 def test_an_exception_with_an_empty_list_loads_and_exempts_nothing(empty):
     (result,) = scan([GUARD, empty], subject(spec=POD))
     assert result["result"] == "fail"
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_whole_waiver_beats_a_partial_one(step):
+    waivers = [exception({"podSecurity": [{"controlName": "Sysctls"}]}, "partial"), exception()]
+    assert scan([BASELINE, *waivers[::step]], subject(spec=POD))[0]["result"] == "skip"

@@ -27,7 +27,8 @@ def rule(*loops, message=""):
         pytest.param("{list: request.object.spec.volumes, deny: {}}", None, id="missing-list"),
         pytest.param("{list: request.namespace, deny: {}}", "fail", id="one-value-is-a-list"),
         pytest.param("{list: '`[1]`', elementScope: true, deny: {}}", "error", id="needs-maps"),
-        pytest.param(denying("{{element.tty}}"), "pass", id="early-error-is-passed-over"),
+        pytest.param(denying("{{element.tty}}"), "error", id="early-error-counts"),
+        pytest.param(denying("{{element.tty}}", value=False), "fail", id="failure-beats-error"),
         pytest.param(denying("{{element.ports}}"), "error", id="last-error-counts"),
         pytest.param(
             """
@@ -70,3 +71,32 @@ def test_violations_of_every_element_and_list_have_their_real_paths():
 def test_a_nested_loop_may_have_stray_fields():
     inner = {"list": "element.ports", "message": "unused", "pattern": {"containerPort": 80}}
     assert outcome(rule({"list": CONTAINERS, "foreach": [inner]}), SPEC) == "fail"
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("parse_json(request.object.spec.garbled)", "error"),
+        ("parse_json(request.object.spec.garbled)[].name", "error"),
+        ("parse_json(request.object.spec.empty)", "error"),
+        ("parse_json(request.object.spec.absent)", None),
+        ("parse_json(request.object.spec.absent || '')", None),
+        ("keys(request.object.spec.absent)[]", None),
+        ("{{request.object.spec.garbled}}", "error"),
+        ("garbled", "error"),
+        ("absent", None),
+    ],
+)
+def test_a_list_that_is_absent_is_passed_over_and_one_that_is_broken_errs(expression, expected):
+    context = [
+        {"name": "garbled", "variable": {"jmesPath": "parse_json(request.object.spec.garbled)"}},
+        {"name": "absent", "variable": {"jmesPath": "request.object.spec.absent"}},
+    ]
+    looping = rule({"list": expression, "deny": {}}) | {"context": context}
+    assert outcome(looping, {"garbled": "[1", "empty": ""}) == expected
+
+
+@pytest.mark.parametrize(("name", "expected"), [("app", "fail"), ("?*", "error")])
+def test_a_broken_list_does_not_stop_the_next_from_failing(name, expected):
+    broken = {"list": "parse_json(request.namespace)", "deny": {}}
+    assert outcome(rule(broken, {"list": CONTAINERS, "pattern": {"name": name}}), SPEC) == expected

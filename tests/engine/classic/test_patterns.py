@@ -5,6 +5,8 @@ from backscan.engine.classic.patterns import mismatches
 from tests.support.classic_policies import judge, outcome
 from tests.support.samples import parsed
 
+LABELS = {"team/owner": "ads", "team/user": "web", "audited": "true", "tier": "2"}
+
 
 def rule(pattern, **validate):
     return {"validate": {"pattern": {"spec": parsed(pattern)}} | validate}
@@ -53,6 +55,18 @@ def test_leaves(pattern, fits, misfits):
         pytest.param("{^(l): [{a: 1}]}", "{l: [{a: 2}, {a: 1}]}", "pass", id="exists"),
         pytest.param("{^(l): [{a: 1}, {a: 3}]}", "{l: [{a: 1}]}", "fail", id="each-must-exist"),
         pytest.param("{^(l): [{a: 1}], b: 1}", "{}", "error", id="failure-beside-missing-anchor"),
+        pytest.param(
+            "{^(l): [{m: [{=(a): 1, n: {(x): 1}}]}]}",
+            "{l: [{m: [{a: 2, n: {}}]}]}",
+            "fail",
+            id="anchor-past-the-first-violation",
+        ),
+        pytest.param(
+            "{^(l): [{(x): 1, =(m): {(x): 1}}]}",
+            "{l: [{m: {x: 1}}]}",
+            "fail",
+            id="anchor-past-an-unmet-condition",
+        ),
         pytest.param("{l: [{a: 1}]}", "{l: {a: 1}}", "fail", id="not-a-list"),
         pytest.param("{l: [[1], [2]]}", "{l: [[1], [2]]}", "pass", id="lists-by-position"),
         pytest.param("{l: [[1], [2]]}", "{l: [[1]]}", "error", id="too-few-lists"),
@@ -70,15 +84,32 @@ def test_anchors_and_structure(pattern, spec, expected):
 @pytest.mark.parametrize(
     ("labels", "expected"),
     [
-        ({"team/*": "a*"}, "pass"),
-        ({"team/*": "b*"}, "fail"),
-        ({"X(team/*)": "null"}, "fail"),
+        ({"team/*": "?*"}, "pass"),
+        ({"team/*": "a*"}, "fail"),
+        ({"=(team/*)": "w*"}, "fail"),
+        ({"=(other/*)": "x"}, "pass"),
         ({"other/*": "?*"}, "fail"),
+        ({"X(team/*)": "null"}, "fail"),
+        ({"X(team/*)": None}, "fail"),
+        ({"team/o*": "x", "team/owner": "ads"}, "fail"),
+        ({"(team/*)": "web", "audited": "no"}, "fail"),
+        ({"<(team/*)": "web", "audited": "no"}, "fail"),
+        ({"(team/*)": "x", "audited": "no"}, "skip"),
+        ({"audited": True, "tier": 2}, "pass"),
+        ({"audited": False}, "fail"),
+        ({"tier": 3}, "fail"),
+        ({"tier": "{{ `3` }}"}, "fail"),
     ],
 )
-def test_label_keys_take_wildcards(labels, expected):
+def test_label_patterns(labels, expected):
     validate = {"pattern": {"metadata": {"labels": labels}}}
-    assert outcome({"validate": validate}, labels={"team/owner": "ads"}) == expected
+    assert outcome({"validate": validate}, labels=LABELS) == expected
+
+
+@pytest.mark.parametrize(("team", "expected"), [("ads", "fail"), ("web", "fail"), ("x", "skip")])
+def test_a_wildcard_key_inside_a_condition_holds_if_any_fits(team, expected):
+    pattern = {"(metadata)": {"labels": {"team/*": team}}, "spec": {"a": 1}}
+    assert outcome({"validate": {"pattern": pattern}}, labels=LABELS) == expected
 
 
 def test_message_names_the_first_violation_and_the_property_all():

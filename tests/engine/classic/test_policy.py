@@ -57,7 +57,7 @@ def test_two_rules_cannot_share_a_name():
         (DENY | parsed("context: [{name: x, imageRegistry: {reference: a}}]"), "imageRegistry"),
         (DENY | parsed("match: {resources: {kinds: [apps/Deployment]}}"), "subresource"),
         ("validate: {foreach: [{list: '{{request.object.l}}', deny: {}}]}", "remove the braces"),
-        ("validate: {pattern: {metadata: {=(labels): {X(a): null}}}}", "quote it"),
+        ("validate: {pattern: {spec: {containers: [{a: 1}, {b: 1}]}}}", "first element only"),
         ("validate: {deny: {conditions: {anyOf: []}}}", "under any or all"),
         (DENY | parsed("preconditions: {all: [], message: Hi}"), "under any or all"),
     ],
@@ -84,3 +84,8 @@ def test_messages_are_kept_as_written_for_results_about_secrets():
 )
 def test_conditions_are_read_as_loosely_as_kyverno_reads_them(conditions, expected):
     assert judge({"validate": {"deny": {"conditions": parsed(conditions)}}})["result"] == expected
+
+
+def test_a_policy_is_evaluated_though_kyverno_has_generated_a_native_one_from_it():
+    document = policy(DENY) | {"status": {"validatingadmissionpolicy": {"generated": True}}}
+    assert [each["result"] for each in scan(document, subject())] == ["fail"]

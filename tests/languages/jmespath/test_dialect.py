@@ -59,7 +59,6 @@ class Lazy(dict):
         pytest.param(r"'a\\b\'c\d'", r"a\\b'c\d", id="raw-string"),
         pytest.param("`2.0`", 2, id="one-kind-of-number"),
         pytest.param("split(absent, ',')[?@ == 'a']", None, id="failed-call-before-a-filter"),
-        pytest.param("{a: 'x'}.*.type(@)", ["null", "string"], id="star-visits-nulls-first"),
     ],
 )
 def test_an_expression_has_the_value_that_kyverno_gives(text, expected):
@@ -149,3 +148,20 @@ def test_a_bad_call_compiles_with_a_caution_and_fails_only_when_reached(text, ca
     with pytest.raises(EvaluationError) as raised:
         query.search(POD)
     assert str(raised.value) == caution
+
+
+@pytest.mark.parametrize("projection", ["[]", "[?a]", ".*", "[*]"])
+def test_a_function_that_fails_on_a_value_is_an_error_before_a_projection(projection):
+    with pytest.raises(EvaluationError, match="parse_json"):
+        compile_query(f"parse_json(text){projection}").search({"text": "[1"})
+
+
+@pytest.mark.parametrize(
+    "call", ["parse_json(absent)", "parse_json(absent || '')", "add(absent, `1`)"]
+)
+def test_a_function_that_lacks_a_value_gives_null_before_a_projection(call):
+    assert compile_query(f"{call}[]").search({}) is None
+
+
+def test_a_star_visits_only_the_values():
+    assert compile_query("*.to_upper(@)").search({"a": "x"}) == ["X"]

@@ -1,6 +1,6 @@
 """Declares functions, and checks the arguments of a call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from types import FunctionType, NoneType
 from typing import Any, TypeVar
@@ -25,7 +25,11 @@ _ANY = "string|boolean|number|array|object|null"
 
 
 class FunctionError(Exception):
-    """A call failed in a way that Kyverno forgives in some places. It never leaves a search."""
+    """A call failed. It never leaves a search."""
+
+
+class AbsentArgument(FunctionError):
+    """It failed for want of a value, which is forgiven in some places."""
 
 
 def type_name(value: Any) -> str:
@@ -49,7 +53,8 @@ class Function:
         least = "at least " if self.variadic else ""
         return f"{self.name}() takes {least}{counted(wanted, 'argument')}, not {given}"
 
-    def bind(self, arguments: list[Search], budget: Budget) -> Search:
+    def bind(self, arguments: list[Search], budget: Budget, defaulted: frozenset[int]) -> Search:
+        """`defaulted` are the positions where, after `|| ''`, empty text stands for no value."""
         body, spend = self.body, budget.spend
         parameters = self.parameters + self.parameters[-1:] * len(arguments)
         checks = [
@@ -57,20 +62,25 @@ class Function:
             for argument, parameter in zip(arguments, parameters, strict=False)
         ]
 
+        def failure(problem: str, given: Iterable[tuple[int, Any]]) -> FunctionError:
+            is_absent = any(each is None or (at in defaulted and each == "") for at, each in given)
+            return (AbsentArgument if is_absent else FunctionError)(f"{self.name}(): {problem}")
+
         def call(current: Any) -> Any:
             values: list[Any] = []
             for argument, types, parameter in checks:
                 value = argument(current)
                 if type(value) not in types and not (dict in types and isinstance(value, dict)):
-                    raise FunctionError(
-                        f"{self.name}(): argument {len(values) + 1} must be "
-                        f"{parameter.replace('|', ' or ')}, not {type_name(value)}"
+                    raise failure(
+                        f"argument {len(values) + 1} must be "
+                        f"{parameter.replace('|', ' or ')}, not {type_name(value)}",
+                        [(len(values), value)],
                     )
                 values.append(value)
             try:
                 result = body(*values)
             except (ValueError, OverflowError) as error:
-                raise FunctionError(f"{self.name}(): {error}") from None
+                raise failure(str(error), enumerate(values)) from None
             if type(result) is str:
                 spend(len(result) // CHARACTERS_PER_ELEMENT)
             elif type(result) in (list, dict):
