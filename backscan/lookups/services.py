@@ -14,13 +14,13 @@ from urllib3.util import Url
 from backscan.errors import EvaluationError, InputError, UnsupportedError
 from backscan.files.json_text import decoded
 from backscan.limits import OBJECT_BYTES
+from backscan.network import PORTS, environment_proxy, proxy_login, trusting
 from backscan.values.wildcards import compile_wildcard
 
 _SECONDS = 10.0
 _REDIRECTS = 5
 _BLOCK_BYTES = 2**16
 _HOST = re.compile(r"[a-z0-9._-]+|\[[0-9a-f:.]+\]")
-_PORTS = {"http": 80, "https": 443}
 
 
 def call_service(
@@ -41,12 +41,14 @@ def call_service(
     sent = urllib3.HTTPHeaderDict(headers)
     if target.auth:
         sent.update(urllib3.make_headers(basic_auth=unquote(target.auth)))
+    tls = _trusting(ca_bundle)
     try:
-        with urllib3.PoolManager(ssl_context=_trusting(ca_bundle)) as pool:
-            for _ in range(_REDIRECTS + 1):
-                if payload is not None:
-                    sent.setdefault("Content-Type", "application/json")
-                with pool.urlopen(
+        for _ in range(_REDIRECTS + 1):
+            if payload is not None:
+                sent.setdefault("Content-Type", "application/json")
+            with (
+                _pool(target, tls) as pool,
+                pool.urlopen(
                     "GET" if payload is None else "POST",
                     target._replace(auth=None).url,
                     body=payload,
@@ -55,20 +57,21 @@ def call_service(
                     retries=False,
                     redirect=False,
                     preload_content=False,
-                ) as response:
-                    if not (location := response.get_redirect_location()):
-                        return _json(response, deadline, _host(target))
-                following = _allowed(urljoin(target.url, location), allowed_hosts)
-                if (following.scheme, _host(following)) != (target.scheme, _host(target)):
-                    sent.clear()
-                target, payload = following, payload if response.status in (307, 308) else None
+                ) as response,
+            ):
+                if not (location := response.get_redirect_location()):
+                    return _json(response, deadline, _host(target))
+            following = _allowed(urljoin(target.url, location), allowed_hosts)
+            if (following.scheme, _host(following)) != (target.scheme, _host(target)):
+                sent.clear()
+            target, payload = following, payload if response.status in (307, 308) else None
     except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
         raise EvaluationError(f"the call to {_host(target)} failed: {_cause(error)}") from None
     raise EvaluationError(f"{_host(target)} redirected more than {_REDIRECTS} times")
 
 
 def _host(url: Url) -> str:
-    return f"{url.host}:{url.port or _PORTS[url.scheme or '']}"
+    return f"{url.host}:{url.port or PORTS[url.scheme or '']}"
 
 
 def _allowed(text: str, allowed_hosts: Collection[str]) -> Url:
@@ -76,7 +79,7 @@ def _allowed(text: str, allowed_hosts: Collection[str]) -> Url:
         url = urllib3.util.parse_url(text)
     except ValueError:
         url = Url()
-    if url.scheme not in _PORTS or not url.host or not _HOST.fullmatch(url.host):
+    if url.scheme not in PORTS or not url.host or not _HOST.fullmatch(url.host):
         raise EvaluationError("a service's address must be a valid http or https URL")
     for pattern in allowed_hosts:
         fits = compile_wildcard(pattern.lower())
@@ -89,9 +92,19 @@ def _allowed(text: str, allowed_hosts: Collection[str]) -> Url:
 
 def _trusting(ca_bundle: str) -> ssl.SSLContext | None:
     try:
-        return ssl.create_default_context(cadata=ca_bundle) if ca_bundle else None
+        return trusting(ca_bundle) if ca_bundle else None
     except (ssl.SSLError, TypeError):
         raise EvaluationError("the caBundle is not a PEM certificate") from None
+
+
+def _pool(target: Url, tls: ssl.SSLContext | None) -> urllib3.PoolManager:
+    try:
+        proxy = environment_proxy(target)
+    except InputError as error:
+        raise EvaluationError(str(error)) from None
+    if proxy:
+        return urllib3.ProxyManager(proxy.url, proxy_headers=proxy_login(proxy), ssl_context=tls)
+    return urllib3.PoolManager(ssl_context=tls)
 
 
 def _remaining(deadline: float) -> float:
@@ -116,6 +129,8 @@ def _json(response: urllib3.BaseHTTPResponse, deadline: float, host: str) -> Any
 
 
 def _cause(error: Exception) -> str:
+    if isinstance(error, urllib3.exceptions.ProxyError):
+        return "no connection through the proxy"
     if isinstance(error, urllib3.exceptions.NewConnectionError):
         return "no connection"
     if isinstance(error, urllib3.exceptions.TimeoutError | TimeoutError):

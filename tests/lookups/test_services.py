@@ -11,6 +11,8 @@ from backscan.cluster.files.cluster import FileCluster
 from backscan.errors import EvaluationError
 from backscan.lookups import services
 from backscan.lookups.lookups import Lookups
+from tests.support.certificates import Authority
+from tests.support.proxy import tunnelling
 from tests.support.services import serving
 
 
@@ -171,3 +173,32 @@ def test_a_certificate_is_trusted_only_with_its_bundle(control_plane):
         }
         with pytest.raises(EvaluationError, match="certificate is not trusted"):
             lookups.service_call(server.url, policy_namespace="")
+
+
+def test_a_bundle_may_be_an_intermediate_or_the_servers_own_certificate(tmp_path):
+    intermediate = Authority(Authority())
+    certificate, tls = intermediate.serving("service.invalid", tmp_path)
+    with serving(Handler, tls) as server:
+        for bundle in (intermediate.pem, certificate):
+            call = allowing(server.host).service_call
+            assert call(server.url, policy_namespace="", ca_bundle=bundle.decode()) == {"ok": True}
+
+
+def test_the_environments_proxy_is_used(tmp_path, monkeypatch):
+    certificate, tls = Authority().serving("service.invalid", tmp_path)
+
+    def call():
+        return allowing("service.invalid").service_call(
+            "https://service.invalid", policy_namespace="", ca_bundle=certificate.decode()
+        )
+
+    with serving(Handler, tls) as server, tunnelling(server.server_port, "me:hunter2") as tunnel:
+        monkeypatch.setenv("HTTPS_PROXY", f"me:hunter2@{tunnel.host}")
+        assert call() == {"ok": True}
+        assert tunnel.requests == ["service.invalid:443"]
+        assert "Proxy-Authorization" not in server.requests[0][1]
+        for scheme, cause in (("http", "through the proxy"), ("socks5", "HTTPS_PROXY: is not")):
+            monkeypatch.setenv("HTTPS_PROXY", f"{scheme}://other:hunter2@{tunnel.host}")
+            with pytest.raises(EvaluationError, match=cause) as caught:
+                call()
+            assert "hunter2" not in str(caught.value)

@@ -4,9 +4,12 @@ proxy.on("GET", r"/pods\\?.*continue=", answer(410))
 proxy.on("PATCH", "/deployments/", lambda exchange: edit_the_object(), times=2)
 """
 
+import base64
 import contextlib
 import json
 import re
+import select
+import socket
 import ssl
 import threading
 from dataclasses import dataclass
@@ -15,6 +18,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import urllib3
 
 from tests.support.processes import LOOPBACK
+from tests.support.services import serving
 
 ALWAYS = float("inf")
 _HOP_HEADERS = {"connection", "content-length", "host", "transfer-encoding"}
@@ -198,6 +202,26 @@ class Exchange(BaseHTTPRequestHandler):
             self.reply(response.status, response.data, _end_to_end(response.headers))
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _serve
+
+
+def tunnelling(port, login):
+    """An HTTP proxy that wants that login, and leads to that loopback port whatever is asked."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_CONNECT(self):
+            self.server.requests.append(self.path)
+            expected = f"Basic {base64.b64encode(login.encode()).decode()}"
+            if self.headers["Proxy-Authorization"] != expected:
+                self.send_error(407)
+                return
+            self.send_response(200)
+            self.end_headers()
+            with contextlib.suppress(OSError), socket.create_connection((LOOPBACK, port)) as server:
+                peers = {server: self.connection, self.connection: server}
+                while data := (source := select.select(peers, [], [])[0][0]).recv(65536):
+                    peers[source].sendall(data)
+
+    return serving(Handler)
 
 
 def _end_to_end(headers):

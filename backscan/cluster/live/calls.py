@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 
 from backscan.cluster.live.credentials import Credentials
-from backscan.cluster.live.endpoint import Endpoint
 from backscan.cluster.live.refusals import Status, refusal
 from backscan.cluster.live.transport import (
     NoAnswerError,
@@ -37,13 +36,11 @@ class TimeLimits:
 
 
 class Caller:
-    def __init__(
-        self, endpoint: Endpoint, credentials: Credentials, time_limits: TimeLimits
-    ) -> None:
-        self._address = endpoint.address
+    def __init__(self, credentials: Credentials, time_limits: TimeLimits) -> None:
+        self._address = credentials.address
         self._credentials = credentials
         self._time_limits = time_limits
-        self._transport = Transport(endpoint)
+        self._transport = Transport()
 
     def call(
         self,
@@ -96,10 +93,14 @@ class _Attempts:
         has_renewed = False
         while True:
             self._count += 1
-            authentication = self._credentials.current(min(time_limits.plugin, self._time_left()))
+            allowed = min(time_limits.plugin, self._time_left())
+            due = time.monotonic() + allowed
+            access = self._credentials.current(allowed)
+            # A person at a terminal may take longer to log in.
+            self._deadline += max(time.monotonic() - due, 0)
             try:
                 response = transport.send(
-                    request, authentication, silence=time_limits.silence, deadline=self._deadline
+                    request, access, silence=time_limits.silence, deadline=self._deadline
                 )
             except NoAnswerError as error:
                 if isinstance(error, NotSentError):

@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlencode
 
-import msgspec
-
 from backscan.cluster import addresses
 from backscan.cluster.api_paths import is_segment
 from backscan.cluster.builtin import builtin_shape, custom_shape
@@ -17,8 +15,7 @@ from backscan.cluster.live import payloads
 from backscan.cluster.live.calls import Caller, TimeLimits
 from backscan.cluster.live.credentials import Credentials
 from backscan.cluster.live.discovery import DISCOVERY_FORMATS, DISCOVERY_PATHS, catalog_of
-from backscan.cluster.live.endpoint import Endpoint
-from backscan.cluster.live.kubeconfig import IN_CLUSTER, load_access
+from backscan.cluster.live.kubeconfig import IN_CLUSTER, load_context
 from backscan.cluster.live.transport import Request
 from backscan.cluster.openapi import shape_of_kind
 from backscan.cluster.shapes import Shape
@@ -53,14 +50,13 @@ class LiveCluster:
         time_limits: TimeLimits | None = None,
         page_size: int = 500,
     ) -> None:
-        load = partial(load_access, kubeconfig, in_cluster_first=in_cluster_first)
-        access = load(context)
-        self.context_name = access.context
+        load = partial(load_context, kubeconfig, in_cluster_first=in_cluster_first)
+        chosen = load(context)
+        self.context_name = chosen.name
         # Renewing credentials must not follow a later `kubectl config use-context`.
-        pinned = context if access.context == IN_CLUSTER else access.context
-        self._endpoint = Endpoint(access)
-        credentials = Credentials(access, self._endpoint, partial(load, pinned))
-        self._caller = Caller(self._endpoint, credentials, time_limits or TimeLimits())
+        pinned = context if chosen.name == IN_CLUSTER else chosen.name
+        self._credentials = Credentials(chosen, partial(load, pinned))
+        self._caller = Caller(self._credentials, time_limits or TimeLimits())
         self._page_size = page_size
         self._shapes: dict[ResourceType, Shape | None] = {}
 
@@ -106,7 +102,7 @@ class LiveCluster:
 
     def review(self, path: str, body: Json) -> Json:
         path = addresses.review_path(path)
-        request = Request("POST", path, body=msgspec.json.encode(body))
+        request = Request("POST", path, body=body)
         return self._document(request, f"create {path.rpartition('/')[2]}")
 
     def shape(self, resource_type: ResourceType) -> Shape | None:
@@ -179,7 +175,7 @@ class LiveCluster:
             "PATCH",
             f"{addresses.object_path(resource_type, namespace, name, subresource)}?{query}",
             content_type="application/json-patch+json",
-            body=msgspec.json.encode([*operations, *guards]),
+            body=[*operations, *guards],
         )
         try:
             body = self._caller.call(
@@ -226,9 +222,16 @@ class LiveCluster:
         path = addresses.collection_path(resource_type, namespace)
         action = _action("list", resource_type, namespace)
         query = {"limit": str(self._page_size)} | selection
+        followed: set[str] = set()
         while True:
             body = self._caller.call(Request("GET", f"{path}?{urlencode(query)}"), action)
             texts, query["continue"] = payloads.page_of(body, resource_type, action)
+            if query["continue"] in followed:
+                raise ClusterUnavailableError(
+                    f"cannot {action}: the server repeated a continue token, so the listing would "
+                    "never end; check any proxy or cache in front of it"
+                )
+            followed.add(query["continue"])
             if texts:
                 yield texts
             if not query["continue"]:
@@ -251,7 +254,7 @@ class LiveCluster:
             return next(iter(self._selected(resource_type, namespace, selection)), None)
 
     def _endpoint_identity(self) -> str:
-        known = self._endpoint.address.encode() + b"\n" + self._endpoint.authority.strip()
+        known = self._credentials.address.encode() + b"\n" + self._credentials.authority.strip()
         return f"endpoint-{hashlib.sha256(known).hexdigest()[:27]}"
 
     def _published_shape(self, resource_type: ResourceType) -> Shape | None:

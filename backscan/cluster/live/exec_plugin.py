@@ -1,29 +1,33 @@
-"""Runs a kubeconfig's credential plugin."""
+"""Has the client library run a credential plugin, and raises the failures that it would log."""
 
 import base64
-import contextlib
+import json
 import os
 import re
-import signal
-import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 import msgspec
+from kubernetes.config.exec_provider import ExecProvider
+from kubernetes.config.kube_config import ConfigNode
 
-from backscan.cluster.live.endpoint import Endpoint
-from backscan.cluster.live.kubeconfig import Access, Plugin
+from backscan.cluster.live import plugin_launcher
+from backscan.cluster.live.kubeconfig import Context, Plugin
 from backscan.errors import ClusterUnavailableError
 from backscan.objects import Json
 
+# For a person to finish a login in a browser.
+_LOGIN_SECONDS = 300
 _RENEWAL_MARGIN = timedelta(seconds=10)
+_EXIT = re.compile(r"exec: process returned (-?\d+)\.?(.*)", re.DOTALL)
 _URL_CREDENTIALS = re.compile(r"(?<=://)\S*@")
 
 
 class Issued(msgspec.Struct, rename="camel"):
-    token: str = ""
-    client_certificate_data: str = ""
-    client_key_data: str = ""
+    token: str | None = None
+    client_certificate_data: str | None = None
+    client_key_data: str | None = None
     expiration_timestamp: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
 
     @property
@@ -31,76 +35,57 @@ class Issued(msgspec.Struct, rename="camel"):
         expiry = self.expiration_timestamp
         return expiry is not None and expiry <= datetime.now(UTC) + _RENEWAL_MARGIN
 
+    @property
+    def certificate_fields(self) -> dict[str, bytes]:
+        """As a kubeconfig's user has them."""
+        return {
+            "client-certificate-data": base64.b64encode(
+                (self.client_certificate_data or "").encode()
+            ),
+            "client-key-data": base64.b64encode((self.client_key_data or "").encode()),
+        }
 
-class _Output(msgspec.Struct):
-    status: Issued
+
+def has_keyboard() -> bool:
+    return os.isatty(0) and os.isatty(2)
 
 
-def run_plugin(plugin: Plugin, access: Access, endpoint: Endpoint, seconds: float) -> Issued:
-    # A bare name is found on the PATH, and any other starts at the kubeconfig's folder.
-    program = access.user_file.parent / plugin.command if "/" in plugin.command else plugin.command
-    request = {
-        "apiVersion": plugin.api_version,
-        "kind": "ExecCredential",
-        "spec": {"interactive": False}
-        | ({"cluster": _cluster_info(access, endpoint)} if plugin.provide_cluster_info else {}),
-    }
-    environment = os.environ | {each.name: each.value for each in plugin.env}
-    environment["KUBERNETES_EXEC_INFO"] = msgspec.json.encode(request).decode()
+def run(context: Context, cluster: Json, authority: bytes, seconds: float) -> Issued:
+    plugin = context.user.plugin
+    assert plugin
+    # A plugin is given the authority itself, and never a path.
+    cluster = cluster | {"certificate-authority-data": base64.b64encode(authority).decode()}
+    cluster.pop("certificate-authority", None)
+    provider = ExecProvider(
+        ConfigNode("", msgspec.to_builtins(plugin)), None, ConfigNode("", cluster)
+    )
+    if "/" in plugin.command:
+        provider.args[0] = str(context.user_file.parent / plugin.command)
+    seconds = _LOGIN_SECONDS if os.isatty(2) else seconds
+    options = [seconds, os.isatty(2), has_keyboard() and plugin.interactive_mode != "Never"]
+    provider.args[:0] = [sys.executable, "-IS", plugin_launcher.__file__, json.dumps(options)]
     try:
-        done = _run([str(program), *plugin.args], environment, seconds)
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", "") or "its arguments are not valid"
-        raise _failure(plugin, f"cannot be run: {cause}", plugin.install_hint) from None
-    except subprocess.TimeoutExpired:
-        raise _failure(plugin, f"did not finish within {seconds:.3g} s") from None
-    if done.returncode:
-        complaint = done.stderr.decode(errors="replace")
-        raise _failure(plugin, f"exited with status {done.returncode}", complaint)
-    try:
-        issued = msgspec.json.decode(done.stdout, type=_Output).status
-    except msgspec.DecodeError:
-        raise _failure(plugin, "did not print an ExecCredential") from None
-    if not (issued.token.strip() or (issued.client_certificate_data and issued.client_key_data)):
+        issued = msgspec.convert(provider.run(), Issued)
+    except Exception as error:
+        raise _failure(plugin, _problem(plugin, str(error), seconds)) from None
+    if not ((issued.token or "").strip() or all(issued.certificate_fields.values())):
         raise _failure(plugin, "gave neither a token nor a certificate with its key")
     return issued
 
 
-def _run(
-    command: list[str], environment: dict[str, str], seconds: float
-) -> subprocess.CompletedProcess[bytes]:
-    with subprocess.Popen(
-        command,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        start_new_session=True,
-    ) as process:
-        try:
-            output, complaint = process.communicate(timeout=seconds)
-        except BaseException:
-            # Plugins are often wrapper scripts, so the whole group must go.
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            raise
-    return subprocess.CompletedProcess(command, process.returncode, output, complaint)
+def _problem(plugin: Plugin, error: str, seconds: float) -> str:
+    if not (ended := _EXIT.match(error)):
+        return f"did not print an ExecCredential of {plugin.api_version}"
+    detail = _URL_CREDENTIALS.sub("", " ".join(ended[2].split()))[-400:]
+    match int(ended[1]):
+        case plugin_launcher.TIMED_OUT:
+            parts = [f"did not finish within {seconds:.3g} s"]
+        case plugin_launcher.NOT_RUN:
+            parts = ["cannot be run", detail, " ".join(plugin.install_hint.split())]
+        case status:
+            parts = [f"exited with status {status}", detail]
+    return ": ".join(filter(None, parts))
 
 
-def _cluster_info(access: Access, endpoint: Endpoint) -> Json:
-    extensions = {each.name: each.extension for each in access.server.extensions}
-    info = {
-        "server": endpoint.address,
-        "tls-server-name": endpoint.server_name,
-        "insecure-skip-tls-verify": not endpoint.verifies,
-        "certificate-authority-data": base64.b64encode(endpoint.authority).decode(),
-        "proxy-url": endpoint.proxy,
-        "config": extensions.get("client.authentication.k8s.io/exec"),
-    }
-    return {key: value for key, value in info.items() if value}
-
-
-def _failure(plugin: Plugin, problem: str, detail: str = "") -> ClusterUnavailableError:
-    detail = _URL_CREDENTIALS.sub("", " ".join(detail.split()))[-400:]
-    text = f"the credential plugin {plugin.command} {problem}"
-    return ClusterUnavailableError(f"{text}: {detail}" if detail else text)
+def _failure(plugin: Plugin, problem: str) -> ClusterUnavailableError:
+    return ClusterUnavailableError(f"the credential plugin {plugin.command} {problem}")

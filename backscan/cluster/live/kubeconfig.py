@@ -1,9 +1,11 @@
-"""Chooses a cluster and an account by kubectl's rules.
+"""Finds a context in kubeconfig files by kubectl's rules, and checks it for the client library.
 
-The Python client's loader is not used: it lets the last file of a KUBECONFIG list choose the
-context, ignores impersonation, and goes on without credentials when a plugin fails.
+The library's merger lets the last file of a list choose the context, and its errors quote tokens.
 """
 
+import base64
+import contextlib
+import json
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,7 +44,7 @@ class Provider(msgspec.Struct):
     config: dict[str, str] = {}
 
 
-class Server(msgspec.Struct, rename="kebab"):
+class Server(msgspec.Struct, rename="kebab", omit_defaults=True):
     server: str
     certificate_authority: str = ""
     certificate_authority_data: str = ""
@@ -52,7 +54,7 @@ class Server(msgspec.Struct, rename="kebab"):
     extensions: list[Named] = []
 
 
-class User(msgspec.Struct, rename="kebab"):
+class User(msgspec.Struct, rename="kebab", omit_defaults=True):
     token: str = ""
     token_file: str = msgspec.field(name="tokenFile", default="")
     username: str = ""
@@ -82,50 +84,73 @@ class _File(msgspec.Struct, rename="kebab"):
 
 
 @dataclass(frozen=True, slots=True)
-class Access:
+class Context:
     """A context's cluster and user, each with the file that its relative paths start from."""
 
-    context: str
+    name: str
     server: Server = field(repr=False)
     server_file: Path
     user: User = field(repr=False)
     user_file: Path
+    user_name: str = ""
 
 
-def load_access(kubeconfig: Path | None, context: str, *, in_cluster_first: bool) -> Access:
+def load_context(kubeconfig: Path | None, context: str, *, in_cluster_first: bool) -> Context:
     """A file or a context that is named always wins over the pod's own account."""
     if kubeconfig is not None:
         return _chosen([kubeconfig.expanduser()], context)
-    own = None if context else _in_cluster()
-    if own and in_cluster_first:
-        return own
+    is_pod = os.environ.get("KUBERNETES_SERVICE_HOST") and os.access(
+        SERVICE_ACCOUNT / "token", os.F_OK
+    )
+    if is_pod and not context and in_cluster_first:
+        return _in_cluster()
     listed = [Path(each) for each in os.environ.get("KUBECONFIG", "").split(os.pathsep) if each]
     candidates = listed or [Path.home() / ".kube" / "config"]
     if present := [path for path in candidates if os.access(path, os.F_OK)]:
         return _chosen(present, context)
     # Unlike kubectl, a mistyped KUBECONFIG does not lead to the pod's own cluster.
-    if own and not listed:
-        return own
+    if is_pod and not context and not listed:
+        return _in_cluster()
     raise InputError(
         f"no cluster is configured: there is no kubeconfig at {', '.join(map(str, candidates))}",
         remedy="name one with --kubeconfig or KUBECONFIG",
     )
 
 
-def _in_cluster() -> Access | None:
-    host = os.environ.get("KUBERNETES_SERVICE_HOST")
-    port = os.environ.get("KUBERNETES_SERVICE_PORT")
-    token = SERVICE_ACCOUNT / "token"
-    if not (host and port and os.access(token, os.F_OK)):
-        return None
-    url = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
-    server = Server(url, certificate_authority="ca.crt")
-    return Access(IN_CLUSTER, server, token, User(token_file=token.name), token)
+def read_document(path: Path) -> Any:
+    try:
+        content = path.read_bytes()
+        # PyYAML refuses JSON that is indented with tabs.
+        with contextlib.suppress(ValueError):
+            return json.loads(content)
+        return next(yaml.safe_load_all(content), None) or {}
+    except OSError as error:
+        raise InputError(f"cannot read the kubeconfig: {error.strerror}", file=str(path)) from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        # The parser's own text quotes the line, which may hold a token.
+        mark = getattr(error, "problem_mark", None)
+        line = mark.line + 1 if mark else 0
+        raise InputError("the kubeconfig is not valid YAML", file=str(path), line=line) from None
 
 
-def _chosen(paths: list[Path], context: str) -> Access:
+def _in_cluster() -> Context:
+    from kubernetes.client import Configuration
+    from kubernetes.config.incluster_config import ConfigException, InClusterConfigLoader
+
+    token, loaded = SERVICE_ACCOUNT / "token", Configuration()
+    try:
+        InClusterConfigLoader(token, str(SERVICE_ACCOUNT / "ca.crt")).load_and_set(loaded)
+    except (ConfigException, OSError) as error:
+        raise InputError(
+            f"the pod's account is unusable: {error}", file=str(SERVICE_ACCOUNT)
+        ) from None
+    server = Server(loaded.host, certificate_authority=loaded.ssl_ca_cert)
+    return Context(IN_CLUSTER, server, token, User(token_file=token.name), token)
+
+
+def _chosen(paths: list[Path], context: str) -> Context:
     """In a list of files, the first to set a value or define a name wins."""
-    files = {path.absolute(): _read(path) for path in paths}
+    files = {path.absolute(): _converted(read_document(path), _File, path, "") for path in paths}
     name = context or next(filter(None, (each.current_context for each in files.values())), "")
     if not name:
         raise InputError(
@@ -135,22 +160,37 @@ def _chosen(paths: list[Path], context: str) -> Access:
         )
     chosen, context_file = _entry(files, "context", name, _Context)
     server, server_file = _entry(files, "cluster", chosen.cluster, Server)
+    _check_source(
+        server_file,
+        "certificate-authority",
+        server.certificate_authority,
+        server.certificate_authority_data,
+    )
     if not chosen.user:
-        return Access(name, server, server_file, User(), context_file)
-    return Access(name, server, server_file, *_entry(files, "user", chosen.user, User))
+        return Context(name, server, server_file, User(), context_file)
+    user, user_file = _entry(files, "user", chosen.user, User)
+    _check_source(
+        user_file, "client-certificate", user.client_certificate, user.client_certificate_data
+    )
+    _check_source(user_file, "client-key", user.client_key, user.client_key_data)
+    _check_source(user_file, "tokenFile", user.token_file)
+    return Context(name, server, server_file, user, user_file, chosen.user)
 
 
-def _read(path: Path) -> _File:
+def _check_source(kubeconfig: Path, field: str, file: str, data: str = "") -> None:
     try:
-        document = yaml.safe_load(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"cannot read the kubeconfig: {error.strerror}", file=str(path)) from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        # The parser's own text quotes the line, which may hold a token.
-        mark = getattr(error, "problem_mark", None)
-        line = mark.line + 1 if mark else 0
-        raise InputError("the kubeconfig is not valid YAML", file=str(path), line=line) from None
-    return _converted(document or {}, _File, path, "")
+        base64.b64decode("".join(data.split()), validate=True)
+    except ValueError:
+        raise InputError("is not base64", file=str(kubeconfig), field=f"{field}-data") from None
+    path = kubeconfig.parent / file
+    if (
+        file
+        and not data
+        and not (file.isprintable() and os.access(path, os.R_OK) and not path.is_dir())
+    ):
+        # A key pasted into the wrong field must not be printed as a file name.
+        shown = file if len(file) < 200 and file.isprintable() else "the file"
+        raise InputError(f"cannot read {shown}", file=str(kubeconfig), field=field)
 
 
 def _entry(

@@ -6,15 +6,16 @@ import ssl
 import threading
 import time
 from dataclasses import dataclass, field
-from urllib.parse import unquote
+from typing import TYPE_CHECKING, Any
 
 import urllib3
 from urllib3 import exceptions
 
-from backscan.cluster.live.credentials import Authentication
-from backscan.cluster.live.endpoint import Endpoint
 from backscan.errors import ClusterUnavailableError
 from backscan.version import VERSION
+
+if TYPE_CHECKING:
+    from backscan.cluster.live.access import Access
 
 _CONNECTIONS = 16
 _CONNECT_SECONDS = 5
@@ -28,7 +29,8 @@ class Request:
     target: str
     accept: str = "application/json"
     content_type: str = "application/json"
-    body: bytes | None = field(default=None, repr=False)
+    # The client library encodes it as JSON.
+    body: Any = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,72 +49,54 @@ class NotSentError(NoAnswerError):
 
 
 class Transport:
-    def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint = endpoint
+    def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._pool: urllib3.PoolManager | None = None
-        self._pool_key = (0, b"")
+        self._client: Any = None
+        self._client_key: object = None
 
     def send(
-        self, request: Request, authentication: Authentication, *, silence: float, deadline: float
+        self, request: Request, access: "Access", *, silence: float, deadline: float
     ) -> Response:
-        headers = urllib3.HTTPHeaderDict(authentication.headers, Accept=request.accept, **_HEADERS)
+        from kubernetes.client.exceptions import ApiException
+
+        headers = urllib3.HTTPHeaderDict(access.headers, Accept=request.accept, **_HEADERS)
         if request.body is not None:
             headers["Content-Type"] = request.content_type
+        left = max(deadline - time.monotonic(), 0.001)
         try:
-            pool = self._pool_for(authentication.certificate)
-            left = max(deadline - time.monotonic(), 0.001)
-            response = pool.urlopen(
+            response = self._client_for(access).request(
                 request.method,
-                self._endpoint.address + request.target,
-                body=request.body,
-                headers=headers,
-                timeout=urllib3.Timeout(total=left, connect=_CONNECT_SECONDS, read=silence),
-                retries=False,
-                redirect=False,
-                preload_content=False,
+                access.address + request.target,
+                headers,
+                request.body,
+                _request_timeout=(min(_CONNECT_SECONDS, left), min(silence, left)),
             )
-            return Response(response.status, response.headers, _body_by(deadline, response))
-        except (exceptions.HTTPError, OSError) as error:
+            return Response(
+                response.status, response.headers, _body_by(deadline, response.response)
+            )
+        except (ApiException, exceptions.HTTPError, OSError) as error:
             # The library's text has the whole URL, whose query may quote an object.
             raise _described(error) from None
 
     def close(self) -> None:
         with self._lock:
-            if self._pool is not None:
-                self._pool.clear()
-            self._pool = None
+            if self._client is not None:
+                self._client.close()
 
-    def _pool_for(self, certificate: bytes) -> urllib3.PoolManager:
+    def _client_for(self, access: "Access") -> Any:
+        from kubernetes.client.rest import RESTClientObject
+
         # A forked child that used its parent's connections would corrupt both TLS streams.
-        key = (os.getpid(), certificate)
+        key = (os.getpid(), access.tls)
         with self._lock:
-            if self._pool is None or self._pool_key != key:
-                self._pool, self._pool_key = _new_pool(self._endpoint, certificate), key
-            return self._pool
-
-
-def _new_pool(endpoint: Endpoint, certificate: bytes) -> urllib3.PoolManager:
-    import kubernetes
-
-    configuration = kubernetes.client.Configuration(
-        host=endpoint.address,
-        proxy=endpoint.proxy,
-        # As for kubectl: `proxy-url` always counts, and HTTPS_PROXY never does for loopback.
-        no_proxy="" if endpoint.proxy else "*" if endpoint.is_loopback else None,
-    )
-    if configuration.proxy and (login := urllib3.util.parse_url(configuration.proxy).auth):
-        configuration.proxy_headers = urllib3.make_headers(proxy_basic_auth=unquote(login))
-    configuration.verify_ssl = endpoint.verifies
-    configuration.tls_server_name = endpoint.server_name
-    configuration.connection_pool_maxsize = _CONNECTIONS
-    configuration.keep_alive = True
-    if not endpoint.verifies:
-        urllib3.disable_warnings(exceptions.InsecureRequestWarning)
-    pool: urllib3.PoolManager = kubernetes.client.rest.RESTClientObject(configuration).pool_manager
-    if endpoint.url.scheme == "https":
-        pool.connection_pool_kw["ssl_context"] = endpoint.tls_context(certificate)
-    return pool
+            if self._client_key != key:
+                configuration = access.configuration
+                configuration.connection_pool_maxsize, configuration.keep_alive = _CONNECTIONS, True
+                if not configuration.verify_ssl:
+                    urllib3.disable_warnings(exceptions.InsecureRequestWarning)
+                self._client, self._client_key = RESTClientObject(configuration), key
+                self._client.pool_manager.connection_pool_kw["ssl_context"] = key[1]
+            return self._client
 
 
 def _body_by(deadline: float, response: urllib3.BaseHTTPResponse) -> bytes:

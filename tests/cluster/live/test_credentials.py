@@ -1,5 +1,8 @@
 import base64
 import json
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -7,11 +10,9 @@ import pytest
 from backscan.cluster.live import kubeconfig
 from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ClusterUnavailableError, InputError
-from tests.support.live import BRISK, CANARY, user_of
+from tests.support.live import BRISK, CANARY, EXEC_API, plugin, printing, user_of
 from tests.support.processes import LOOPBACK
 from tests.support.proxy import answer
-
-EXEC_API = "client.authentication.k8s.io/v1"
 
 
 @pytest.fixture
@@ -21,10 +22,6 @@ def connect(control_plane, proxy):
         return LiveCluster(path, time_limits=time_limits)
 
     return connected
-
-
-def plugin(script, **fields):
-    return {"exec": {"apiVersion": EXEC_API, "command": "sh", "args": ["-c", script]} | fields}
 
 
 def issuing(folder, **status):
@@ -98,7 +95,7 @@ def test_a_plugin_runs_again_when_its_token_expires(connect, control_plane, tmp_
         (plugin("echo session expired >&2; exit 3"), "exited with status 3: session expired"),
         (plugin(f"echo at https://me:{CANARY}@sso.example >&2; false"), "at https://sso.example"),
         (plugin(f"echo {CANARY}"), "did not print an ExecCredential"),
-        (plugin("""echo '{"status": {}}'"""), "neither a token nor a certificate"),
+        (printing(), "neither a token nor a certificate"),
         (plugin("", command="no-such-plugin", installHint="install it"), "install it"),
     ],
 )
@@ -113,6 +110,28 @@ def test_a_hanging_plugin_is_ended(connect, proxy):
     with pytest.raises(ClusterUnavailableError, match="did not finish"):
         connect(plugin("sleep 600 & wait"), replace(BRISK, plugin=0.1)).catalog()
     assert proxy.requests == []
+
+
+def test_a_login_prompt_reaches_the_terminal_and_may_take_its_time(control_plane):
+    login = 'echo "enter code WXYZ" >&2; read reply; test "$reply" = done || exit 1; sleep 0.7'
+    path = control_plane.write_kubeconfig(printing(login, token=control_plane.token))
+    script = """
+import fcntl, pathlib, sys, termios
+from backscan.cluster.live.cluster import LiveCluster, TimeLimits
+fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+cluster = LiveCluster(pathlib.Path(sys.argv[1]), time_limits=TimeLimits(plugin=0.1))
+print(cluster.read("/api/v1/namespaces/default")["kind"])
+"""
+    person, terminal = os.openpty()
+    os.write(person, b"done\n")
+    command = [sys.executable, "-c", script, path]
+    output = subprocess.check_output(
+        command, stdin=terminal, stderr=terminal, start_new_session=True
+    )
+    assert output == b"Namespace\n"
+    assert b"enter code WXYZ" in os.read(person, 4096)
+    os.close(person)
+    os.close(terminal)
 
 
 def test_client_certificates_come_from_the_file_or_a_plugin(control_plane, tmp_path):

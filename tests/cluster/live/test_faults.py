@@ -94,6 +94,22 @@ def test_an_expired_listing_is_reported_or_begun_again(cluster, proxy, namespace
         cluster.objects(CONFIG_MAPS, namespace)
 
 
+@pytest.mark.parametrize("tokens", ["aa", "aba"])
+def test_a_continue_token_that_repeats_is_not_followed(cluster, proxy, tokens):
+    for token in tokens:
+        proxy.on("GET", "/pods", answer(200, {"metadata": {"continue": token}, "items": []}))
+    with pytest.raises(ClusterUnavailableError, match=r"list pods.*repeated a continue token"):
+        cluster.objects(PODS)
+    assert len(proxy.requests) == len(tokens)
+
+
+def test_a_redirect_is_not_followed(cluster, proxy):
+    proxy.on("GET", "/pods", answer(307, headers={"Location": f"{proxy.url}/api"}))
+    with pytest.raises(ClusterError, match="307"):
+        cluster.objects(PODS)
+    assert len(proxy.requests) == 1
+
+
 @pytest.mark.parametrize(
     "body", [b"<html>Sign in</html>", b"", {}, [], {"metadata": {}, "items": [{}]}]
 )

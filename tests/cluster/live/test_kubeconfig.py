@@ -5,11 +5,11 @@ import subprocess
 import sys
 
 import pytest
+from kubernetes.config import ConfigException, list_kube_config_contexts
 
 from backscan.cluster.live.cluster import LiveCluster
-from backscan.cluster.live.credentials import Authentication, Credentials
-from backscan.cluster.live.endpoint import Endpoint
-from backscan.cluster.live.kubeconfig import load_access
+from backscan.cluster.live.credentials import Credentials
+from backscan.cluster.live.kubeconfig import load_context
 from backscan.errors import InputError
 from tests.support.live import CANARY
 
@@ -32,8 +32,8 @@ def written(path, text):
 
 
 def proof_of(path=None, context=""):
-    access = load_access(path, context, in_cluster_first=False)
-    return Credentials(access, Endpoint(access), lambda: access).current(1)
+    chosen = load_context(path, context, in_cluster_first=False)
+    return Credentials(chosen, lambda: chosen).current(1)
 
 
 def test_the_first_file_of_a_list_wins(tmp_path, monkeypatch):
@@ -51,6 +51,14 @@ def test_the_first_file_of_a_list_wins(tmp_path, monkeypatch):
     assert LiveCluster(files[-1]).context_name == "second"
 
 
+def test_the_client_librarys_merger_prefers_the_last_file_and_quotes_tokens(tmp_path):
+    paths = [str(written(tmp_path / name, config(name))) for name in ("first", "second")]
+    assert list_kube_config_contexts(os.pathsep.join(paths))[1]["name"] == "second"
+    misindented = config().replace("user: {token: abc}", f"token: {CANARY}")
+    with pytest.raises(ConfigException, match=CANARY):
+        list_kube_config_contexts(str(written(tmp_path / "config", misindented)))
+
+
 def test_the_home_folder_is_the_last_resort(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("KUBECONFIG")
@@ -62,7 +70,7 @@ def test_the_home_folder_is_the_last_resort(tmp_path, monkeypatch):
 
 def test_credentials_never_cross_a_network_in_the_clear(tmp_path):
     path = written(tmp_path / "config", config(cluster="server: 'http://cluster.invalid'"))
-    assert proof_of(path) == Authentication()
+    assert proof_of(path).headers == ()
 
 
 @pytest.mark.parametrize(
@@ -104,12 +112,13 @@ def test_a_named_file_must_be_readable(tmp_path):
             LiveCluster(path)
 
 
-def test_the_client_library_is_not_loaded_before_a_request(tmp_path):
+def test_the_client_library_is_loaded_only_for_a_cluster_and_without_its_models(tmp_path):
     script = """
 import pathlib, sys
 from backscan.cluster.live.cluster import LiveCluster
-LiveCluster(pathlib.Path(sys.argv[1]))
 print("kubernetes" in sys.modules)
+LiveCluster(pathlib.Path(sys.argv[1]))
+print("kubernetes.client.models.v1_pod" in sys.modules)
 """
     command = [sys.executable, "-c", script, written(tmp_path / "config", config())]
-    assert subprocess.check_output(command) == b"False\n"
+    assert subprocess.check_output(command) == b"False\nFalse\n"
