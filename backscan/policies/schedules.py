@@ -1,5 +1,6 @@
-"""Cron schedules, always in UTC."""
+"""Cron schedules, read as a CronJob's are, and always in UTC."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -37,18 +38,19 @@ class Schedule:
     @classmethod
     def parse(cls, text: str) -> "Schedule":
         """Raises InputError."""
-        fields = _NAMED.get(text.strip().lower(), text).split()
-        schedule = cls(" ".join(fields))
+        fields = _NAMED.get(text.strip().lower(), text).replace("?", "*").split()
         if len(fields) != 5:
             raise _refusal(text, "it needs five fields")
+        minute, hour, day, month, weekday = fields
+        # A step from one weekday ends on Saturday, where cronsim would go on to Sunday.
+        weekday = re.sub(r"(^|,)([0-6]|[a-zA-Z]{3})/", r"\1\2-6/", weekday)
+        schedule = cls(f"{minute} {hour} {_days(day, '1-31')} {month} {_days(weekday, '0-6')}")
         try:
             schedule.following(_ANY_TIME)
         except CronSimError as error:
             raise _refusal(text, str(error).lower()) from None
         except ValueError:
             raise _refusal(text, "a field cannot be read") from None
-        except StopIteration:
-            raise _refusal(text, "no date fits it") from None
         return schedule
 
     def latest(self, at: datetime) -> datetime:
@@ -71,6 +73,15 @@ def schedule_of(policy: Json) -> Schedule | None:
         return Schedule.parse(text)
     except InputError as error:
         raise annotation.error(error.problem, error.remedy) from None
+
+
+def _days(field: str, whole_range: str) -> str:
+    """When both day fields are restricted, either may match. For a CronJob `*/2` is a
+    restriction; for cronsim, nothing that starts with a star is."""
+    parts = field.split(",")
+    if "*" in parts or "*/1" in parts:
+        return f"*,{field}" if field != "*" else field
+    return field.replace("*", whole_range)
 
 
 def _refusal(text: str, reason: str) -> InputError:

@@ -27,6 +27,26 @@ def test_slots_around_a_time(text, now, latest, following):
 
 
 @pytest.mark.parametrize(
+    ("text", "days"),
+    [
+        ("0 0 */2 * 1", [1, 3, 4, 5, 7, 9]),
+        ("0 0 2 * */3", [2, 3, 6, 9, 10, 13]),
+        ("0 0 */1 * 1", [4, 11, 18, 25]),
+        ("0 0 2,* * MON", [4, 11, 18, 25]),
+        ("0 0 ? * 1", [4, 11, 18, 25]),
+        ("0 0 */10 * ?", [1, 11, 21, 31]),
+        ("0 0 1-31 * 1", [1, 2, 3, 4]),
+        ("0 0 * * 1/2", [1, 4, 6, 8, 11]),
+        ("0 0 * * wed/2", [1, 6, 8, 13]),
+    ],
+)
+def test_days_are_chosen_as_for_a_cron_job(text, days):
+    """March 2030 begins on a Friday."""
+    schedule, slot = Schedule.parse(text), at("2030-02-28T12:00Z")
+    assert [(slot := schedule.following(slot)).day for _ in days] == days
+
+
+@pytest.mark.parametrize(
     ("text", "reason"),
     [
         ("", "five fields"),
@@ -34,7 +54,8 @@ def test_slots_around_a_time(text, now, latest, following):
         ("0 0 * * * *", "five fields"),
         ("60 * * * *", "bad minute"),
         ("0 0 30 2 *", "bad day-of-month"),
-        ("0 0 */31 * 1#2", "no date fits"),
+        ("0 0 * * *,8", "bad day-of-week"),
+        ("TZ=UTC 0 0 * * *", "five fields"),
     ],
 )
 def test_a_bad_schedule_is_refused_with_the_reason(text, reason):
