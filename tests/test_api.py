@@ -11,6 +11,7 @@ from tests.support.samples import (
     patch_existing,
     pod,
     require_label,
+    resource,
 )
 
 
@@ -35,6 +36,20 @@ def test_plan_leaves_the_objects_alone(local):
 
     assert change["patch"] == [{"op": "replace", "path": "/data/mode", "value": "quiet"}]
     assert objects == original
+
+
+def test_plan_gives_a_secrets_true_patch_and_a_masked_one_to_show(local):
+    copying = patch_existing("copy", "shop", {"data": {"b": "{{ target.data.a }}"}}, "Secret")
+    secret = resource("v1", "Secret", "db", "shop", data={"a": "aHVudGVyMg=="})
+    policies = backscan.load_policies(local.write("policy.yaml", copying))
+
+    planned = backscan.plan(policies, [namespace_object("shop"), secret])
+
+    (change,) = planned["changes"]
+    assert change.pop("patch") == [{"op": "add", "path": "/data/b", "value": "aHVudGVyMg=="}]
+    assert (change["action"], change["holds"]) == ("patch", ["no-undo"])
+    assert change["shown_patch"] == [{"op": "add", "path": "/data/b", "value": "***"}]
+    assert "aHVudGVyMg" not in repr(planned)
 
 
 def test_bad_input_raises_input_error(local):

@@ -28,6 +28,7 @@ PROGRAMS = (
     "helm",
     "initdb",
     "kube-apiserver",
+    "kube-controller-manager",
     "kubectl",
     "kyverno",
     "postgres",

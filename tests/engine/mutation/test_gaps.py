@@ -5,7 +5,8 @@ import pytest
 from backscan.cluster.files.cluster import FileCluster
 from backscan.errors import ClusterUnavailableError, ForbiddenError
 from backscan.objects import ref_of
-from tests.support.mutating import classic, labels_after, manifest, plan, planner
+from tests.support.mutating import classic, labels_after, manifest, mutating, plan, planner
+from tests.support.samples import cel_conditions
 
 LABEL = "mutate: {patchStrategicMerge: {metadata: {labels: {a: b}}}}"
 ASKING = """
@@ -72,3 +73,14 @@ def test_replan_gives_no_answer_while_a_look_up_gets_none(rule):
     assert planning.plan().gaps == ("down",)
     with pytest.raises(ClusterUnavailableError):
         planning.replan(ref_of(MAPS[0]), MAPS[0])
+
+
+def test_a_failure_policy_does_not_hide_a_forbidden_look_up():
+    asking = cel_conditions("resource.List('v1', 'secrets', 'shop').items.size() > 0")
+    policies = [
+        mutating("Object{}", name=name, matchConditions=asking, failurePolicy="Ignore")
+        for name in ("first", "second")
+    ]
+    planned = plan(policies, failing(ForbiddenError("no secrets")))
+    assert gaps(planned) == {"first": ("no secrets",), "second": ("no secrets",)}
+    assert {each.verdict.outcome for each in planned.results} == {"error"}

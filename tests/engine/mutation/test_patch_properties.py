@@ -14,6 +14,7 @@ from backscan.changes.undo import is_applied, same_change, undo_patch, with_stor
 from backscan.cluster.shapes import Shape
 from backscan.engine.mutation.patches.anchors import resolve_anchors
 from backscan.engine.mutation.patches.apply_configuration import apply_configuration
+from backscan.engine.mutation.patches.effects import Effects
 from backscan.engine.mutation.patches.operations import JSON_6902, Leniency, apply_operations
 from backscan.engine.mutation.patches.strategic import strategic_merge
 from backscan.errors import EvaluationError
@@ -95,6 +96,58 @@ def test_a_merge_is_idempotent_and_loses_no_element(resource, patch, merge):
     assert sorted(new) == sorted({*old, *named})
     stable = set(old) if merge is strategic_merge else set(old) - set(named)
     assert [name for name in new if name in stable] == [name for name in old if name in stable]
+
+
+def assert_keeps_the_unnamed(old, patch, new):
+    """`patch` has only the anchors (name) and +(key), and no null or directive."""
+    if isinstance(old, dict):
+        named = {key: value for key, value in patch.items() if "(" not in key}
+        for key, value in old.items():
+            if key in named:
+                assert_keeps_the_unnamed(value, named[key], new[key])
+            else:
+                assert new[key] == value
+    elif isinstance(old, list):
+        survivors = {each["name"]: each for each in new}
+        assert len(survivors) == len(new)
+        for element in old:
+            name = element["name"]
+            meant = [each for each in patch if each.get("name", each.get("(name)")) in (name, "*")]
+            if not meant:
+                assert survivors[name] == element
+            assert survivors[name].keys() >= element.keys()
+            if len(meant) == 1:
+                assert_keeps_the_unnamed(element, meant[0], survivors[name])
+
+
+def nested(names, fields, depth=2):
+    """Mappings whose `named` list has a merge key, and whose `plain` list has none."""
+    optional = {key: st.integers(0, 2) for key in fields}
+    if depth:
+        inner = nested(names, fields, depth - 1)
+        element = st.builds(lambda name, rest: dict([name]) | rest, st.sampled_from(names), inner)
+        listed = st.lists(element, max_size=3, unique_by=lambda each: next(iter(each.values())))
+        optional |= {"map": inner, "named": listed, "plain": listed}
+    return st.fixed_dictionaries({}, optional=optional)
+
+
+NAMES = [("name", each) for each in "abc"]
+
+
+@given(nested(NAMES, "uv"), nested([*NAMES, ("(name)", "a"), ("(name)", "*")], ["u", "+(v)"]))
+def test_a_merge_keeps_all_that_the_patch_does_not_name_or_says_so(resource, patch):
+    effects = Effects()
+    merged = strategic_merge(resource, resolve_anchors(patch, resource, SHAPE), SHAPE, effects)
+    assert "/named" not in effects.dropped
+    if not effects.dropped:
+        assert_keeps_the_unnamed(resource, patch, merged)
+
+
+@given(nested(NAMES, "uv"), nested(NAMES, "uv"))
+def test_a_diff_of_named_lists_applies_and_can_be_masked(before, after):
+    patch = patch_between(before, after)
+    assert jsonpatch.apply_patch(before, patch) == after
+    assert [hidden_operation(each, after, after) for each in patch] == patch
 
 
 @given(objects, objects)

@@ -174,3 +174,21 @@ def test_a_variable_can_be_the_whole_merge(patch, outcome):
     planned = retrofit(MAP, {"context": context, "mutate": {"patchStrategicMerge": "{{ patch }}"}})
     assert outcomes(planned) == {"shop/map": outcome}
     assert [each.after["data"] for each in planned.changes] == [{"a": "z"}] * (outcome == "pass")
+
+
+def test_a_rule_is_not_retrofitted_where_admission_is_off():
+    assert retrofit(MAP, setting("b", "x"), admission=False).results == ()
+    [rule] = only_policy(classic(setting("b", "x"), admission=False)).mutations
+    assert rule.cautions[0].field == "spec.admission"
+
+
+def test_apply_rules_one_stops_at_a_rule_that_cannot_be_decided():
+    rules = setting("b", "{{ request.object.missing }}"), setting("c", "x")
+    planned = retrofit(MAP, *rules, applyRules="One")
+    assert (planned.changes, outcomes(planned)) == ((), {"shop/map": "error"})
+
+
+@pytest.mark.parametrize(("value", "outcome"), [("x", "pass"), ("z", "skip")])
+def test_cel_preconditions_gate_a_patch(value, outcome):
+    gate = {"celPreconditions": [{"name": "a", "expression": f"object.data.a == '{value}'"}]}
+    assert outcomes(retrofit(MAP, setting("b", "x") | gate)) == {"shop/map": outcome}
