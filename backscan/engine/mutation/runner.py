@@ -120,7 +120,11 @@ class Runner:
         return Verdict(self.rule.name, Outcome.ERROR, message)
 
     def redacted(self, verdict: Verdict, blind: object) -> Verdict:
-        """Only errors quote values, so an error takes its words from the blind run."""
+        """Only errors and a patch's properties quote values; they take the blind run's words."""
+        if verdict.outcome is Outcome.PASS:
+            return verdict._replace(
+                properties=blind.properties if isinstance(blind, Verdict) else ()
+            )
         if verdict.outcome is not Outcome.ERROR:
             return verdict
         if isinstance(blind, Verdict) and blind.outcome is Outcome.ERROR:

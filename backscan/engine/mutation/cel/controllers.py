@@ -1,66 +1,60 @@
-"""A MutatingPolicy about Pods, reworded for the controllers that make them.
-
-Kyverno moves fewer fields here than in a ValidatingPolicy: a name, an owner or `metadata.?labels`
-goes on meaning the controller's own, and a JSONPatch runs as it was written.
-"""
+"""A MutatingPolicy about Pods, made to read and write the pod template of their controllers."""
 
 import re
 from typing import Any
 
 from backscan.engine.cel import autogen
+from backscan.engine.cel.rewriting import moved_expressions
 from backscan.engine.mutation.fingerprints import text_of
+from backscan.engine.mutation.patches.operations import problem_with
 from backscan.fields import Field
-from backscan.objects import Json
+from backscan.objects import Json, dig
 
-_SPEC = re.compile(r"(?<=object\.)(?=spec\b)")
-_POD_FIELDS = re.compile(r"(?<=object\.)(?=spec\b|metadata\.(?:labels|annotations)\b)")
-_IN_ANY_SPELLING = re.compile(r"(?<=object\.)(?=spec\b|\??metadata\.\??(?:labels|annotations)\b)")
-_KNOWS_CONTROLLERS = re.compile(r"spec[./]\??(?:template|jobTemplate)\b|object\.kind\b")
-_WRITES_METADATA = re.compile(r"\bObject\.metadata\b")
+_WITH_EXPRESSIONS = (
+    "variables",
+    "mutations",
+    "matchConditions",
+    "targetMatchConditions",
+    "auditAnnotations",
+)
+# No Pod has these fields, so an expression that reads one was written for controllers too.
+_READS_A_TEMPLATE = re.compile(r"""spec(?:\.\??|['"]?\]?\[\??['"])(?:template|jobTemplate)\b""")
 
 
 def for_controllers(spec: Field) -> list[autogen.Generated]:
-    written = spec.mapping()
-    text = _json_patches(written)
-    text += text_of(written.get("variables")) if text else ""
-    # Kyverno would write a Pod's paths into the controller itself.
-    if "/spec" in text and not _KNOWS_CONTROLLERS.search(text):
-        return []
     return [
-        each._replace(spec=each.spec | _moved_parts(written, each.template_path))
+        each._replace(spec=each.spec | _moved_parts(spec, each.template_path))
         for each in autogen.generate(spec)
     ]
 
 
-def _json_patches(spec: Json) -> str:
-    return text_of([each["jsonPatch"] for each in _mutations(spec) if _is_json_patch(each)])
+def _moved_parts(spec: Field, template_path: tuple[str, ...]) -> Json:
+    def moved(part: Any) -> Any:
+        is_ready = _READS_A_TEMPLATE.search(text_of(part))
+        return part if is_ready else moved_expressions(part, template_path)
 
-
-def _mutations(spec: Json) -> list[Json]:
-    return spec.get("mutations") or []
-
-
-def _is_json_patch(mutation: Json) -> bool:
-    return mutation.get("patchType") == "JSONPatch"
-
-
-def _moved_parts(spec: Json, template_path: tuple[str, ...]) -> Json:
-    prefix = "".join(f"{key}." for key in template_path)
-
-    def moved(value: Any, places: re.Pattern[str]) -> Any:
-        return autogen.rewritten_texts(value, places, prefix)
-
-    mutations, variables = _mutations(spec), spec.get("variables")
-    merges = [each for each in mutations if not _is_json_patch(each)]
-    # Kyverno fails on these. They land on the template's metadata, so they must read that too.
-    writes_metadata = _WRITES_METADATA.search(text_of(merges))
-    places = _IN_ANY_SPELLING if writes_metadata else _POD_FIELDS
-    # Kyverno leaves variables alone, so one that looks for a Pod's fields finds none.
-    if merges == mutations and not _KNOWS_CONTROLLERS.search(text_of(variables)):
-        variables = moved(variables, places if writes_metadata else _SPEC)
     return {
-        "variables": variables,
-        "mutations": [moved(each, places) if each in merges else each for each in mutations],
-        "matchConditions": moved(spec.get("matchConditions"), places),
-        "targetMatchConditions": moved(spec.get("targetMatchConditions"), places),
+        name: [moved(each.value) for each in spec[name].elements()] for name in _WITH_EXPRESSIONS
     }
+
+
+def moved_operations(operations: Any, controller: Json, template_path: tuple[str, ...]) -> Any:
+    """A Pod's paths lead into the template. One that does so already is left as it is."""
+    if problem_with(operations):
+        return operations
+    template = "".join(f"/{key}" for key in template_path)
+
+    def moved(pointer: str) -> str:
+        return pointer if f"{pointer}/".startswith(f"{template}/") else template + pointer
+
+    result = [
+        each | {name: moved(each[name]) for name in ("path", "from") if each.get(name)}
+        for each in operations
+    ]
+    # Every Pod has metadata, but a template need not.
+    metadata = f"{template}/metadata"
+    if dig(controller, *template_path, "metadata") is None and any(
+        each["path"].startswith(f"{metadata}/") for each in result
+    ):
+        return [{"op": "add", "path": metadata, "value": {}}, *result]
+    return result

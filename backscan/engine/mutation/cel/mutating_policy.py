@@ -1,6 +1,6 @@
 """Kyverno's MutatingPolicy and NamespacedMutatingPolicy."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 
@@ -13,6 +13,7 @@ from backscan.engine.mutation.cel.mutations import SKIPPED, Mutations, condition
 from backscan.engine.mutation.cel.targets import Targets
 from backscan.engine.mutation.cel.triggers import Triggers
 from backscan.engine.mutation.fingerprints import compile_fingerprint, mentions, text_of
+from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.languages.cel.dialects import Dialect
 from backscan.objects import Json
@@ -132,6 +133,10 @@ class _Parts:
         self.triggers = Triggers(
             spec["matchConstraints"], policy_namespace, on_update=_mutates_existing(spec)
         )
+        self._annotations = {
+            each["key"].required().text(): environment.compile(each["valueExpression"])
+            for each in spec["auditAnnotations"].elements()
+        }
         aimed = spec["targetMatchConstraints"].mapping()
         has_targets = any(value for key, value in aimed.items() if key != "matchPolicy")
         targets = Targets(spec, environment, policy_namespace)
@@ -139,6 +144,16 @@ class _Parts:
         per_target = text_of([spec[name].value for name in _PER_TARGET])
         self.fingerprint = compile_fingerprint(per_target, "request")
         self.reads_allowances = any(mentions(per_target, name) for name in _ALLOWANCES)
+
+    def audited(self, scope: Scope) -> Iterator[tuple[str, str]]:
+        """An annotation only describes a patch, so one that fails says so and costs nothing."""
+        for key, expression in self._annotations.items():
+            try:
+                value = expression.evaluate(scope)
+            except EvaluationError as error:
+                value = f"could not be evaluated: {error}"
+            if value and isinstance(value, str):
+                yield key, value
 
     def conditions_on_target(self) -> list[Conditions]:
         if self.targets is None:
@@ -185,4 +200,6 @@ class _TriggeredPolicy(TriggeredRule):
             for conditions in parts.conditions_on_target():
                 if not conditions_hold(conditions, scope, ignore_failures=parts.ignore_failures):
                     return Attempt(SKIPPED, target.resource)
-        return parts.mutations.apply(target, bindings)
+        applied = parts.mutations.apply(target, bindings)
+        properties = tuple(parts.audited(parts.mutations.scope(target, bindings)))
+        return applied._replace(verdict=applied.verdict._replace(properties=properties))

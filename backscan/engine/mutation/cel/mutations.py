@@ -6,6 +6,7 @@ from typing import Any
 from backscan.changes.diffs import differs
 from backscan.engine.cel.conditions import Conditions
 from backscan.engine.cel.environment import Environment, Scope, UndecidedError
+from backscan.engine.mutation.cel.controllers import moved_operations
 from backscan.engine.mutation.patches.apply_configuration import apply_configuration
 from backscan.engine.mutation.patches.effects import Effects
 from backscan.engine.mutation.patches.operations import CEL_JSON_PATCH, apply_operations
@@ -37,7 +38,7 @@ def conditions_hold(conditions: Conditions, scope: Scope, *, ignore_failures: bo
 
 
 class Mutations:
-    """`template_path` moves a Pod's ApplyConfiguration into a controller's template."""
+    """`template_path` moves a Pod's patches into a controller's template."""
 
     def __init__(
         self,
@@ -87,6 +88,8 @@ class Mutations:
         )
 
     def _patched(self, operations: Any, target: Subject, effects: Effects) -> Json:
+        if self._template_path:
+            operations = moved_operations(operations, target.resource, self._template_path)
         return apply_operations(target.resource, operations, CEL_JSON_PATCH, effects)
 
 

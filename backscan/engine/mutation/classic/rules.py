@@ -1,6 +1,7 @@
 """Compiles classic `mutate` rules."""
 
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from functools import cache, partial
 
 from backscan.changes.diffs import differs
@@ -16,6 +17,7 @@ from backscan.engine.classic.exceptions import (
 from backscan.engine.classic.images import compile_extractors, images_of
 from backscan.engine.classic.matching import compile_match
 from backscan.engine.classic.scope import Scope, request_scope
+from backscan.engine.classic.variables import as_text, substitute
 from backscan.engine.mutation.classic.context import SharedContext, request_fingerprint
 from backscan.engine.mutation.classic.forms import FORMS, Forms, Patching, stage
 from backscan.engine.mutation.classic.targets import TargetEntry
@@ -99,6 +101,8 @@ class _Parts:
         self.context = SharedContext(field["context"], self.policy_namespace)
         self.preconditions = compile_guard(field["preconditions"])
         self.cel_preconditions = _cel_preconditions(field["celPreconditions"])
+        properties = field["reportProperties"]
+        self.properties = {name: properties[name].text() for name in properties.mapping()}
         self.finder_for = cache(
             partial(exception_finder, exceptions, key.qualified_name, rule.name)
         )
@@ -161,7 +165,10 @@ class _TriggeredClassicRule(TriggeredRule):
         after = parts.patch(scope, before, patching)
         if not differs(before, after):
             return Attempt(Verdict(parts.name, Outcome.SKIP, "no patches applied"), before)
-        verdict = Verdict(parts.name, Outcome.PASS, _mutated(target.ref))
+        properties = tuple(
+            (name, _resolved(text, scope)) for name, text in parts.properties.items()
+        )
+        verdict = Verdict(parts.name, Outcome.PASS, _mutated(target.ref), properties)
         return Attempt(verdict, after, patching.effects.dropped)
 
     def _seeing(self, target: Json) -> Scope:
@@ -177,6 +184,13 @@ class _TriggeredClassicRule(TriggeredRule):
         if decision.holds:
             return None
         return Verdict(self._parts.name, Outcome.SKIP, unmet_message(decision))
+
+
+def _resolved(text: str, scope: Scope) -> str:
+    """A property that cannot be resolved is shown as written, and costs no patch."""
+    with suppress(EvaluationError):
+        return as_text(substitute(text, scope))
+    return text
 
 
 def _mutated(ref: Ref) -> str:

@@ -37,7 +37,9 @@ def test_controllers_are_left_alone_without_a_retrofit():
     [
         ("object.spec.subdomain", "pod"),
         ("object.metadata.labels.of", "pod"),
-        ("object.metadata.?labels.of.orValue('')", "own"),
+        ("object.metadata.?labels.of.orValue('')", "pod"),
+        ("object.?spec.subdomain.orValue('')", "pod"),
+        ("object['spec']['subdomain']", "pod"),
         ("object.metadata.name", "web"),
         ("object.metadata.namespace", "shop"),
     ],
@@ -51,7 +53,7 @@ def test_only_the_spec_labels_and_annotations_mean_the_templates(value, expected
     ("variable", "expected"),
     [
         ("object.spec.subdomain", "pod"),
-        ("object.metadata.labels.of", "own"),
+        ("object.metadata.labels.of", "pod"),
         ("(object.kind == 'Pod' ? object.spec : object.spec.template.spec).subdomain", "pod"),
     ],
 )
@@ -72,7 +74,7 @@ def test_a_policy_that_writes_the_templates_metadata_reads_it_too(value):
     [
         pytest.param(
             adding("'/metadata/labels/copy'", "object.metadata.labels.of"),
-            {"/metadata/labels/copy": "own"},
+            {"/spec/template/metadata/labels/copy": "pod"},
             id="metadata",
         ),
         pytest.param(
@@ -80,11 +82,11 @@ def test_a_policy_that_writes_the_templates_metadata_reads_it_too(value):
             {HOSTNAME: "x"},
             id="written-for-both",
         ),
-        pytest.param(adding("'/spec/hostname'"), {}, id="fits-only-a-pod"),
-        pytest.param(adding("variables.v"), {}, id="pods-path-in-a-variable"),
+        pytest.param(adding("'/spec/hostname'"), {HOSTNAME: "x"}, id="pods-path"),
+        pytest.param(adding("variables.v"), {HOSTNAME: "x"}, id="pods-path-in-a-variable"),
     ],
 )
-def test_a_json_patch_runs_as_written_unless_it_fits_only_a_pod(patch, expected):
+def test_a_json_patch_lands_in_the_template(patch, expected):
     variable = "'/spec/hostname'" if "variables" in patch else "0"
     assert written(patch, variable=variable) == expected
 
@@ -93,4 +95,11 @@ def test_a_cron_jobs_template_lies_deeper():
     job = manifest("CronJob", "shop/night", {"spec": {"jobTemplate": {"spec": DEPLOYMENT["spec"]}}})
     assert written(hostname("object.spec.subdomain"), controller=job) == {
         f"/spec/jobTemplate{HOSTNAME}": "pod"
+    }
+
+
+def test_a_json_patch_finds_metadata_in_a_template_that_has_none():
+    job = manifest("Job", "shop/once", "spec: {template: {spec: {}}}")
+    assert written(adding("'/metadata/labels'", "{'a': 'b'}"), controller=job) == {
+        "/spec/template/metadata": {"labels": {"a": "b"}}
     }
