@@ -15,7 +15,7 @@ from benchmarks import on_files, on_workers
 from benchmarks.figures import Figure, table
 from benchmarks.rig import OWN_WORKLOAD, Rig
 from benchmarks.timing import BenchmarkError
-from tests.support.binaries import find_binaries
+from scripts.servers.binaries import find_binaries
 
 _ON_FILES = (
     *(on_files.classic, on_files.cel, on_files.unique),

@@ -18,10 +18,10 @@ from benchmarks.figures import Figure, at_least, at_most
 from benchmarks.rig import Rig
 from benchmarks.timing import REPEATS, BenchmarkError
 from benchmarks.workload import Json
-from tests.support.control_plane import ControlPlane
+from scripts.servers.control_plane import ControlPlane
+from scripts.servers.stores import PostgresServer, RedisServer
 from tests.support.installation import Installation
 from tests.support.proxy import FaultProxy
-from tests.support.stores import PostgresServer, RedisServer
 
 _LISTED_PODS = "SELECT objects FROM listings WHERE run_id = %s AND kind = 'Pod' AND objects > 0"
 _ENDED = "SELECT status FROM v_runs WHERE id = %s AND status <> 'running'"

@@ -9,8 +9,8 @@ from backscan.cluster.builtin import SCHEMAS_TABLE, TYPES_TABLE
 from backscan.cluster.live.discovery import DISCOVERY_FORMATS, DISCOVERY_PATHS, catalog_of
 from backscan.cluster.openapi import kinds_of_definition, referenced_name, shape_of_schema
 from backscan.objects import Json
-from tests.support.binaries import find_binaries
-from tests.support.control_plane import ControlPlane
+from scripts.servers.binaries import find_binaries
+from scripts.servers.control_plane import ControlPlane
 
 EVERY_API = ("--runtime-config=api/all=true", "--feature-gates=AllAlpha=true,AllBeta=true")
 MERGE_MARKS = (

@@ -12,13 +12,13 @@ from pathlib import Path
 
 import yaml
 
-from tests.support.binaries import NoBuildsError, find_binaries
-from tests.support.control_plane import ControlPlane
+from scripts.servers.binaries import NoBuildsError, find_binaries
+from scripts.servers.control_plane import ControlPlane
+from scripts.servers.monitoring import Endpoint
+from scripts.servers.paths import EXAMPLES
+from scripts.servers.processes import LOOPBACK
+from scripts.servers.stores import PostgresServer, RedisServer
 from tests.support.installation import Installation
-from tests.support.monitoring import Endpoint
-from tests.support.paths import EXAMPLES
-from tests.support.processes import LOOPBACK
-from tests.support.stores import PostgresServer, RedisServer
 
 PROGRAMS = Path(sys.executable).parent
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

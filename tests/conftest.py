@@ -8,13 +8,13 @@ import platformdirs
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.binaries import OVERRIDE, NoBuildsError, find_binaries
-from tests.support.control_plane import ControlPlane
+from scripts.servers.binaries import OVERRIDE, NoBuildsError, find_binaries
+from scripts.servers.control_plane import ControlPlane
+from scripts.servers.stores import PostgresServer, RedisServer
 from tests.support.installation import Installation, sqlite_url
 from tests.support.proxy import FaultProxy
 from tests.support.services import Echo, serving
 from tests.support.skipping import skip_unless_in_ci
-from tests.support.stores import PostgresServer, RedisServer
 
 AMBIENT_SETTINGS = ("BACKSCAN_", "CELERY_", "KUBERNETES_", "PG")
 

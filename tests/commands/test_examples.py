@@ -3,7 +3,7 @@
 import typer
 
 from backscan_worker.cli import app
-from tests.support.paths import EXAMPLES
+from scripts.servers.paths import EXAMPLES
 
 
 def test_the_examples_have_no_lint(local):

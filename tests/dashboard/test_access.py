@@ -9,10 +9,10 @@ from starlette.testclient import TestClient
 from backscan_worker.dashboard.access import SESSION_COOKIE
 from backscan_worker.dashboard.guesses import CLIENTS, GUESSES, WINDOW_SECONDS, GuessLimit
 from backscan_worker.dashboard.sessions import SESSION_SECONDS
+from scripts.servers.processes import LOOPBACK
+from scripts.servers.stores import RedisServer
 from tests.support.dashboard import start_dashboard, visiting, words
-from tests.support.processes import LOOPBACK
 from tests.support.sample_fleet import TOUR
-from tests.support.stores import RedisServer
 
 TOKEN = "corrèct horse+battery"
 

@@ -7,7 +7,7 @@ import uuid
 import psycopg
 import pytest
 
-from tests.support.paths import REPOSITORY
+from scripts.servers.paths import REPOSITORY
 from tests.support.sample_fleet import ODD_CLUSTER
 
 DASHBOARD = json.loads((REPOSITORY / "deploy/grafana/backscan.json").read_text())

@@ -3,7 +3,7 @@ import re
 import pytest
 import sqlalchemy
 
-from tests.support.paths import REPOSITORY
+from scripts.servers.paths import REPOSITORY
 from tests.support.samples import exception, pod, require_label
 
 PAGE = (REPOSITORY / "docs/database.md").read_text()

@@ -2,10 +2,10 @@
 
 import json
 
+from scripts.servers.control_plane import rule
+from scripts.servers.monitoring import Endpoint
+from scripts.servers.processes import Process
 from tests.support.chart import CHART
-from tests.support.control_plane import rule
-from tests.support.monitoring import Endpoint
-from tests.support.processes import Process
 from tests.support.samples import require_label
 
 

@@ -10,7 +10,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tests.support.paths import REPOSITORY
+from scripts.servers.paths import REPOSITORY
 
 PROJECT = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())
 INSTRUCTIONS = [line.split() for line in (REPOSITORY / "deploy/Dockerfile").read_text().split("\n")]

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import urllib3
 
-from tests.support.paths import REPOSITORY
-from tests.support.processes import PATIENCE_SECONDS, Process, wait_until
+from scripts.servers.paths import REPOSITORY
+from scripts.servers.processes import PATIENCE_SECONDS, Process, wait_until
 
 
 def shell(command, folder):

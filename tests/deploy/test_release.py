@@ -7,9 +7,9 @@ import yaml
 
 from backscan.cluster.builtin import builtin_types
 from backscan.policies.roles import CEL_GROUP, CLASSIC_GROUP, KINDS
-from tests.support.admin import Admin, ApiError
+from scripts.servers.admin import Admin, ApiError
+from scripts.servers.control_plane import ControlPlane
 from tests.support.chart import SERVICE_ACCOUNT, Release
-from tests.support.control_plane import ControlPlane
 from tests.support.installation import Installation
 from tests.support.samples import (
     OWNER,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.control_plane import ControlPlane
+from scripts.servers.control_plane import ControlPlane
 from tests.support.disturbance import PagingProxy
 from tests.support.installation import Installation
 from tests.support.shop import PODS, shop_objects, shop_policies, views

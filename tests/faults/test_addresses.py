@@ -6,7 +6,7 @@ from celery import Celery
 from backscan.errors import BackscanError
 from backscan_models.database import Database
 from backscan_worker.broker import Queue
-from tests.support.processes import free_port
+from scripts.servers.processes import free_port
 from tests.support.samples import require_label
 
 PASSWORD = "zqxjkw"

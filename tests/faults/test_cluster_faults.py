@@ -9,9 +9,9 @@ import pytest
 
 from backscan.cluster.live.calls import TimeLimits
 from backscan.objects import ref_of
-from tests.support.control_plane import rule
+from scripts.servers.control_plane import rule
+from scripts.servers.processes import free_port, wait_until
 from tests.support.disturbance import DISCOVERY, LOOK_UP, MID_LIST, PagingProxy
-from tests.support.processes import free_port, wait_until
 from tests.support.proxy import ALWAYS, answer, drop, stall
 from tests.support.samples import dead_api_service, pod, require_label
 from tests.support.shop import SHOP, views

@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from scripts.servers.processes import wait_until
 from tests.support.disturbance import (
     DISCOVERY,
     LOOK_UP,
@@ -11,7 +12,6 @@ from tests.support.disturbance import (
     age_work,
     kill_children,
 )
-from tests.support.processes import wait_until
 from tests.support.proxy import ALWAYS
 from tests.support.samples import require_label
 from tests.support.shop import views

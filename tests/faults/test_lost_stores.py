@@ -2,9 +2,9 @@
 
 import pytest
 
+from scripts.servers.stores import PostgresServer, RedisServer
 from tests.support.disturbance import LOOK_UP, MID_LIST, age_work
 from tests.support.shop import views
-from tests.support.stores import PostgresServer, RedisServer
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import redis
 import sqlalchemy
 import zstandard
 
-from tests.support.control_plane import rule
+from scripts.servers.control_plane import rule
 from tests.support.proxy import ALWAYS, answer
 from tests.support.samples import (
     cel_policy,

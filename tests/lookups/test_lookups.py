@@ -8,7 +8,7 @@ from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ClusterUnavailableError, EvaluationError
 from backscan.files.yaml_text import parse_yaml
 from backscan.lookups.lookups import Lookups
-from tests.support.control_plane import rule
+from scripts.servers.control_plane import rule
 from tests.support.kinds import CONFIG_MAPS, NODES, SECRETS
 
 CANARY = "Y2FuYXJ5"

@@ -5,8 +5,8 @@ import threading
 import pytest
 import yaml
 
-from tests.support.control_plane import rule
-from tests.support.processes import LOOPBACK, free_port
+from scripts.servers.control_plane import rule
+from scripts.servers.processes import LOOPBACK, free_port
 from tests.support.samples import classic, patch_existing, require_label
 
 PASSWORD = "unmistakable"

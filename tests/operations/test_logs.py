@@ -3,9 +3,9 @@
 import logging
 
 from backscan_worker import logs
-from tests.support.control_plane import rule
-from tests.support.monitoring import events
-from tests.support.processes import wait_until
+from scripts.servers.control_plane import rule
+from scripts.servers.monitoring import events
+from scripts.servers.processes import wait_until
 from tests.support.samples import config_map, patch_existing, pod, require_label
 
 

@@ -13,9 +13,9 @@ from backscan_tasks.deployment import ClusterSettings, Deployment
 from backscan_tasks.runtime import Runtime
 from backscan_worker.broker import Queue
 from backscan_worker.metrics import FleetMetrics
+from scripts.servers.monitoring import Endpoint, metric_values
+from scripts.servers.processes import wait_until
 from tests.support.installation import LONG_AGO
-from tests.support.monitoring import Endpoint, metric_values
-from tests.support.processes import wait_until
 from tests.support.samples import config_map, patch_existing, pod, require_label
 
 LAST_COMPLETE = "cluster_last_complete_scan_timestamp_seconds"

@@ -1,6 +1,6 @@
 """The status controller, on a real API server."""
 
-from tests.support.control_plane import rule
+from scripts.servers.control_plane import rule
 from tests.support.samples import (
     classic,
     config_map,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.control_plane import rule
+from scripts.servers.control_plane import rule
 from tests.support.proxy import ALWAYS, answer
 from tests.support.remediation import TALLY
 from tests.support.samples import OWNER, deployment, namespace_object, patch_existing, pod, resource

@@ -4,10 +4,10 @@ import subprocess
 
 import pytest
 
-from tests.support.control_plane import ControlPlane
+from scripts.servers.control_plane import ControlPlane
+from scripts.servers.processes import wait_until
 from tests.support.controller_manager import ControllerManager
 from tests.support.mutating import classic
-from tests.support.processes import wait_until
 from tests.support.samples import deployment
 
 RULE = "mutate: {patchStrategicMerge: {metadata: {labels: {mesh: joined}}}}"

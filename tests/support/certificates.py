@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from cryptography.x509.oid import NameOID
 
-from tests.support.processes import LOOPBACK
+from scripts.servers.processes import LOOPBACK
 
 
 def private_key_pem(key=None):

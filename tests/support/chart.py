@@ -6,9 +6,9 @@ import subprocess
 
 import yaml
 
+from scripts.servers.paths import REPOSITORY
+from scripts.servers.processes import LOOPBACK, wait_until
 from tests.support.containers import Container
-from tests.support.paths import REPOSITORY
-from tests.support.processes import LOOPBACK, wait_until
 
 CHART = REPOSITORY / "deploy/helm/backscan"
 RELEASE = "audit"

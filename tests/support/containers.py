@@ -5,8 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.support.monitoring import Endpoint
-from tests.support.processes import LOOPBACK, Process
+from scripts.servers.monitoring import Endpoint
+from scripts.servers.processes import LOOPBACK, Process
 
 _ENTRY = (sys.executable, "-B", "-P", Path(__file__).with_name("container_entry.py"))
 

@@ -1,6 +1,6 @@
 """kube-controller-manager, for tests of what Deployments and ReplicaSets make of a change."""
 
-from tests.support.processes import Process, Server
+from scripts.servers.processes import Process, Server
 
 
 class ControllerManager(Server):

@@ -11,7 +11,7 @@ from starlette.testclient import TestClient
 from backscan_models.database import Database
 from backscan_worker.dashboard.site import make_site
 from backscan_worker.settings import load_deployment
-from tests.support.processes import LOOPBACK, free_port
+from scripts.servers.processes import LOOPBACK, free_port
 
 
 @contextmanager

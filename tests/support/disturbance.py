@@ -7,7 +7,7 @@ import threading
 import uuid
 from pathlib import Path
 
-from tests.support.processes import wait_until
+from scripts.servers.processes import wait_until
 from tests.support.proxy import FaultProxy
 
 # Points at which a run can be caught: while it surveys, lists or judges.

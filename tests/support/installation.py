@@ -15,7 +15,7 @@ import sqlalchemy
 import yaml
 
 from backscan_worker import cli
-from tests.support.processes import Process, wait_until
+from scripts.servers.processes import Process, wait_until
 
 COMMAND = (sys.executable, "-m", "backscan_worker")
 LONG_AGO = "2020-01-01 00:00:00.000000"

@@ -17,7 +17,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import urllib3
 
-from tests.support.processes import LOOPBACK
+from scripts.servers.processes import LOOPBACK
 from tests.support.services import serving
 
 ALWAYS = float("inf")

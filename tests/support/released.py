@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from tests.support.paths import REPOSITORY
+from scripts.servers.paths import REPOSITORY
 
 FOLDER = REPOSITORY / "tests/database/released"
 NAMESPACE = "released-shop"

@@ -5,7 +5,7 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support.processes import LOOPBACK
+from scripts.servers.processes import LOOPBACK
 
 
 @contextmanager

@@ -9,12 +9,12 @@ from pathlib import Path
 import psycopg
 import redis
 
-from tests.support.control_plane import rule
-from tests.support.processes import LOOPBACK, wait_until
+from scripts.servers.control_plane import rule
+from scripts.servers.processes import LOOPBACK, wait_until
 
 ABANDON_A_SERVER = """
 import os, sys
-from tests.support.stores import RedisServer
+from scripts.servers.stores import RedisServer
 print(RedisServer(sys.argv[1]).start().port, flush=True)
 os.kill(os.getpid(), 9)
 """

@@ -10,8 +10,8 @@ import pytest
 from backscan.cluster.live import kubeconfig
 from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ClusterUnavailableError, InputError
+from scripts.servers.processes import LOOPBACK
 from tests.support.live import BRISK, CANARY, EXEC_API, plugin, printing, user_of
-from tests.support.processes import LOOPBACK
 from tests.support.proxy import answer
 
 

@@ -12,10 +12,10 @@ from backscan.errors import (
     RefusedError,
     UnknownOutcomeError,
 )
-from tests.support.control_plane import rule
+from scripts.servers.control_plane import rule
+from scripts.servers.processes import LOOPBACK, free_port, wait_until
 from tests.support.kinds import DEPLOYMENTS, PODS, SECRETS
 from tests.support.live import BRISK, CANARY
-from tests.support.processes import LOOPBACK, free_port, wait_until
 from tests.support.proxy import ALWAYS, answer, drop, lose_answer, stall
 from tests.support.samples import pod
 

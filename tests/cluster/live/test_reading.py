@@ -11,9 +11,9 @@ from backscan.cluster.files.cluster import FileCluster
 from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ClusterUnavailableError, ForbiddenError, NotFoundError, RefusedError
 from backscan.objects import ref_of
-from tests.support.control_plane import ControlPlane, rule
+from scripts.servers.control_plane import ControlPlane, rule
+from scripts.servers.processes import wait_until
 from tests.support.kinds import CLUSTER_ROLES, CONFIG_MAPS, DEPLOYMENTS, NAMESPACES, PODS, SECRETS
-from tests.support.processes import wait_until
 from tests.support.proxy import ALWAYS, answer
 from tests.support.samples import config_map, dead_api_service, definition, resource
 

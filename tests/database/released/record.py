@@ -19,14 +19,14 @@ from contextlib import closing
 import yaml
 import zstandard
 
-from tests.support.binaries import find_binaries
-from tests.support.control_plane import ControlPlane
+from scripts.servers.binaries import find_binaries
+from scripts.servers.control_plane import ControlPlane
+from scripts.servers.paths import EXAMPLES, REPOSITORY
+from scripts.servers.stores import PostgresServer, RedisServer
 from tests.support.installation import COMMAND, Installation
-from tests.support.paths import EXAMPLES, REPOSITORY
 from tests.support.proxy import FaultProxy
 from tests.support.released import FOLDER, HOME, KUBECONFIG, NAMESPACE, VIEWS, view_rows
 from tests.support.samples import config_map, patch_existing
-from tests.support.stores import PostgresServer, RedisServer
 
 COMMIT = "653a501"
 KINDS = (("apps/v1", "Deployment"), ("apps/v1", "DaemonSet"), ("batch/v1", "CronJob"))

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from backscan.cluster.live.cluster import LiveCluster
-from tests.support.control_plane import rule
+from scripts.servers.control_plane import rule
 from tests.support.mutating import classic, labels_after, manifest, messages, plan
 from tests.support.samples import parsed
 

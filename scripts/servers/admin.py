@@ -4,7 +4,7 @@ import json
 
 import urllib3
 
-from tests.support.processes import wait_until
+from scripts.servers.processes import wait_until
 
 
 class ApiError(Exception):

@@ -6,7 +6,7 @@ import pwd
 import signal
 import subprocess
 
-from tests.support.processes import LOOPBACK, Process, Server
+from scripts.servers.processes import LOOPBACK, Process, Server
 
 
 class RedisServer(Server):

@@ -5,7 +5,7 @@ import json
 import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.processes import LOOPBACK, free_port, wait_until
+from scripts.servers.processes import LOOPBACK, free_port, wait_until
 
 
 class Endpoint:

@@ -5,9 +5,9 @@ import secrets
 
 import urllib3
 
-from tests.support.admin import Admin, ApiError
+from scripts.servers.admin import Admin, ApiError
+from scripts.servers.processes import LOOPBACK, Process, Server, free_port, wait_until
 from tests.support.certificates import Authority, private_key_pem
-from tests.support.processes import LOOPBACK, Process, Server, free_port, wait_until
 
 RBAC = "rbac.authorization.k8s.io"
 
