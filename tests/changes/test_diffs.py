@@ -11,7 +11,7 @@ def test_a_new_element_ahead_of_an_edited_one_is_added_whole():
         {"op": "add", "path": "/containers/0", "value": sidecar},
         {"op": "add", "path": "/containers/1/tty", "value": True},
     ]
-    # The defect that lining the elements up works around.
+    # The defect that taking named lists apart works around.
     renaming = {"op": "replace", "path": "/containers/0/name", "value": "mesh"}
     assert renaming in jsonpatch.JsonPatch.from_diff(before, after, optimization=False).patch
 

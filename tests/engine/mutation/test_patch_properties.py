@@ -7,7 +7,7 @@ from copy import deepcopy
 import jsonpatch
 from hypothesis import given, strategies as st
 
-from backscan.changes.diffs import patch_between
+from backscan.changes.diffs import patch_between, steps_of
 from backscan.changes.edits import ABSENT, canonical, edits_between
 from backscan.changes.masking import hidden, hidden_alike, hidden_operation
 from backscan.changes.undo import is_applied, same_change, undo_patch, with_stored_values
@@ -144,10 +144,13 @@ def test_a_merge_keeps_all_that_the_patch_does_not_name_or_says_so(resource, pat
 
 
 @given(nested(NAMES, "uv"), nested(NAMES, "uv"))
-def test_a_diff_of_named_lists_applies_and_can_be_masked(before, after):
+def test_a_diff_of_named_lists_applies_in_order_and_can_be_masked(before, after):
     patch = patch_between(before, after)
     assert jsonpatch.apply_patch(before, patch) == after
     assert [hidden_operation(each, after, after) for each in patch] == patch
+    paths = [steps_of(each["path"]) for each in patch]
+    positions = [int(steps[1]) for steps in paths if steps[0] == "named" and len(steps) > 1]
+    assert positions == sorted(positions)
 
 
 @given(objects, objects)
