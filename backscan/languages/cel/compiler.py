@@ -30,6 +30,12 @@ from backscan.text import counted
 # A chain such as `a + b + c` grows the tree without nesting the text.
 TALLEST_TREE = 2 * limits.NESTING_DEPTH
 _NO_AUTHORIZER = "the authorizer is not supported: a scan has no requesting user"
+_UNSUPPORTED = {
+    **dict.fromkeys(
+        ("image.GetMetadata", "image.getMetadata"), "image registries are not consulted"
+    ),
+    **dict.fromkeys(("http.Put", "http.put"), "look-ups never write"),
+}
 _AUTHORIZER_METHODS = frozenset(
     {"path", "group", "serviceAccount", "resource", "subresource", "namespace", "name", "check"}
     | {"fieldSelector", "labelSelector", "allowed", "reason", "errored", "error"}
@@ -138,8 +144,8 @@ class Compiler:
     def _function(self, node: Call) -> Code:
         name, operands, is_method = node.name, node.arguments, node.target is not None
         qualified = f"{dotted_name(node.target)}.{name}"
-        if qualified == "image.GetMetadata":
-            return self.caution(f"{qualified} is not supported: image registries are not consulted")
+        if reason := _UNSUPPORTED.get(qualified):
+            return self.caution(f"{qualified} is not supported: {reason}")
         if qualified in self._environment.names:
             name, is_method = qualified, False
         elif node.target is not None:

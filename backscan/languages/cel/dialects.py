@@ -5,6 +5,7 @@ from functools import cache
 
 from backscan.languages.cel.functions import Library
 from backscan.languages.cel.library import (
+    compression,
     encoders,
     formats,
     formatting,
@@ -26,7 +27,7 @@ from backscan.languages.cel.library import (
 
 _FLUX = (standard, times, strings, formatting, sets, encoders)
 _KUBERNETES = (*_FLUX, lists, regexes, quantities, versions, urls, network, formats)
-_KYVERNO = (*_KUBERNETES, numbers, images, kyverno, lookups)
+_KYVERNO = (*_KUBERNETES, numbers, images, kyverno, compression, lookups)
 
 
 class Dialect(Enum):

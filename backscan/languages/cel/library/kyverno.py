@@ -8,9 +8,11 @@ from typing import Any
 
 from backscan import clock
 from backscan.errors import EvaluationError, InputError
-from backscan.languages.cel.frames import CostLimitError
+from backscan.languages.cel.export import to_json
+from backscan.languages.cel.frames import CostLimitError, weight
 from backscan.languages.cel.functions import Library
 from backscan.languages.cel.values import Duration, Timestamp, kind_of, no_overload
+from backscan.values.json_text import write_json
 from backscan.values.times import Instant
 
 library = Library()
@@ -25,9 +27,11 @@ def _hash(algorithm: str, text: str) -> str:
 
 
 for _algorithm in ("md5", "sha1", "sha256"):
-    library.function(_algorithm, str)(partial(_hash, _algorithm))
+    for _name in (_algorithm, f"hash.{_algorithm}"):
+        library.function(_name, str)(partial(_hash, _algorithm))
 
 
+@library.function("user.parseServiceAccount", str)
 @library.function("parseServiceAccount", str)
 def _service_account(user: str) -> dict[str, str]:
     namespace, colon, name = user.removeprefix(_SERVICE_ACCOUNT).partition(":")
@@ -36,6 +40,7 @@ def _service_account(user: str) -> dict[str, str]:
     return {"Namespace": namespace, "Name": name}
 
 
+@library.function("transform.listObjToMap", list, list, str, str)
 @library.function("listObjToMap", list, list, str, str)
 def _zip_fields(keys: list[Any], values: list[Any], key: str, value: str) -> dict[str, Any]:
     if len(keys) != len(values):
@@ -60,6 +65,21 @@ def _parse_json(text: str) -> Any:
         return json.loads(text, parse_int=_finite, parse_float=_finite, parse_constant=_finite)
     except ValueError as error:
         raise EvaluationError(f"invalid JSON: {error}") from None
+
+
+@library.function("json.marshal", object, cost=weight)
+def _write_json(value: Any) -> str:
+    return _json_text(to_json(value))
+
+
+def _json_text(value: Any) -> str:
+    """As Go writes it. An integer keeps all its digits, which a double would not."""
+    if isinstance(value, dict):
+        pairs = (f"{write_json(key)}:{_json_text(value[key])}" for key in sorted(value))
+        return "{" + ",".join(pairs) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_json_text, value)) + "]"
+    return str(value) if type(value) is int else write_json(value)
 
 
 @library.function("yaml.parse", str, cost=len)
@@ -88,8 +108,14 @@ def _to_cron(moment: Timestamp) -> str:
     return Instant(moment.nanos, moment.offset).to_cron()
 
 
-@library.function("random", cost=lambda: _LONGEST_RANDOM_TEXT)
-@library.function("random", str, cost=lambda pattern: _LONGEST_RANDOM_TEXT + len(pattern))
+def _random_cost(pattern: str = "") -> int:
+    return _LONGEST_RANDOM_TEXT + len(pattern)
+
+
+@library.function("random", cost=_random_cost)
+@library.function("random", str, cost=_random_cost)
+@library.function("random.random", cost=_random_cost)
+@library.function("random.random", str, cost=_random_cost)
 def _random(pattern: str = "[0-9a-z]{8}") -> str:
     from backscan.values.random_text import random_text
 

@@ -182,3 +182,10 @@ def _request(client: _Http, method: str, url: str, body: Any, headers: Any) -> A
         headers=headers,
         ca_bundle=client.ca_bundle,
     )
+
+
+# Kyverno also takes each of these names with a small first letter.
+library.overloads |= {
+    signature._replace(name=signature.name[0].lower() + signature.name[1:]): overloads
+    for signature, overloads in library.overloads.items()
+}
