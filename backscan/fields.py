@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any, TypeVar
 
 from backscan.errors import ExpressionSyntaxError, PolicyError
@@ -58,8 +59,14 @@ class Field:
         """Refuses other keys: a misspelt one would otherwise weaken the policy in silence."""
         for key in self.mapping():
             if key not in known:
-                raise self[key].error("is not a known field", f"use one of {', '.join(known)}")
+                raise self.unknown(key, *known)
         return self
+
+    def unknown(self, key: str, *known: str) -> PolicyError:
+        spellings = {name.lower(): name for name in known}
+        if nearest := get_close_matches(str(key).lower(), spellings, n=1):
+            return self[key].error("is not a known field", f"did you mean {spellings[nearest[0]]}?")
+        return self[key].error("is not a known field", f"use one of {', '.join(known)}")
 
     def compiled(self, compiler: Callable[[str], T]) -> T:
         try:

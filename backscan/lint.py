@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from backscan.apirules import strategy
 from backscan.apirules.networkpolicy.strategy import NetworkPolicyStrategy, is_network_policy
-from backscan.compiler.documents import compile_policy, expiry_of
+from backscan.compiler.documents import compile_policy, expiries_of
 from backscan.compiler.policy_set import PolicySet
 from backscan.errors import InputError, PolicyError
 from backscan.files.documents import Document, documents_of, values_in
@@ -122,20 +122,33 @@ def _document_problems(compiled: PolicySet) -> Iterator[Problem]:
             yield from _warnings(document, _doubts(policy))
     for key in compiled.keys(Role.EXCEPTION):
         document = compiled.documents[key]
-        expiry = None if key in compiled.broken else expiry_of(document.body)
-        if expiry and expiry <= datetime.now(UTC):
-            message = "has passed, so the exception no longer applies; renew or remove it"
-            yield _problem(document, "spec.expiresAt", message, Severity.WARNING)
+        if key not in compiled.broken:
+            yield from _warnings(document, _expiry_doubts(document.body))
+
+
+def _expiry_doubts(exception: Json) -> Iterator[tuple[str, str]]:
+    for time, field in expiries_of(exception):
+        if time is None:
+            yield (
+                field,
+                (
+                    "never ends the exception: it is not a date, nor a duration with a "
+                    "metadata.creationTimestamp to count from; write a date such as 2030-01-31"
+                ),
+            )
+        elif time <= datetime.now(UTC):
+            yield field, "has passed, so the exception no longer applies; renew or remove it"
 
 
 def _doubts(policy: Policy) -> Iterator[tuple[str, str]]:
     yield from policy.validation.cautions
     for mutation in policy.mutations:
         yield from mutation.cautions
-    for rule, reason, is_unsupported in policy.validation.left_out:
-        if is_unsupported:
-            subject = f"the rule {rule!r}" if rule else "this policy"
-            yield "spec.rules" if rule else "kind", f"a scan leaves out {subject}: {reason}"
+    for part in policy.validation.left_out:
+        if part.is_unsupported:
+            subject = f"the rule {part.rule!r}" if part.rule else "this policy"
+            field = "spec.rules" if part.rule else "kind"
+            yield field, f"a scan leaves out {subject}: {part.reason}"
 
 
 def _references_field(companion: DocumentKey) -> str:

@@ -31,6 +31,15 @@ def exception(**spec):
     return document("PolicyException", {"policyRefs": references} | spec, "legacy")
 
 
+def with_ttl(ttl, created=None):
+    metadata = {
+        "name": "a",
+        "labels": {"cleanup.kyverno.io/ttl": ttl},
+        "creationTimestamp": created,
+    }
+    return exception() | {"metadata": metadata}
+
+
 def binding(**spec):
     spec = {"policyName": "owned", "validationActions": ["Deny"]} | spec
     api_version = "admissionregistration.k8s.io/v1"
@@ -42,6 +51,7 @@ def check(**fields):
 
 
 EXPRESSION = "spec.validations[0].expression"
+TTL = "metadata.labels.cleanup.kyverno.io/ttl"
 SCHEDULE = "metadata.annotations.backscan/schedule"
 CASES = {
     "clean": ([policy(), exception(), [check()], network_policy()], []),
@@ -72,6 +82,14 @@ CASES = {
         [policy(), exception(expiresAt="2020-01-01T00:00:00Z")],
         [("warning", "spec.expiresAt")],
     ),
+    "ttl-with-no-creation": ([policy(), with_ttl("30d")], [("warning", TTL)]),
+    "ttl-not-understood": (
+        [policy(), with_ttl("soon", "2020-01-01T00:00:00Z")],
+        [("warning", TTL)],
+    ),
+    "ttl-passed": ([policy(), with_ttl("30d", "2020-01-01T00:00:00Z")], [("warning", TTL)]),
+    "ttl-running": ([policy(), with_ttl("36500d", "2020-01-01T00:00:00Z")], []),
+    "reads-the-user": ([policy("has(request.userInfo.uid)")], [("warning", "spec")]),
     "exception-hides-nothing": (
         [policy("("), exception(expiresAt="soon")],
         [("error", EXPRESSION), ("error", "spec.expiresAt")],

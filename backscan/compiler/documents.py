@@ -3,9 +3,11 @@
 A family is imported when a document needs it, which keeps start-up short.
 """
 
-from contextlib import suppress
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
+from backscan.compiler.known_fields import check_fields
 from backscan.digests import digest_of, engine_digest
 from backscan.fields import Field
 from backscan.objects import Json, dig
@@ -19,6 +21,7 @@ from backscan.policies.roles import (
     key_of,
     references,
 )
+from backscan.policies.ttl import parse_ttl
 from backscan.results import SEVERITIES, PolicyInfo
 from backscan.text import storable
 
@@ -31,6 +34,7 @@ def compile_policy(document: Json, companions: Companions, *, all_rules: bool = 
     from backscan.compiler.mutations import compile_mutations
 
     key = key_of(document)
+    check_fields(document)
     Field(document)["spec"].required().mapping()
     unsupported = KINDS[key.group, key.kind].unsupported
     if unsupported:
@@ -71,6 +75,7 @@ def check_companion(document: Json) -> None:
     """Raises PolicyError for a bad exception, binding or global context entry."""
     key = key_of(document)
     role = key.role
+    check_fields(document)
     Field(document)["spec"].required().mapping()
     if role is Role.GLOBAL_ENTRY:
         return
@@ -86,27 +91,44 @@ def check_companion(document: Json) -> None:
         (bindings.check_binding if role is Role.BINDING else exceptions.check_exception)(document)
 
 
+class Expiry(NamedTuple):
+    # None where a ttl label is not understood, or counts from a creation that is not recorded.
+    time: datetime | None
+    field: str
+
+
 def expiry_of(exception: Json) -> datetime | None:
-    field = Field(exception)["spec"]["expiresAt"]
-    if not field.present:
-        return _deletion_time(exception)
+    return min((each.time for each in expiries_of(exception) if each.time), default=None)
+
+
+def expiries_of(exception: Json) -> Iterator[Expiry]:
+    """Each end that the exception is given. Raises PolicyError."""
+    metadata = Field(exception)["metadata"]
+    if (stated := Field(exception)["spec"]["expiresAt"]).present:
+        yield Expiry(_time(stated), stated.path)
+    if (label := metadata["labels"][TTL_LABEL]).present:
+        ttl, created = parse_ttl(str(label.value)), metadata["creationTimestamp"]
+        if isinstance(ttl, timedelta):
+            ttl = _later(_time(created), ttl) if created.present else None
+        yield Expiry(ttl, label.path)
+
+
+def _later(start: datetime, span: timedelta) -> datetime:
+    try:
+        return start + span
+    except OverflowError:
+        return datetime.max.replace(tzinfo=UTC)
+
+
+def _time(field: Field) -> datetime:
     remedy = "write it like 2030-01-31T00:00:00Z"
     try:
-        expiry = datetime.fromisoformat(field.text())
+        time = datetime.fromisoformat(field.text())
     except ValueError:
         raise field.error("is not a time", remedy) from None
-    if expiry.tzinfo is None:
+    if time.tzinfo is None:
         raise field.error("has no time zone", remedy)
-    return expiry
-
-
-def _deletion_time(exception: Json) -> datetime | None:
-    """None also for a duration, which counts from a creation that a file does not record."""
-    label = str(dig(exception, "metadata", "labels", TTL_LABEL))
-    for form in ("%Y-%m-%dT%H%M%SZ", "%Y-%m-%d"):
-        with suppress(ValueError):
-            return datetime.strptime(label, form).replace(tzinfo=UTC)
-    return None
+    return time
 
 
 def _compile_validation(

@@ -1,6 +1,7 @@
 """Extends a CEL policy about pods to the controllers that make pods."""
 
 import re
+from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ from backscan.engine.cel.rewriting import OWN_METADATA, moved_expressions
 from backscan.engine.pod_templates import TEMPLATE_PATHS
 from backscan.fields import Field
 from backscan.objects import Json, dig
-from backscan.policies.compiled import Subject
+from backscan.policies.compiled import Caution, Subject
 
 
 class Target(NamedTuple):
@@ -64,6 +65,18 @@ def generate(spec: Field) -> list[Generated]:
             rewritten = moved_expressions(spec.mapping(), path)
             generated.append(Generated(name, path, targets, rewritten | constraints))
     return generated
+
+
+def cautions_of(spec: Field) -> Iterator[Caution]:
+    """Controllers that were asked for, and will not be checked."""
+    controllers = spec["autogen"]["podControllers"]["controllers"]
+    known = [target.resource for _, family in _FAMILIES.values() for target in family]
+    for each in controllers.elements():
+        if each.text() not in known:
+            yield Caution(each.path, f"is ignored; use one of {', '.join(known)}")
+    if controllers.elements() and not _is_about_all_pods(spec["matchConstraints"]):
+        remedy = "match v1 pods alone, with no resourceNames, exclusions or objectSelector"
+        yield Caution(controllers.path, f"is ignored; {remedy}")
 
 
 def as_pod(controller: Subject, template_path: tuple[str, ...]) -> Subject:

@@ -16,10 +16,11 @@ class Binding:
 
     def __init__(self, document: Json, param_kind: Field) -> None:
         spec = Field(document)["spec"]
-        spec.only("policyName", "paramRef", "matchResources", "validationActions")
         self.name = Field(document)["metadata"]["name"].text()
         self.constraints = Constraints(spec["matchResources"])
-        ref = ParamRef(spec["paramRef"]) if spec["paramRef"].present else None
+        ref = (
+            ParamRef(spec["paramRef"], default_action="Deny") if spec["paramRef"].present else None
+        )
         self._params = Params(param_kind, ref) if ref and param_kind.present else None
 
     def params(self, subject: Subject) -> Sequence[Json | None]:

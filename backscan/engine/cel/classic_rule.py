@@ -2,11 +2,12 @@
 
 from backscan.engine.cel.conditions import Conditions
 from backscan.engine.cel.environment import Environment, UndecidedError
-from backscan.engine.cel.native_checks import NativeChecks
+from backscan.engine.cel.native_checks import NativeChecks, gravest
 from backscan.engine.cel.params import ParamRef, Params
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.languages.cel.dialects import Dialect
+from backscan.objects import Json
 from backscan.policies.compiled import Subject
 from backscan.results import Outcome, Verdict
 
@@ -20,9 +21,7 @@ class CelRule:
 
     def __init__(self, rule: Field, *, policy_namespace: str = "") -> None:
         self._name = rule["name"].text()
-        cel = rule["validate"]["cel"].only(
-            "expressions", "variables", "auditAnnotations", "paramKind", "paramRef", "generate"
-        )
+        cel = rule["validate"]["cel"]
         self._passed = Verdict(self._name, Outcome.PASS, f"Validation rule '{self._name}' passed.")
         self._checks = NativeChecks(
             cel,
@@ -47,16 +46,15 @@ class CelRule:
             found = self._params.find(subject) if self._params else (None,)
         except EvaluationError as error:
             return Verdict(self._name, Outcome.ERROR, f"error in parameterized resource: {error}")
+        return gravest([self._with_params(subject, each) for each in found] or [self._passed])
+
+    def _with_params(self, subject: Subject, params: Json | None) -> Verdict:
         try:
-            for params in found:
-                verdict = self._checks.verdict(subject, params)
-                if verdict is not self._passed:
-                    return verdict
+            return self._checks.verdict(subject, params)
         except UndecidedError as error:
             return Verdict(self._name, Outcome.ERROR, str(error))
         except EvaluationError as error:
             return Verdict(self._name, Outcome.FAIL, str(error))
-        return self._passed
 
 
 class WebhookConditions:

@@ -19,14 +19,20 @@ class Conditions:
         return bool(self.tests)
 
     def hold(self, scope: Scope, *, ignore_failures: bool = False) -> bool:
-        """A false condition beats a broken one, which otherwise raises its EvaluationError."""
-        failure = None
+        """A false condition beats a broken one, which otherwise raises its EvaluationError.
+
+        `ignore_failures` covers what the object does to an expression, such as lacking a field.
+        It never covers what could not be asked at all.
+        """
+        failure, is_broken = None, False
         for test in self.tests:
             try:
                 if not test.holds(scope):
                     return False
             except EvaluationError as error:
-                failure = failure or error
-        if failure and not ignore_failures:
+                is_broken = True
+                if not ignore_failures or test.is_undecided(error):
+                    failure = failure or error
+        if failure:
             raise failure
-        return failure is None
+        return not is_broken

@@ -21,7 +21,6 @@ class ResourceRule:
     """One entry of `resourceRules` or `excludeResourceRules`."""
 
     def __init__(self, field: Field, operation: str | None) -> None:
-        field.only("apiGroups", "apiVersions", "operations", "resourceNames", "resources", "scope")
         self.groups = field["apiGroups"].texts()
         self.versions = field["apiVersions"].texts()
         self.names = frozenset(field["resourceNames"].texts())
@@ -52,13 +51,6 @@ class Constraints:
     def __init__(
         self, field: Field, *, policy_namespace: str = "", operation: str | None = "CREATE"
     ) -> None:
-        field.only(
-            "resourceRules",
-            "excludeResourceRules",
-            "namespaceSelector",
-            "objectSelector",
-            "matchPolicy",
-        )
         self._policy_namespace = policy_namespace
         self._rules = [ResourceRule(each, operation) for each in field["resourceRules"].elements()]
         self._exclusions = [

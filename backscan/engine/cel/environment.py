@@ -3,7 +3,7 @@
 from typing import Any
 
 from backscan.engine.cel.shared_variables import shared_if_possible
-from backscan.errors import EvaluationError
+from backscan.errors import EvaluationError, UnsupportedError
 from backscan.fields import Field
 from backscan.languages.cel.dialects import Dialect
 from backscan.languages.cel.library.lookups import lookup_bindings
@@ -38,9 +38,14 @@ class Expression:
         except EvaluationError as error:
             if not self._quoted:
                 raise
-            undecided = self.program.cautions or isinstance(error, UndecidedError | TooCostlyError)
+            undecided = self.is_undecided(error)
             problem = f"expression '{self.program.text}' resulted in error: {error}"
             raise (UndecidedError if undecided else EvaluationError)(problem) from None
+
+    def is_undecided(self, error: EvaluationError) -> bool:
+        """Whether the fault is the policy's, the cluster's or backscan's, and not the object's."""
+        undecided = UndecidedError, UnsupportedError, TooCostlyError
+        return bool(self.program.cautions) or isinstance(error, undecided)
 
 
 class Scope(dict[str, Any]):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from backscan.engine.cel.conditions import Conditions
 from backscan.engine.cel.environment import Environment
+from backscan.engine.cel.left_out import mode_of
 from backscan.fields import Field
 from backscan.languages.cel.dialects import Dialect
 from backscan.objects import Json
@@ -23,17 +24,7 @@ _ONE_NAMESPACE = re.compile(
 
 class _PolicyException:
     def __init__(self, document: Json, environment: Environment) -> None:
-        spec = Field(document)["spec"].only(
-            "policyRefs",
-            "matchConditions",
-            "images",
-            "allowedValues",
-            "reportResult",
-            "expiresAt",
-            "evaluationMode",
-            "properties",
-            "background",
-        )
+        spec = Field(document)["spec"]
         for ref in spec["policyRefs"].given().elements():
             ref["name"].required()
             ref["kind"].required()
@@ -47,7 +38,7 @@ class _PolicyException:
         self.properties = {
             name: spec["properties"][name].text() for name in spec["properties"].mapping()
         }
-        self.is_for_objects = spec["evaluationMode"].text("Kubernetes") in ("", "Kubernetes")
+        self.is_for_objects = mode_of(spec["evaluationMode"]) == "Kubernetes"
         label = str(Field(document)["metadata"]["labels"][_PRIORITY_LABEL].value)
         self.priority = int(label) if re.fullmatch(r"[0-9]{1,18}", label) else 0
 
@@ -86,21 +77,24 @@ class Exceptions:
 
     def waiver(self, subject: Subject) -> Waiver:
         """Raises EvaluationError if an exception's conditions cannot be decided."""
-        return _granted(self._hits(subject))
+        return _granted(self._hits(subject, ignore_failures=self._ignore_failures))
 
     def waiver_of_write(self, subject: Subject, *, reads_allowances: bool) -> Waiver:
-        """A whole exemption wins, and so does any exception that the policy would not notice."""
-        hits = self._hits(subject)
-        if hits and not (reads_allowances and all(hit.images or hit.values for hit in hits)):
+        """An exception that the policy would not notice exempts whole.
+
+        One that cannot be decided raises whatever `failurePolicy` says: it may forbid the write.
+        """
+        hits = self._hits(subject, ignore_failures=False)
+        if hits and not reads_allowances:
             return Waiver(verdict=_exempted(hits))
         return _granted(hits)
 
-    def _hits(self, subject: Subject) -> list[_PolicyException]:
+    def _hits(self, subject: Subject, *, ignore_failures: bool) -> list[_PolicyException]:
         scope = self._environment.scope(subject)
         return [
             each
             for each in self._candidates(subject.ref.namespace)
-            if each.conditions.hold(scope, ignore_failures=self._ignore_failures)
+            if each.conditions.hold(scope, ignore_failures=ignore_failures)
         ]
 
     def _possible_in(self, namespace: str) -> list[_PolicyException]:
@@ -108,18 +102,19 @@ class Exceptions:
 
 
 def noting_whether_it_would_fail(exempted: Verdict, otherwise: Verdict) -> Verdict:
-    would_fail = "true" if otherwise.outcome is Outcome.FAIL else "false"
+    """An exception that hides an error is still needed, so that counts as failing."""
+    would_fail = "true" if otherwise.outcome in (Outcome.FAIL, Outcome.ERROR) else "false"
     return exempted._replace(properties=(*exempted.properties, (WOULD_FAIL_PROPERTY, would_fail)))
 
 
 def _granted(hits: list[_PolicyException]) -> Waiver:
     if not hits:
         return _NO_WAIVER
+    if whole := [hit for hit in hits if not hit.images and not hit.values]:
+        return Waiver(verdict=_exempted(whole))
     images = [image for hit in hits for image in hit.images]
     values = [value for hit in hits for value in hit.values]
-    if images or values:
-        return Waiver(allowances={"allowedImages": images, "allowedValues": values})
-    return Waiver(verdict=_exempted(hits))
+    return Waiver(allowances={"allowedImages": images, "allowedValues": values})
 
 
 def _exempted(hits: list[_PolicyException]) -> Verdict:

@@ -26,7 +26,8 @@ class _Check(NamedTuple):
 class KyvernoChecks:
     """Conditions, then validations in order: the first that is not true decides."""
 
-    def __init__(self, spec: Field, policy_namespace: str) -> None:
+    def __init__(self, spec: Field, policy_namespace: str, *, as_admission: bool) -> None:
+        self._as_admission = as_admission
         self._environment = environment = Environment(
             Dialect.KYVERNO, spec["variables"], policy_namespace=policy_namespace
         )
@@ -46,6 +47,9 @@ class KyvernoChecks:
         scope = self._environment.scope(subject)
         if allowances:
             scope["exceptions"] = allowances
+        if self._as_admission:
+            # Kyverno binds null on admission, and an empty map in the background.
+            scope["oldObject"] = None
         conditions = self._conditions
         try:
             if conditions and not conditions.hold(scope, ignore_failures=self._ignore_failures):

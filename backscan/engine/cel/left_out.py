@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from backscan.fields import Field
+from backscan.policies.compiled import Caution
 
 NOTHING_CREATED = "it selects no objects, only subresources or operations other than CREATE"
 _USER = re.compile(r"\buserInfo\b|(?<![\w.'\"])authorizer\b")
@@ -13,7 +14,7 @@ _USER = re.compile(r"\buserInfo\b|(?<![\w.'\"])authorizer\b")
 def why_not_for_scans(spec: Field, *, all_rules: bool) -> str:
     """What a Kyverno policy's own `evaluation` and `matchConstraints` say; empty if it runs."""
     evaluation = spec["evaluation"]
-    if (mode := evaluation["mode"].text()) not in ("", "Kubernetes"):
+    if (mode := mode_of(evaluation["mode"])) != "Kubernetes":
         return f"its evaluation mode is {mode}, which is not for Kubernetes objects"
     if not spec["matchConstraints"].present:
         return "it has no matchConstraints, so it matches nothing"
@@ -24,6 +25,18 @@ def why_not_for_scans(spec: Field, *, all_rules: bool) -> str:
     if user := user_variable(spec):
         return f"background scanning is off, and it needs the requesting user: it reads {user}"
     return "" if all_rules else "background scanning is off"
+
+
+def mode_of(field: Field) -> str:
+    """A misspelt mode is refused, or it would switch its document off."""
+    return field.choice("Kubernetes", "JSON", "Envoy", "HTTP", default="Kubernetes")
+
+
+def user_cautions(spec: Field) -> tuple[Caution, ...]:
+    """For a policy that asks to be scanned although it reads the user."""
+    if user_variable(spec) != "request.userInfo":
+        return ()
+    return (Caution(spec.path, "reads request.userInfo, which is empty in a scan"),)
 
 
 def user_variable(spec: Field) -> str:

@@ -15,6 +15,7 @@ from backscan.results import Outcome, Verdict
 
 # Kubernetes falls back to the fixed message where a computed one is longer.
 _MESSAGE_BYTES = 5 * 1024
+_GRAVITY = {Outcome.SKIP: 0, Outcome.PASS: 1, Outcome.ERROR: 2, Outcome.FAIL: 3}
 
 
 class _Check(NamedTuple):
@@ -75,6 +76,11 @@ class NativeChecks:
             self._environment.compile(wording) if wording.text() else None,
             Verdict(self._passed.rule, Outcome.FAIL, message),
         )
+
+
+def gravest(verdicts: Sequence[Verdict]) -> Verdict:
+    """An object has one result, so no binding or parameter may hide a graver one."""
+    return max(verdicts, key=lambda verdict: _GRAVITY[verdict.outcome])
 
 
 def sole_message(failures: Sequence[Verdict]) -> str:

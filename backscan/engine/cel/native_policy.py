@@ -7,8 +7,8 @@ from backscan.engine.cel.bindings import Binding, compile_bindings
 from backscan.engine.cel.conditions import ignores_failures
 from backscan.engine.cel.constraints import Constraints
 from backscan.engine.cel.exceptions import Exceptions, noting_whether_it_would_fail
-from backscan.engine.cel.left_out import NOTHING_CREATED
-from backscan.engine.cel.native_checks import NativeChecks
+from backscan.engine.cel.left_out import NOTHING_CREATED, user_cautions
+from backscan.engine.cel.native_checks import NativeChecks, gravest
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.objects import Json
@@ -17,19 +17,10 @@ from backscan.results import Outcome, Verdict
 
 _PASSED = Verdict("", Outcome.PASS, "")
 _SKIPPED = Verdict("", Outcome.SKIP, "match conditions aren't met")
-_GRAVITY = {Outcome.SKIP: 0, Outcome.PASS: 1, Outcome.ERROR: 2, Outcome.FAIL: 3}
 
 
 def compile_native_policy(document: Json, companions: Companions) -> Validation:
-    spec = Field(document)["spec"].only(
-        "matchConstraints",
-        "matchConditions",
-        "paramKind",
-        "variables",
-        "validations",
-        "auditAnnotations",
-        "failurePolicy",
-    )
+    spec = Field(document)["spec"]
     constraints = Constraints(spec["matchConstraints"])
     checks = NativeChecks(
         spec,
@@ -41,7 +32,7 @@ def compile_native_policy(document: Json, companions: Companions) -> Validation:
     )
     bindings = compile_bindings(spec, companions.bindings)
     exceptions = Exceptions(companions.scan_exceptions)
-    cautions = list(checks.cautions)
+    cautions = [*checks.cautions, *user_cautions(spec)]
     reason = _why_left_out(constraints, bindings)
     if spec["paramKind"].present and not companions.bindings:
         cautions.append(Caution("spec.paramKind", "needs a binding; a scan leaves the policy out"))
@@ -94,7 +85,7 @@ def _judge(
             exempted = exceptions.waiver(subject).verdict if exceptions else None
         except EvaluationError as error:
             return (Verdict("", Outcome.ERROR, str(error)),)
-        verdict = _gravest(verdicts)
+        verdict = gravest(verdicts)
         return (noting_whether_it_would_fail(exempted, verdict) if exempted else verdict,)
 
     return judge
@@ -102,12 +93,15 @@ def _judge(
 
 def _under(binding: Binding, checks: NativeChecks, subject: Subject) -> Verdict:
     try:
-        verdict = _gravest([checks.verdict(subject, each) for each in binding.params(subject)])
+        verdicts = [_with_params(checks, subject, each) for each in binding.params(subject)]
     except EvaluationError as error:
-        verdict = Verdict("", Outcome.ERROR, str(error))
+        verdicts = [Verdict("", Outcome.ERROR, str(error))]
+    verdict = gravest(verdicts or [_PASSED])
     return verdict._replace(properties=(("binding", binding.name),)) if binding.name else verdict
 
 
-def _gravest(verdicts: list[Verdict]) -> Verdict:
-    """An object has one result, and a binding that passes it must not hide one that does not."""
-    return max(verdicts, key=lambda verdict: _GRAVITY[verdict.outcome], default=_PASSED)
+def _with_params(checks: NativeChecks, subject: Subject, params: Json | None) -> Verdict:
+    try:
+        return checks.verdict(subject, params)
+    except EvaluationError as error:
+        return Verdict("", Outcome.ERROR, str(error))

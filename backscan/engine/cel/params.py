@@ -11,12 +11,12 @@ from backscan.values.selectors import compile_selector
 class ParamRef:
     """Which objects of the parameter kind are meant."""
 
-    def __init__(self, field: Field) -> None:
-        field.only("name", "namespace", "selector", "parameterNotFoundAction")
+    def __init__(self, field: Field, *, default_action: str = "Allow") -> None:
         self.name = field["name"].text()
         self.namespace = field["namespace"].text()
         self.selector = compile_selector(field["selector"])
-        self.required = field["parameterNotFoundAction"].choice("Allow", "Deny") == "Deny"
+        action = field["parameterNotFoundAction"].choice("Allow", "Deny", default=default_action)
+        self.required = action == "Deny"
         if bool(self.name) == field["selector"].present:
             raise field.error("needs either a name or a selector", "give exactly one of them")
 
@@ -47,9 +47,9 @@ class Params:
         ref, lookups = self._ref, subject.lookups
         served = lookups.catalog().for_kind(self._api_version, self._kind)
         if served is None:
-            if lookups.catalog().is_live:
-                raise EvaluationError(f"the cluster has no {self._kind} in {self._api_version}")
-            return self._none_found(self._kind)
+            problem = f"the cluster has no {self._kind} in {self._api_version}"
+            remedy = "; give its CustomResourceDefinition with the files"
+            raise EvaluationError(problem if lookups.catalog().is_live else problem + remedy)
         namespace = self._namespace(served, subject)
         if ref.name:
             named = lookups.get(

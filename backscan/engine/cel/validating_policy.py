@@ -9,37 +9,27 @@ from backscan.engine.cel.conditions import ignores_failures
 from backscan.engine.cel.constraints import Constraints, Filter
 from backscan.engine.cel.exceptions import Exceptions, noting_whether_it_would_fail
 from backscan.engine.cel.kyverno_checks import KyvernoChecks, errored
-from backscan.engine.cel.left_out import NOTHING_CREATED, why_not_for_scans
+from backscan.engine.cel.left_out import NOTHING_CREATED, user_cautions, why_not_for_scans
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.objects import Json
 from backscan.policies.compiled import Caution, Companions, Judge, LeftOut, Subject, Validation
 from backscan.results import Verdict
 
-_SPEC_FIELDS = (
-    "matchConstraints",
-    "matchConditions",
-    "variables",
-    "validations",
-    "auditAnnotations",
-    "validationActions",
-    "failurePolicy",
-    "evaluation",
-    "autogen",
-    "webhookConfiguration",
-)
-
 
 def compile_validating_policy(
     document: Json, companions: Companions, *, all_rules: bool = False
 ) -> Validation:
     root = Field(document)
-    spec = root["spec"].only(*_SPEC_FIELDS)
+    spec = root["spec"]
     policy_namespace = root["metadata"]["namespace"].text()
     constraints = Constraints(spec["matchConstraints"], policy_namespace=policy_namespace)
-    checks = KyvernoChecks(spec, policy_namespace)
+    is_background = spec["evaluation"]["background"]["enabled"].flag(True)
+    checks = KyvernoChecks(spec, policy_namespace, as_admission=not is_background)
     generated = autogen.generate(spec)
-    cautions = tuple(checks.cautions)
+    cautions = (*checks.cautions, *autogen.cautions_of(spec))
+    if is_background:
+        cautions += user_cautions(spec)
     if not spec["validations"].elements():
         cautions += (Caution("spec.validations", "is empty, so every object passes"),)
     reason = why_not_for_scans(spec, all_rules=all_rules)

@@ -172,3 +172,16 @@ def test_a_pod_and_a_controller_with_its_template_get_one_verdict(text, template
     expected = answer(policy, objects=[alone])
     assert answer(policy, objects=[controller]) == expected
     assert answer(reworded, objects=[controller]) == expected
+
+
+@pytest.mark.parametrize(
+    ("controller", "resources", "field"),
+    [("Deployment", ["pods"], "controllers[0]"), ("jobs", ["pods", "services"], "controllers")],
+)
+def test_controllers_that_will_not_be_checked_draw_a_caution(controller, resources, field):
+    policy = validating_policy(
+        autogen={"podControllers": {"controllers": [controller]}},
+        matchConstraints={"resourceRules": [resource_rule(*resources)]},
+    )
+    (caution,) = validation_of(policy).cautions
+    assert caution.field == f"spec.autogen.podControllers.{field}"

@@ -75,3 +75,13 @@ def test_params(ref, outcome):
         config_map("shut", data={"door": "shut"}),
     ]
     assert answer(document, objects=objects)[0] == outcome
+
+
+def test_a_parameter_that_skips_does_not_hide_one_that_fails():
+    document = policy(
+        "false",
+        preconditions=["params.metadata.name == 'b'"],
+        paramKind=CONFIG_MAPS,
+        paramRef={"selector": {}},
+    )
+    assert answer(document, objects=[pod(), config_map("a"), config_map("b")])[0] == "fail"

@@ -1,6 +1,13 @@
+from datetime import datetime
+
 import pytest
 
-from backscan.errors import PolicyError
+from backscan.cluster.catalog import ResourceType
+from backscan.compiler.documents import TTL_LABEL
+from backscan.engine.cel.exceptions import Exceptions
+from backscan.errors import EvaluationError, PolicyError
+from backscan.objects import ref_of
+from backscan.policies.compiled import Subject
 from tests.support.cel_policies import (
     answer,
     cel_exception,
@@ -51,6 +58,44 @@ def test_allowances_add_up_and_the_policy_still_runs(field, name):
     exceptions.append(cel_exception("c", "false", **{field: ["c"]}))
     expected = {"a": "pass", "b": "pass", "c": "fail"}
     assert outcomes([policy, *exceptions], map(pod, "abc")) == expected
+
+
+@pytest.mark.parametrize("names", ["ab", "ba"])
+def test_a_whole_waiver_beats_a_partial_one(names):
+    whole, partial = cel_exception(names[0]), cel_exception(names[1], images=["cart:1"])
+    message = f"rule is skipped due to policy exception: ops/{names[0]}"
+    assert answer(validating_policy(), whole, partial) == ("skip", message)
+
+
+def test_an_exception_that_hides_an_error_is_still_needed():
+    (result,) = scan([validating_policy("object.missing == 1"), cel_exception("all")], pod())
+    assert result["properties"]["wouldFail"] == "true"
+
+
+def test_a_broken_condition_never_clears_a_write():
+    exceptions = Exceptions([cel_exception("broken", "object.missing == 1")], ignore_failures=True)
+    subject = Subject(pod(), ref_of(pod()), ResourceType("", "v1", "Pod", "pods", True), None)
+    with pytest.raises(EvaluationError, match="no such key: missing"):
+        exceptions.waiver_of_write(subject, reads_allowances=False)
+
+
+@pytest.mark.parametrize(
+    ("ttl", "expires_at", "end"),
+    [
+        ("30d", None, "2024-01-31T00:00:00"),
+        ("1w1.5d90m", None, "2024-01-09T13:30:00"),
+        ("2024-03-01T120000Z", None, "2024-03-01T12:00:00"),
+        ("2d", "2030-01-01T00:00:00Z", "2024-01-03T00:00:00"),
+        ("9999999d", "2030-01-01T00:00:00Z", "2030-01-01T00:00:00"),
+        ("2months", "2030-01-01T00:00:00Z", "2030-01-01T00:00:00"),
+    ],
+)
+def test_an_exception_ends_at_its_ttl_or_its_expiry_whichever_is_first(ttl, expires_at, end):
+    exception = cel_exception("brief", labels={TTL_LABEL: ttl}, expiresAt=expires_at)
+    created = "2024-01-01T00:00:00Z"
+    exception["metadata"]["creationTimestamp"] = created
+    policies = compiled(validating_policy(), exception, now=datetime.fromisoformat(created))
+    assert policies.next_expiry == datetime.fromisoformat(end + "Z")
 
 
 @pytest.mark.parametrize(("failure_policy", "outcome"), [("Fail", "error"), ("Ignore", "fail")])

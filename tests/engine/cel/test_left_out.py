@@ -2,11 +2,12 @@ from datetime import UTC, datetime
 
 import pytest
 
+from backscan import api
 from backscan.compiler.policy_set import PolicySet
 from backscan.files.documents import Document
 from tests.support import classic_policies
 from tests.support.cel_policies import binding, cel_exception, native_policy, validating_policy
-from tests.support.samples import resource_rule
+from tests.support.samples import pod, resource_rule
 
 OFF = {"background": {"enabled": False}}
 UPDATES = {"resourceRules": [resource_rule("pods", operations=["UPDATE", "DELETE"])]}
@@ -73,3 +74,9 @@ def test_all_rules_reaches_classic_policies():
     document["spec"]["background"] = False
     assert policy_of(document, all_rules=False).validation.kinds == ()
     assert policy_of(document, all_rules=True).validation.kinds[0].text == "Pod"
+
+
+def test_an_admission_only_policy_sees_no_old_object_as_on_admission():
+    document = validating_policy("oldObject == null", evaluation=OFF)
+    policies = api.Policies(PolicySet.compile([Document(document)], all_rules=True))
+    assert [each["result"] for each in api.scan(policies, [pod()])] == ["pass"]

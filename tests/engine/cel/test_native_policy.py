@@ -78,10 +78,23 @@ def test_a_binding_narrows_its_policy():
             ("error", 'configmaps "gone" not found'),
             id="deny",
         ),
+        pytest.param({"name": "gone"}, ("error", 'configmaps "gone" not found'), id="by-default"),
     ],
 )
 def test_params(ref, expected):
     assert answer(ALLOWED_NAME, binding("b", paramRef=ref), objects=OBJECTS) == expected
+
+
+def test_a_parameter_kind_that_is_unknown_is_not_an_absent_parameter():
+    policy = native_policy(paramKind={"apiVersion": "v1", "kind": "ConfigMpa"})
+    ref = {"name": "lax", "parameterNotFoundAction": "Allow"}
+    assert answer(policy, binding("b", paramRef=ref), objects=OBJECTS)[0] == "error"
+
+
+def test_a_parameter_that_errs_does_not_hide_one_that_fails():
+    objects = [pod(), config_map("a", data={"other": ""}), config_map("b", data={"allowed": "x"})]
+    found = answer(ALLOWED_NAME, binding("b", paramRef={"selector": {}}), objects=objects)
+    assert found == ("fail", "against b")
 
 
 @pytest.mark.parametrize("names", [("lax", "strict"), ("strict", "lax")])

@@ -64,6 +64,8 @@ def test_what_is_not_a_bool_never_passes(expression):
         pytest.param([BROKEN, "false"], "Fail", "skip", id="false-beats-broken"),
         pytest.param([BROKEN, "true"], "Fail", "error", id="broken"),
         pytest.param([BROKEN, "true"], "Ignore", "skip", id="broken-but-ignored"),
+        pytest.param([BROKEN, "objekt.a"], "Ignore", "error", id="unknown-name-is-not-ignored"),
+        pytest.param(["http.get('https://a.example').ok"], "Ignore", "error", id="forbidden-call"),
     ],
 )
 def test_match_conditions(expressions, failure_policy, outcome):
@@ -104,6 +106,8 @@ def test_a_variable_that_policies_share_belongs_to_one_object_and_one_expression
         "namespaceObject.metadata.labels.stage == 'prod'",
         "exceptions.allowedImages == [] && exceptions.allowedValues == []",
         "resource.Get('v1', 'configmaps', 'shop', 'caps').data.most == '3'",
+        "resource.get('v1', 'configmaps', 'shop', 'caps').data.most == '3'",
+        "size(resource.list(resource.toGVR('v1', 'ConfigMap'), 'shop').items) == 1",
     ],
 )
 def test_what_a_scan_binds(expression):
@@ -172,6 +176,7 @@ def test_a_scan_says_what_it_leaves_out(policy, reason):
         ({"validations": "true"}, "spec.validations"),
         ({"validation": []}, "spec.validation"),
         ({"variables": [{"expression": "1"}]}, "spec.variables[0].name"),
+        ({"evaluation": {"mode": "kubernetes"}}, "spec.evaluation.mode"),
         ({"failurePolicy": "ignore"}, "spec.failurePolicy"),
         ({"matchConditions": cel_conditions("(")}, "spec.matchConditions[0].expression"),
         (
