@@ -1,9 +1,8 @@
 """Extends a CEL policy about pods to the controllers that make pods."""
 
-import re
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from backscan.engine.cel.rewriting import OWN_METADATA, moved_expressions
 from backscan.engine.pod_templates import TEMPLATE_PATHS
@@ -104,14 +103,6 @@ def status_of(generated: list[Generated]) -> Json:
         for each in generated
     }
     return {"configs": configs} if configs else {}
-
-
-def rewritten_texts(value: Any, places: re.Pattern[str], replacement: str) -> Any:
-    if isinstance(value, dict):
-        return {key: rewritten_texts(each, places, replacement) for key, each in value.items()}
-    if isinstance(value, list):
-        return [rewritten_texts(each, places, replacement) for each in value]
-    return places.sub(replacement, value) if isinstance(value, str) else value
 
 
 def _is_about_all_pods(constraints: Field) -> bool:
