@@ -27,12 +27,6 @@ from backscan.policies.compiled import (
 from backscan.policies.roles import key_of
 from backscan.results import Outcome, Verdict
 
-_SPEC_FIELDS = (
-    *("rules", "applyRules", "background", "admission", "emitWarning", "failurePolicy"),
-    *("validationFailureAction", "validationFailureActionOverrides", "schemaValidation"),
-    *("generateExisting", "generateExistingOnPolicyUpdate", "mutateExistingOnPolicyUpdate"),
-    *("useServerSideApply", "webhookConfiguration", "webhookTimeoutSeconds"),
-)
 _RULE_FIELDS = (
     *("name", "match", "exclude", "context", "preconditions", "celPreconditions"),
     *(*ACTIONS, "imageExtractors", "reportProperties", "skipBackgroundRequests"),
@@ -56,8 +50,6 @@ def compile_validation(
     exceptions = [compile_exception(each) for each in companions.scan_exceptions]
     stops_early = spec["applyRules"].choice("All", "One") == "One"
     gate, cautions = _webhook_gate(spec)
-    unknown = [name for name in spec.mapping() if name not in _SPEC_FIELDS]
-    cautions += [Caution(spec[name].path, "is not a known field") for name in unknown]
     cautions += [each for rule in written for each in cautions_of(rule.field)]
     cautions += [each for rule in rules for each in rule.cautions]
     copies = [rule.field.value for rule in every if rule.generated]
