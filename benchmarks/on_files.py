@@ -8,7 +8,7 @@ from shutil import copy
 from benchmarks.figures import Figure, at_least, at_most
 from benchmarks.rig import REPLICAS, Rig
 from benchmarks.timing import median_of
-from tests.support.result_writes import ResultWrites
+from scripts.servers.result_writes import ResultWrites
 
 _FEW_PODS = 5
 _RESCANS = 24

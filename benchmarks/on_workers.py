@@ -19,9 +19,9 @@ from benchmarks.rig import Rig
 from benchmarks.timing import REPEATS, BenchmarkError
 from benchmarks.workload import Json
 from scripts.servers.control_plane import ControlPlane
+from scripts.servers.installation import Installation
+from scripts.servers.proxy import FaultProxy
 from scripts.servers.stores import PostgresServer, RedisServer
-from tests.support.installation import Installation
-from tests.support.proxy import FaultProxy
 
 _LISTED_PODS = "SELECT objects FROM listings WHERE run_id = %s AND kind = 'Pod' AND objects > 0"
 _ENDED = "SELECT status FROM v_runs WHERE id = %s AND status <> 'running'"

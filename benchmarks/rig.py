@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.timing import BenchmarkError, Cost, timed
 from benchmarks.workload import Json
-from tests.support.installation import COMMAND
+from scripts.servers.installation import COMMAND
 
 OWN_POLICIES = Path(__file__).with_name("policies")
 OWN_WORKLOAD = (sys.executable, str(Path(__file__).with_name("workload.py")))

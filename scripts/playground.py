@@ -14,11 +14,11 @@ import yaml
 
 from scripts.servers.binaries import NoBuildsError, find_binaries
 from scripts.servers.control_plane import ControlPlane
+from scripts.servers.installation import Installation
 from scripts.servers.monitoring import Endpoint
 from scripts.servers.paths import EXAMPLES
 from scripts.servers.processes import LOOPBACK
 from scripts.servers.stores import PostgresServer, RedisServer
-from tests.support.installation import Installation
 
 PROGRAMS = Path(sys.executable).parent
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

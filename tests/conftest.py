@@ -10,10 +10,10 @@ from hypothesis import HealthCheck, settings
 
 from scripts.servers.binaries import OVERRIDE, NoBuildsError, find_binaries
 from scripts.servers.control_plane import ControlPlane
+from scripts.servers.installation import Installation, sqlite_url
+from scripts.servers.proxy import FaultProxy
+from scripts.servers.services import Echo, serving
 from scripts.servers.stores import PostgresServer, RedisServer
-from tests.support.installation import Installation, sqlite_url
-from tests.support.proxy import FaultProxy
-from tests.support.services import Echo, serving
 from tests.support.skipping import skip_unless_in_ci
 
 AMBIENT_SETTINGS = ("BACKSCAN_", "CELERY_", "KUBERNETES_", "PG")

@@ -13,7 +13,7 @@ from backscan.cluster.shapes import Shape
 from backscan.objects import Json
 from backscan.values.equality import json_equal
 
-Step = str | Json
+PathSegment = str | Json
 
 ABSENT: Any = object()
 
@@ -28,7 +28,7 @@ def finest_edits(edit: Json, shape: Shape | None) -> Iterator[Json]:
     """Splits an added or removed mapping or list into its fields or elements."""
     path, side = edit["path"], "new" if "new" in edit else "old"
     whole = edit[side]
-    parts: list[tuple[Step, Any]] = []
+    parts: list[tuple[PathSegment, Any]] = []
     if ("old" in edit) != ("new" in edit) and isinstance(path[-1], str):
         if isinstance(whole, dict):
             parts = list(whole.items())
@@ -41,7 +41,7 @@ def finest_edits(edit: Json, shape: Shape | None) -> Iterator[Json]:
         yield from finest_edits({"path": [*path, step], side: value}, shape)
 
 
-def value_at(value: Any, path: list[Step]) -> Any:
+def value_at(value: Any, path: list[PathSegment]) -> Any:
     for step in path:
         place = locate(value, step)
         if place is None:
@@ -50,7 +50,7 @@ def value_at(value: Any, path: list[Step]) -> Any:
     return value
 
 
-def locate(container: Any, step: Step) -> str | int | None:
+def locate(container: Any, step: PathSegment) -> str | int | None:
     """The key or index that a step leads to."""
     if isinstance(step, str):
         return step if isinstance(container, dict) and step in container else None
@@ -58,7 +58,7 @@ def locate(container: Any, step: Step) -> str | int | None:
     return next((index for index, each in enumerate(elements) if _is_element(each, step)), None)
 
 
-def describe_path(path: list[Step]) -> str:
+def describe_path(path: list[PathSegment]) -> str:
     """Such as `spec.containers[name=app].image`."""
     return "".join(map(_describe_step, path)).removeprefix(".")
 
@@ -67,7 +67,7 @@ def canonical(value: Any) -> str:
     return json.dumps(value, sort_keys=True)
 
 
-def _describe_step(step: Step) -> str:
+def _describe_step(step: PathSegment) -> str:
     if isinstance(step, str):
         return f".{step}"
     if "value" in step:
@@ -85,13 +85,13 @@ def _is_element(element: Any, step: Json) -> bool:
     )
 
 
-def _shape_at(shape: Shape | None, path: list[Step]) -> Shape | None:
+def _shape_at(shape: Shape | None, path: list[PathSegment]) -> Shape | None:
     for step in path:
         shape = shape and (shape.child(step) if isinstance(step, str) else shape.items)
     return shape
 
 
-def _edits(old: Any, new: Any, shape: Shape | None, path: list[Step]) -> Iterator[Json]:
+def _edits(old: Any, new: Any, shape: Shape | None, path: list[PathSegment]) -> Iterator[Json]:
     if old is new:
         return
     if isinstance(old, dict) and isinstance(new, dict):
@@ -111,7 +111,7 @@ def _edits(old: Any, new: Any, shape: Shape | None, path: list[Step]) -> Iterato
 
 
 def _list_edits(
-    old: list[Any], new: list[Any], shape: Shape | None, path: list[Step]
+    old: list[Any], new: list[Any], shape: Shape | None, path: list[PathSegment]
 ) -> Iterator[Json]:
     steps = _element_steps(old, new, shape)
     if steps is None:

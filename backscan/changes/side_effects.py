@@ -9,18 +9,24 @@ from backscan.objects import Json, dig
 _ROLLING_KINDS = frozenset(
     {"Deployment", "StatefulSet", "DaemonSet", "Rollout", "DeploymentConfig"}
 )
-RESTARTS = "it restarts"
 UNSETTLED = "a second pass would change it again"
 
 
 def side_effects(change: Change) -> Iterator[str]:
-    before, after = change.shown_before, change.shown_after
-    if _rolls_out(after) and _touches(change, "/spec/template"):
-        yield f"{RESTARTS} the pods, because it changes the pod template"
-    if change.resource.kind == "Pod" and _images(before) != _images(after):
-        yield f"{RESTARTS} a container, because it changes the image"
+    if restarted := restarts(change):
+        yield f"it restarts {restarted}"
     if not change.settles:
         yield f"{UNSETTLED}, so the scheduler never applies it"
+
+
+def restarts(change: Change) -> str:
+    """What it restarts and why, if anything."""
+    before, after = change.shown_before, change.shown_after
+    if _rolls_out(after) and _touches(change, "/spec/template"):
+        return "the pods, because it changes the pod template"
+    if change.resource.kind == "Pod" and _images(before) != _images(after):
+        return "a container, because it changes the image"
+    return ""
 
 
 def _rolls_out(workload: Json) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from backscan.changes.diffs import patch_between
 from backscan.changes.edits import (
     ABSENT,
-    Step,
+    PathSegment,
     canonical,
     describe_path,
     finest_edits,
@@ -120,7 +120,7 @@ def _revert(resource: Json, edit: Json) -> bool:
     return True
 
 
-def _parent(resource: Json, path: list[Step]) -> Any:
+def _parent(resource: Json, path: list[PathSegment]) -> Any:
     """The container of a field. One that the server dropped for being empty is made again."""
     if len(path) == 1:
         return resource

@@ -58,10 +58,7 @@ class Catalog:
 
     @property
     def gaps(self) -> list[str]:
-        return [
-            f"the API group {group} does not answer, so its kinds are unknown"
-            for group in sorted(self.stale_groups)
-        ]
+        return [unanswered_group(group) for group in sorted(self.stale_groups)]
 
     def for_kind(self, api_version: str, kind: str) -> ResourceType | None:
         return self._by_kind.get((api_version, kind))
@@ -73,3 +70,7 @@ class Catalog:
             return found
         wanted = api_group(api_version), plural
         return next((each for each in self.types if (each.group, each.plural) == wanted), None)
+
+
+def unanswered_group(group: str) -> str:
+    return f"the API group {group} does not answer, so its kinds are unknown"

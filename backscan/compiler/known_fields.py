@@ -213,8 +213,10 @@ def _check_combinations(rule: Field) -> None:
         _at_most_one(check, forms, "give each a rule of its own")
     for side in (rule["match"], rule["exclude"]):
         _at_most_one(side, ("any", "all", "resources"), "list every block under any, or under all")
-    if rule["celPreconditions"].value and not validate["cel"].present:
-        raise rule["celPreconditions"].error("goes only with validate.cel", "use preconditions")
+    if rule["celPreconditions"].value and not (validate["cel"].present or rule["mutate"].value):
+        raise rule["celPreconditions"].error(
+            "goes only with validate.cel or mutate", "use preconditions"
+        )
 
 
 def _at_most_one(field: Field, names: tuple[str, ...], remedy: str) -> None:

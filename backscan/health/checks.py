@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from backscan.cluster.catalog import ResourceType
 from backscan.errors import PolicyError
 from backscan.files.documents import Document
-from backscan.health.entries import Entry, read_entries
+from backscan.health.entries import HealthCheck, read_entries
 from backscan.health.kstatus import PodsIn, standard_health
 from backscan.health.signals import group_kind
 from backscan.health.status import Health
@@ -18,12 +18,12 @@ from backscan.text import bounded
 class HealthChecks:
     """Entries by group and kind. With none, every object gets kstatus's rules."""
 
-    entries: Mapping[tuple[str, str], Entry] = field(default_factory=dict)
+    entries: Mapping[tuple[str, str], HealthCheck] = field(default_factory=dict)
 
     @classmethod
     def compile(cls, documents: Iterable[Document]) -> "HealthChecks":
         """Raises PolicyError."""
-        entries: dict[tuple[str, str], Entry] = {}
+        entries: dict[tuple[str, str], HealthCheck] = {}
         for _, entry in entries_in(documents):
             if isinstance(entry, PolicyError):
                 raise entry
@@ -42,16 +42,18 @@ class HealthChecks:
         health = entry.assess(resource) if entry else standard_health(resource, pods_in)
         return Health(health.status, bounded(health.message))
 
-    def _entry_for(self, group: str, kind: str) -> Entry | None:
+    def _entry_for(self, group: str, kind: str) -> HealthCheck | None:
         return self.entries.get((group, kind)) or self.entries.get((group, ""))
 
 
-def entries_in(documents: Iterable[Document]) -> Iterator[tuple[Document, Entry | PolicyError]]:
+def entries_in(
+    documents: Iterable[Document],
+) -> Iterator[tuple[Document, HealthCheck | PolicyError]]:
     """Documents may repeat an entry, as Kustomizations often do, but may not disagree."""
-    earliest: dict[tuple[str, str], tuple[Document, Entry]] = {}
+    earliest: dict[tuple[str, str], tuple[Document, HealthCheck]] = {}
     for document in documents:
         for entry in read_entries(document.body):
-            if isinstance(entry, Entry):
+            if isinstance(entry, HealthCheck):
                 origin, first = earliest.setdefault((entry.group, entry.kind), (document, entry))
                 if not first.agrees_with(entry):
                     entry = _disagreement(entry, origin)
@@ -60,7 +62,7 @@ def entries_in(documents: Iterable[Document]) -> Iterator[tuple[Document, Entry 
             yield document, entry
 
 
-def _disagreement(entry: Entry, origin: Document) -> PolicyError:
+def _disagreement(entry: HealthCheck, origin: Document) -> PolicyError:
     return PolicyError(
         f"is a duplicate, with other expressions, of the entry for {entry.subject} "
         f"in {origin.place or 'another document'}",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from backscan.errors import EvaluationError, ExpressionSyntaxError, PolicyError
 from backscan.fields import Field
 from backscan.health.signals import unobserved_change
-from backscan.health.status import Health, Status, in_progress
+from backscan.health.status import Health, HealthStatus, in_progress
 from backscan.objects import Json, api_group, dig
 from backscan.policies.compiled import Caution
 from backscan.secrets import is_secret
@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 _LIST_NAME = "healthCheckExprs"
 # In the order of evaluation.
 _STATUS_WHEN_TRUE = {
-    "inProgress": Status.IN_PROGRESS,
-    "failed": Status.FAILED,
-    "current": Status.CURRENT,
+    "inProgress": HealthStatus.IN_PROGRESS,
+    "failed": HealthStatus.FAILED,
+    "current": HealthStatus.CURRENT,
 }
 _ENTRY_FIELDS = ("apiVersion", "kind", *_STATUS_WHEN_TRUE)
 
@@ -32,7 +32,7 @@ class Expression(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class HealthCheck:
     """The expressions for one kind or, where `kind` is empty, for a whole group."""
 
     group: str
@@ -46,7 +46,7 @@ class Entry:
         group = f"group {self.group}" if self.group else "the core group"
         return f"{self.kind or 'every kind'} in {group}"
 
-    def agrees_with(self, other: "Entry") -> bool:
+    def agrees_with(self, other: "HealthCheck") -> bool:
         ours, theirs = (
             {each.name: each.text.strip() for each in entry.expressions} for entry in (self, other)
         )
@@ -61,9 +61,11 @@ class Entry:
             except EvaluationError as error:
                 # An evaluation error can quote what the expression read.
                 reason = "the reason is withheld for a Secret" if is_secret(resource) else error
-                return Health(Status.UNKNOWN, f"the {name} expression gave an error: {reason}")
+                return Health(
+                    HealthStatus.UNKNOWN, f"the {name} expression gave an error: {reason}"
+                )
             if not isinstance(holds, bool):
-                return Health(Status.UNKNOWN, f"the {name} expression did not give a boolean")
+                return Health(HealthStatus.UNKNOWN, f"the {name} expression did not give a boolean")
             if holds:
                 return Health(_STATUS_WHEN_TRUE[name], f"the {name} expression is true")
         return in_progress("no expression is true yet")
@@ -76,14 +78,14 @@ def is_health_document(body: Any) -> bool:
     return any(isinstance(each, dict) and _LIST_NAME in each for each in (body, dig(body, "spec")))
 
 
-def read_entries(body: Any) -> Iterator[Entry | PolicyError]:
+def read_entries(body: Any) -> Iterator[HealthCheck | PolicyError]:
     """Each entry of one document or, with its index in the field, why it is refused."""
     try:
         elements = _entry_list(body).elements()
     except PolicyError as error:
         yield error
         return
-    entries: dict[tuple[str, str], Entry] = {}
+    entries: dict[tuple[str, str], HealthCheck] = {}
     for element in elements:
         try:
             entry = _compile_entry(element)
@@ -114,7 +116,7 @@ def _entry_list(body: Any) -> Field:
     return Field(body)[_LIST_NAME] if _LIST_NAME in body else Field(body)["spec"][_LIST_NAME]
 
 
-def _compile_entry(element: Field) -> Entry:
+def _compile_entry(element: Field) -> HealthCheck:
     element.only(*_ENTRY_FIELDS)
     api_version = element["apiVersion"].required()
     group = api_group(api_version.text())
@@ -127,7 +129,7 @@ def _compile_entry(element: Field) -> Entry:
         if element[name].text()
     )
     cautions = tuple(_cautions(element, expressions))
-    return Entry(group, element["kind"].text(), expressions, element.path, cautions)
+    return HealthCheck(group, element["kind"].text(), expressions, element.path, cautions)
 
 
 def _cautions(element: Field, expressions: tuple[Expression, ...]) -> Iterator[Caution]:

@@ -13,7 +13,7 @@ from backscan.health.signals import (
     is_integer,
     unobserved_change,
 )
-from backscan.health.status import Health, Status, current, failed, in_progress
+from backscan.health.status import Health, HealthStatus, current, failed, in_progress
 from backscan.objects import Json, dig
 from backscan.values.selectors import compile_selector
 
@@ -27,19 +27,19 @@ def standard_health(resource: Json, pods_in: PodsIn | None = None) -> Health:
         health = _own_health(resource)
         if (
             pods_in
-            and health.status is Status.IN_PROGRESS
+            and health.status is HealthStatus.IN_PROGRESS
             and group_kind(resource) in _FAIL_WITH_THEIR_PODS
         ):
             return _pod_failure(resource, pods_in) or health
     except InputError as malformed:
-        return Health(Status.UNKNOWN, str(malformed))
+        return Health(HealthStatus.UNKNOWN, str(malformed))
     return health
 
 
 def _own_health(resource: Json) -> Health:
     root = Field(resource)
     if root["metadata"]["deletionTimestamp"].text():
-        return Health(Status.TERMINATING, "the object is being deleted")
+        return Health(HealthStatus.TERMINATING, "the object is being deleted")
     if root["metadata"]["generation"].present:
         for generation in root["metadata"]["generation"], root["status"]["observedGeneration"]:
             if generation.present and not is_integer(generation.value):
@@ -63,7 +63,7 @@ def _pod_failure(controller: Json, pods_in: PodsIn) -> Health | None:
         # A pending Pod may yet get a node from an autoscaler, and one that has ended is replaced.
         if selects(metadata["labels"].mapping()) and dig(pod, "status", "phase") == "Running":
             health = standard_health(pod)
-            if health.status is Status.FAILED:
+            if health.status is HealthStatus.FAILED:
                 return failed(f"Pod {metadata['name'].text()}: {health.message}")
     return None
 

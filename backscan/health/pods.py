@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from backscan import clock
 from backscan.fields import Field
 from backscan.health.signals import Condition, find_condition
-from backscan.health.status import Health, Status, current, failed, in_progress
+from backscan.health.status import Health, HealthStatus, current, failed, in_progress
 from backscan.objects import Json, dig
 
 _TIME_TO_SCHEDULE = timedelta(seconds=15)
@@ -25,7 +25,7 @@ def pod_health(resource: Json, conditions: list[Condition]) -> Health:
             return _running(resource, conditions)
         case "Pending":
             return _pending(resource, conditions)
-    return Health(Status.UNKNOWN, f"the Pod is in phase {phase}")
+    return Health(HealthStatus.UNKNOWN, f"the Pod is in phase {phase}")
 
 
 def _running(resource: Json, conditions: list[Condition]) -> Health:

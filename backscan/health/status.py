@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 
-class Status(StrEnum):
+class HealthStatus(StrEnum):
     CURRENT = "Current"
     IN_PROGRESS = "InProgress"
     FAILED = "Failed"
@@ -14,21 +14,26 @@ class Status(StrEnum):
 
 
 # Worst first.
-UNHEALTHY = (Status.FAILED, Status.UNKNOWN, Status.IN_PROGRESS, Status.TERMINATING)
+UNHEALTHY = (
+    HealthStatus.FAILED,
+    HealthStatus.UNKNOWN,
+    HealthStatus.IN_PROGRESS,
+    HealthStatus.TERMINATING,
+)
 
 
 class Health(NamedTuple):
-    status: Status
+    status: HealthStatus
     message: str
 
 
 def current(message: str) -> Health:
-    return Health(Status.CURRENT, message)
+    return Health(HealthStatus.CURRENT, message)
 
 
 def in_progress(message: str) -> Health:
-    return Health(Status.IN_PROGRESS, message)
+    return Health(HealthStatus.IN_PROGRESS, message)
 
 
 def failed(message: str) -> Health:
-    return Health(Status.FAILED, message)
+    return Health(HealthStatus.FAILED, message)

@@ -30,13 +30,17 @@ class Answer(NamedTuple):
     size: int = _ENTRY_BYTES
     # The failure is one of permission, so it says nothing of what is there.
     is_denied: bool = False
+    # What a run that needed this answer has to own up to.
+    gap: str = ""
+    # The cluster gave no answer. Asking again would cost every asker the same retries.
+    is_unanswered: bool = False
 
 
 class Answers:
-    """The least recently used answers go first. Each forbidden look-up is added to `gaps`."""
+    """The least recently used answers go first."""
 
-    def __init__(self, gaps: set[str]) -> None:
-        self._gaps = gaps
+    def __init__(self, *, keeps_outages: bool) -> None:
+        self._keeps_outages = keeps_outages
         self._kept: OrderedDict[Hashable, Answer] = OrderedDict()
         self._size = 0
 
@@ -46,13 +50,15 @@ class Answers:
             return answer
         try:
             answer = fetch()
-        except ClusterUnavailableError:
-            raise
         except (ClusterError, EvaluationError) as error:
-            if isinstance(error, ForbiddenError):
-                self._gaps.add(str(error))
-            is_denied = isinstance(error, ForbiddenError | UnsupportedError)
-            answer = Answer(failure=str(error) or type(error).__name__, is_denied=is_denied)
+            if isinstance(error, ClusterUnavailableError) and not self._keeps_outages:
+                raise
+            answer = Answer(
+                failure=str(error) or type(error).__name__,
+                is_denied=isinstance(error, ForbiddenError | UnsupportedError),
+                gap=str(error) if isinstance(error, ForbiddenError) else "",
+                is_unanswered=isinstance(error, ClusterUnavailableError),
+            )
         size = _ENTRY_BYTES + len(repr(key)) + len(msgspec.json.encode(answer, enc_hook=repr))
         answer = self._kept[key] = answer._replace(size=size)
         self._size += size

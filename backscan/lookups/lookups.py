@@ -31,7 +31,8 @@ class Lookups:
     scan which verdicts depend on other objects and which may quote a Secret.
 
     A look-up that cannot be answered raises EvaluationError, and a forbidden one is also added
-    to `gaps`. Only ClusterUnavailableError passes through. A policy can read nothing outside its
+    to `gaps`. Only ClusterUnavailableError passes through; with `keeps_outages` it is raised again
+    without asking. A policy can read nothing outside its
     `policy_namespace`, which is empty for a cluster-wide one.
     """
 
@@ -41,6 +42,7 @@ class Lookups:
         *,
         global_entries: Mapping[str, Json] | None = None,
         allowed_hosts: Collection[str] = (),
+        keeps_outages: bool = False,
     ) -> None:
         self.cluster = cluster
         self.reads = 0
@@ -49,7 +51,7 @@ class Lookups:
         self.gaps: set[str] = set()
         self._global_entries = global_entries or {}
         self._allowed_hosts = allowed_hosts
-        self._answers = Answers(self.gaps)
+        self._answers = Answers(keeps_outages=keeps_outages)
         self._stand_in: str | None = None
 
     def masking(self, stand_in: str) -> "Lookups":
@@ -139,14 +141,15 @@ class Lookups:
         """An entry given with the policies, or else the cluster's own."""
 
         def fetch() -> Answer:
-            secret_reads = self.secret_reads
+            secret_reads, gaps = self.secret_reads, self.gaps.copy()
             try:
                 answer = Answer(self._entry_value(name, projection, policy_namespace))
             except PolicyError as error:
                 answer = Answer(failure=f"GlobalContextEntry {name}: {error}")
             except EvaluationError as error:
                 answer = Answer(failure=str(error), is_denied=isinstance(error, UnsupportedError))
-            return answer._replace(has_secret=self.secret_reads != secret_reads)
+            gap = min(self.gaps - gaps, default="")
+            return answer._replace(has_secret=self.secret_reads != secret_reads, gap=gap)
 
         self.reads += 1
         key = "entry", policy_namespace, name, projection, self._stand_in
@@ -191,6 +194,10 @@ class Lookups:
 
     def _opened(self, answer: Answer) -> Any:
         self.secret_reads += answer.has_secret
+        if answer.is_unanswered:
+            raise ClusterUnavailableError(answer.failure)
+        if answer.gap:
+            self.gaps.add(answer.gap)
         if answer.failure:
             raise (UnsupportedError if answer.is_denied else EvaluationError)(answer.failure)
         return answer.value

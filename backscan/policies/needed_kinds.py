@@ -1,9 +1,9 @@
 """Works out which kinds a set of policies needs listed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from backscan.cluster.catalog import Catalog, ResourceType
-from backscan.policies.compiled import KindSelector
+from backscan.policies.policy import Policy
 
 
 def selected_types(selects: Callable[[ResourceType], bool], catalog: Catalog) -> list[ResourceType]:
@@ -17,13 +17,20 @@ def selected_types(selects: Callable[[ResourceType], bool], catalog: Catalog) ->
     return list(by_kind.values())
 
 
-def unserved(selectors: Iterable[KindSelector], catalog: Catalog) -> list[str]:
-    """Kinds that an author asked for and a live cluster does not show."""
-    if not catalog.is_live:
-        return []
-    missing = (
-        selector.text
-        for selector in selectors
-        if not selector.generated and not any(map(selector.matches, catalog.types))
-    )
-    return list(dict.fromkeys(missing))
+def scanned_types(policies: Iterable[Policy], catalog: Catalog) -> dict[ResourceType, list[Policy]]:
+    """What a scan lists, each with the policies that judge it."""
+    found: dict[ResourceType, list[Policy]] = {}
+    for policy in policies:
+        for each in selected_types(policy.scans, catalog):
+            found.setdefault(each, []).append(policy)
+    return found
+
+
+def other_versions(
+    policies: Sequence[Policy], listed: ResourceType, catalog: Catalog
+) -> tuple[ResourceType, ...]:
+    """The versions of a listed kind that some of those policies' rules name instead."""
+    siblings = [e for e in catalog.types if (e.group, e.kind) == (listed.group, listed.kind)]
+    selectors = (kind for policy in policies for kind in policy.validation.kinds)
+    named = {next(filter(selector.matches, siblings), listed) for selector in selectors}
+    return tuple(each for each in siblings if each in named - {listed} and catalog.is_live)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import BinaryIO
 
 from backscan.reports.heading import Heading
@@ -19,14 +19,14 @@ class Format(StrEnum):
     CSV = "csv"
 
 
-_MODULES = {
-    Format.TABLE: "table",
-    Format.JSON: "scan_document",
-    Format.POLICYREPORT: "policy_reports",
-    Format.OPENREPORTS: "policy_reports",
-    Format.SARIF: "sarif",
-    Format.JUNIT: "junit",
-    Format.CSV: "spreadsheet",
+_WRITERS = {
+    Format.TABLE: "table:write_table",
+    Format.JSON: "scan_document:write_json",
+    Format.POLICYREPORT: "policy_reports:write_policyreport",
+    Format.OPENREPORTS: "policy_reports:write_openreports",
+    Format.SARIF: "sarif:write_sarif",
+    Format.JUNIT: "junit:write_junit",
+    Format.CSV: "spreadsheet:write_csv",
 }
 
 
@@ -34,5 +34,4 @@ def write_reports(
     format: Format, reports: Iterable[Report], out: BinaryIO, heading: Heading
 ) -> None:
     """Reads `reports` once, and holds no more of them than a bounded sample."""
-    module = import_module(f"backscan.reports.{_MODULES[format]}")
-    getattr(module, f"write_{format}")(reports, out, heading)
+    resolve_name(f"backscan.reports.{_WRITERS[format]}")(reports, out, heading)

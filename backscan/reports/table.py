@@ -50,7 +50,7 @@ def write_table(reports: Iterable[Report], out: BinaryIO, heading: Heading) -> N
         terminal.line(("This is a sample; -o json and -o csv give every result.", Style.DIM))
     terminal.notes(heading.notes)
     terminal.line()
-    _write_totals(terminal, summary)
+    _write_totals(terminal, summary, heading)
     terminal.shortfalls(heading.shortfalls)
 
 
@@ -105,9 +105,16 @@ def _write_problem(terminal: Terminal, problem: _Problem, shown: int, heading: H
         terminal.line((f"        … and {problem.count - shown:,} more", Style.DIM))
 
 
-def _write_totals(terminal: Terminal, summary: Summary) -> None:
+def _write_totals(terminal: Terminal, summary: Summary, heading: Heading) -> None:
     if not summary.objects:
-        terminal.line(("No results: no policy matched any object.", Style.YELLOW))
+        terminal.line(
+            (
+                "No results."
+                if heading.shortfalls
+                else "No results: no policy matched any object.",
+                Style.YELLOW,
+            )
+        )
         return
     parts: list[str | tuple[str, Style]] = []
     for name, total in summary.totals.items():

@@ -6,8 +6,8 @@ import secrets
 import urllib3
 
 from scripts.servers.admin import Admin, ApiError
+from scripts.servers.certificates import Authority, private_key_pem
 from scripts.servers.processes import LOOPBACK, Process, Server, free_port, wait_until
-from tests.support.certificates import Authority, private_key_pem
 
 RBAC = "rbac.authorization.k8s.io"
 

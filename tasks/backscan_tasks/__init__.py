@@ -1,3 +1,14 @@
-"""The steps of a run. Private: the stable interface is the names and arguments of the tasks."""
+"""The steps of a run, and the tasks that drive them. Only `request` is public."""
 
-__all__: list[str] = []
+from typing import Any
+
+__all__ = ["request"]
+
+
+def __getattr__(name: str) -> Any:
+    """Imported on demand, so that importing a submodule does not load the whole pipeline."""
+    if name != "request":
+        raise AttributeError(name)
+    from backscan_tasks.client import request
+
+    return request

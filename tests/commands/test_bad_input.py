@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.support.installation import COMMAND
+from scripts.servers.installation import COMMAND
 from tests.support.samples import cel_policy
 
 

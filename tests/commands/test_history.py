@@ -4,8 +4,8 @@ import csv
 
 import pytest
 
-from tests.support.installation import LONG_AGO
-from tests.support.proxy import ALWAYS, answer
+from scripts.servers.installation import LONG_AGO
+from scripts.servers.proxy import ALWAYS, answer
 from tests.support.samples import pod, require_label
 
 

@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from backscan.reports.formats import Format
-from tests.support.installation import COMMAND
-from tests.support.samples import cel_policy, exception, pod, require_label
+from scripts.servers.installation import COMMAND
+from tests.support.samples import cel_policy, exception, namespace_object, pod, require_label
 
 
 def test_json_is_one_document_with_every_result(site):
@@ -76,7 +76,10 @@ def test_generated_exceptions_waive_today_and_not_tomorrow(site):
 
 @pytest.mark.parametrize("format", ["table", "json"])
 def test_a_scan_that_matched_nothing_says_so(site, format):
-    done = site.run("scan", "policy.yaml", "-r", "pods.yaml", "-n", "empty", "-o", format)
+    empty = site.write("empty.yaml", namespace_object("empty"))
+    done = site.run(
+        "scan", "policy.yaml", "-r", "pods.yaml", "-r", empty, "-n", "empty", "-o", format
+    )
     assert "no policy matched any object" in done.stdout + done.stderr
 
 

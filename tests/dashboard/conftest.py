@@ -1,7 +1,7 @@
 import pytest
 
+from scripts.servers.installation import Installation
 from tests.support.dashboard import visiting
-from tests.support.installation import Installation
 from tests.support.sample_fleet import populate
 
 

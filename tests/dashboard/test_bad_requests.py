@@ -1,9 +1,9 @@
 import pytest
 from hypothesis import given, settings, strategies as st
 
+from scripts.servers.installation import Installation
 from scripts.servers.processes import LOOPBACK, free_port
 from tests.support.dashboard import visiting, words
-from tests.support.installation import Installation
 from tests.support.sample_fleet import CART
 
 

@@ -5,9 +5,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from scripts.servers.installation import Installation
 from scripts.servers.processes import PATIENCE_SECONDS
 from tests.support.dashboard import start_dashboard
-from tests.support.installation import Installation
 from tests.support.sample_fleet import MARKUP, TOUR
 from tests.support.skipping import skip_unless_in_ci
 

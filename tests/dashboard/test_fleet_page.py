@@ -1,8 +1,8 @@
 import pytest
 
+from scripts.servers.installation import LONG_AGO, days_ago
 from tests.support import samples
 from tests.support.dashboard import blocks, visiting, words
-from tests.support.installation import LONG_AGO, days_ago
 from tests.support.sample_fleet import ODD_CLUSTER, scan
 
 

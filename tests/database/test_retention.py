@@ -3,9 +3,10 @@
 import pytest
 from sqlmodel import SQLModel
 
-from backscan_models import bulk, unused_rows
-from backscan_models.database import Database
-from tests.support.installation import days_ago
+from backscan_models.db import bulk
+from backscan_models.db.connection import Database
+from backscan_models.retention import unused_rows
+from scripts.servers.installation import days_ago
 from tests.support.samples import (
     OWNER,
     config_map,
@@ -16,6 +17,7 @@ from tests.support.samples import (
 )
 
 RESULTS = "SELECT cluster, policy, name, result, message FROM v_results ORDER BY 1, 2, 3"
+OF_CLUSTERS = SQLModel.metadata.tables.keys() - {"folder_state"}
 RUNS = "SELECT id FROM runs ORDER BY id"
 SHARED = ("verdict_sets", "set_members", "verdicts", "revisions", "bundles")
 
@@ -122,11 +124,9 @@ def test_old_plans_go_unless_something_still_depends_on_them(site):
     )
     site.rows("UPDATE plans SET canary = 'failed' WHERE id = :id", id=canary)
     site.rows(
-        "INSERT INTO work (run_id, step, subject, attempts, announced_at, problem)"
-        " VALUES (:run, 'apply', :plan, 0, :then, '')",
+        "UPDATE runs SET plan_id = :plan, finished_at = NULL WHERE id = :run",
         run=latest,
         plan=awaited,
-        then=days_ago(0),
     )
 
     assert prune(site) == {"runs": 1}
@@ -166,7 +166,7 @@ def test_the_runs_that_coverage_and_counts_come_from_stay(site):
 
 def test_forgetting_a_cluster_asks_first_and_leaves_no_trace_of_it(site):
     scan(site, pod("a"), pod("b", team="x"), name="lab", policy=require_label("zone"))
-    before, results = counts(site, SQLModel.metadata.tables), site.rows(RESULTS)
+    before, results = counts(site, OF_CLUSTERS), site.rows(RESULTS)
     scan(site, pod("a"), pod("gone"), pod("b", team="x"))
     scan(site, pod("a"), pod("b", team="x"))
     site.run("health", "-r", "objects.yaml", "--name", "shop")
@@ -178,9 +178,9 @@ def test_forgetting_a_cluster_asks_first_and_leaves_no_trace_of_it(site):
     assert len(site.column(RUNS)) == 5
 
     assert site.run("prune", "--cluster", "shop", stdin="y\n").status == 0
-    assert (counts(site, SQLModel.metadata.tables), site.rows(RESULTS)) == (before, results)
+    assert (counts(site, OF_CLUSTERS), site.rows(RESULTS)) == (before, results)
     assert prune(site, "--cluster", "lab", "--yes")["runs"] == 1
-    assert not any(counts(site, SQLModel.metadata.tables).values())
+    assert not any(counts(site, OF_CLUSTERS).values())
 
 
 @pytest.mark.parametrize(

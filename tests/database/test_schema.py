@@ -7,12 +7,13 @@ from alembic.migration import MigrationContext
 from sqlmodel import SQLModel
 
 import backscan_models.tables  # noqa: F401
-from backscan_models.database import Database
-from backscan_models.schema import VERSION_TABLE
+from backscan_models.db.connection import Database, DatabaseError, DatabaseUnavailableError
+from backscan_models.db.schema import VERSION_TABLE
+from scripts.servers.processes import free_port
 
 FIRST_USE = """
 import sys
-from backscan_models.database import Database
+from backscan_models.db.connection import Database
 import alembic.command
 print(flush=True)
 sys.stdin.read()
@@ -39,7 +40,7 @@ def test_processes_that_start_together_migrate_once(on_each_database, database_u
         racer.stdin.close()
 
     assert [(racer.stderr.read(), racer.wait()) for racer in racers] == [(b"", 0)] * 4
-    assert on_each_database.column(f"SELECT version_num FROM {VERSION_TABLE}") == ["0001"]
+    assert on_each_database.column(f"SELECT version_num FROM {VERSION_TABLE}") == ["0002"]
 
 
 def test_a_database_from_a_later_release_is_refused(on_each_database):
@@ -67,3 +68,12 @@ def test_an_unusable_database_gets_one_message(local, url, complaint):
     assert (done.status, done.stderr.count("\n")) == (2, 1)
     assert complaint in done.stderr
     assert "hunter2" not in done.stderr
+
+
+def test_a_permanent_error_is_no_outage(database_url):
+    with pytest.raises(DatabaseError) as refused, Database(database_url).reading() as session:
+        session.connection().exec_driver_sql("SELECT absent FROM runs")
+    assert not isinstance(refused.value, DatabaseUnavailableError)
+
+    with pytest.raises(DatabaseUnavailableError):
+        Database(f"postgresql://backscan@127.0.0.1:{free_port()}/backscan").ping()

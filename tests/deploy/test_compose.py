@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+from scripts.servers.installation import Installation
 from scripts.servers.paths import REPOSITORY
 from scripts.servers.processes import LOOPBACK
 from tests.support.containers import Container
-from tests.support.installation import Installation
 from tests.support.samples import pod, require_label
 
 WRITE_ENV = REPOSITORY / "deploy/compose/write-env"

@@ -9,8 +9,8 @@ from backscan.cluster.builtin import builtin_types
 from backscan.policies.roles import CEL_GROUP, CLASSIC_GROUP, KINDS
 from scripts.servers.admin import Admin, ApiError
 from scripts.servers.control_plane import ControlPlane
+from scripts.servers.installation import Installation
 from tests.support.chart import SERVICE_ACCOUNT, Release
-from tests.support.installation import Installation
 from tests.support.samples import (
     OWNER,
     config_map,

@@ -3,8 +3,8 @@
 import pytest
 
 from scripts.servers.control_plane import ControlPlane
+from scripts.servers.installation import Installation
 from tests.support.disturbance import PagingProxy
-from tests.support.installation import Installation
 from tests.support.shop import PODS, shop_objects, shop_policies, views
 
 

@@ -4,7 +4,7 @@ import pytest
 from celery import Celery
 
 from backscan.errors import BackscanError
-from backscan_models.database import Database
+from backscan_models.db.connection import Database
 from backscan_worker.broker import Queue
 from scripts.servers.processes import free_port
 from tests.support.samples import require_label

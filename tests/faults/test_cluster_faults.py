@@ -11,8 +11,8 @@ from backscan.cluster.live.calls import TimeLimits
 from backscan.objects import ref_of
 from scripts.servers.control_plane import rule
 from scripts.servers.processes import free_port, wait_until
+from scripts.servers.proxy import ALWAYS, answer, drop, stall
 from tests.support.disturbance import DISCOVERY, LOOK_UP, MID_LIST, PagingProxy
-from tests.support.proxy import ALWAYS, answer, drop, stall
 from tests.support.samples import dead_api_service, pod, require_label
 from tests.support.shop import SHOP, views
 
@@ -161,15 +161,22 @@ def dead_api(control_plane):
     wait_until(lambda: '"Stale"' not in discovery(), "the dead API to go")
 
 
-def test_a_dead_aggregated_api_leaves_other_kinds_alone(scan, undisturbed, dead_api):
-    ending = scan()
+def test_a_dead_aggregated_api_is_a_gap_only_for_policies_that_may_select_from_it(
+    scan, running, undisturbed, dead_api
+):
+    assert scan() == ("complete", "", undisturbed)
 
+    path = running.write("policies/more.yaml", require_label("tier", f"{dead_api}/*/*"))
+    try:
+        ending = scan()
+    finally:
+        path.unlink()
     assert (ending.status, ending.views) == ("partial", undisturbed)
-    assert f"{dead_api} does not answer" in ending.gaps
+    assert ending.gaps.startswith(f"policy require-tier: the API group {dead_api} does not answer")
 
 
 def test_a_comparison_is_incomplete_while_an_api_is_dead(local, control_plane, dead_api):
-    policy = local.write("policy.yaml", require_label())
+    policy = local.write("policy.yaml", require_label(), require_label("tier", "PodMetrics"))
     source = ("--cluster", "--kubeconfig", control_plane.kubeconfig)
 
     done = local.run("compare", policy, "--with", policy, *source)
@@ -223,3 +230,45 @@ def test_a_stalled_cluster_and_a_dead_one_hold_up_no_other(
         assert views(running, slow.name) == undisturbed
     assert running.await_run(down).status == "failed"
     assert "cannot connect" in running.gaps(down)[0]
+
+
+def test_a_failing_look_up_costs_only_the_policy_that_asked(scan, running, proxy, undisturbed):
+    proxy.on("GET", LOOK_UP, answer(503, headers={"Retry-After": "600"}), times=ALWAYS)
+
+    ending = scan()
+
+    others = [row for row in undisturbed["v_results"] if row[0] != "obey-limits"]
+    assert (ending.status, ending.views["v_results"]) == ("partial", others)
+    query = "SELECT policy FROM v_jobs WHERE cluster = :name AND status <> 'complete'"
+    assert running.column(query, name=proxy.name) == ["obey-limits"]
+
+
+def test_a_job_ends_when_its_own_kinds_are_done(running, proxy):
+    hold = proxy.hold(MID_LIST)
+    run = running.send("backscan.scan").get(timeout=60)
+    hold.await_arrival()
+
+    ended = "SELECT policy, status FROM v_jobs WHERE run = :run AND status <> 'running'"
+    assert running.rows(ended, run=run) == [("require-owner", "complete")]
+    for wrong in ({"policy": "no-such"}, {"policy": "pin-images", "cluster": "elsewhere"}):
+        with pytest.raises(Exception, match="has no scan job"):
+            running.send("backscan.scan_policy", run=run, **wrong).get(timeout=60)
+    hold.release()
+    assert running.await_run(run).status == "complete"
+
+
+@pytest.mark.parametrize(
+    ("point", "count"), [(DISCOVERY, 40), (LOOK_UP, 6)], ids=["survey", "look-up"]
+)
+def test_many_stalled_clusters_hold_up_no_other(running, proxy, control_plane, point, count):
+    with PagingProxy(control_plane) as slow:
+        hold = slow.hold(point, ALWAYS)
+        stalled = [slow.settings(name=f"{slow.name}-{number}") for number in range(count)]
+        running.configure(clusters=[*stalled, proxy.settings()])
+        *others, healthy = running.send("backscan.scan").get(timeout=60)
+
+        assert running.await_run(healthy).status == "complete"
+        waiting = running.column("SELECT id FROM v_runs WHERE status = 'running'")
+        assert sorted(waiting) == others
+        hold.release()
+        assert {running.await_run(each).status for each in others} == {"complete"}

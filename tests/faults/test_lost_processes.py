@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from scripts.servers.processes import wait_until
+from scripts.servers.proxy import ALWAYS
 from tests.support.disturbance import (
     DISCOVERY,
     LOOK_UP,
@@ -12,7 +13,6 @@ from tests.support.disturbance import (
     age_work,
     kill_children,
 )
-from tests.support.proxy import ALWAYS
 from tests.support.samples import require_label
 from tests.support.shop import views
 

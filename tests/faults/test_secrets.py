@@ -9,7 +9,7 @@ import sqlalchemy
 import zstandard
 
 from scripts.servers.control_plane import rule
-from tests.support.proxy import ALWAYS, answer
+from scripts.servers.proxy import ALWAYS, answer
 from tests.support.samples import (
     cel_policy,
     classic,
@@ -158,7 +158,7 @@ def test_commands_keep_it_out_of_their_output_and_their_files(local, proxy, acco
     assert all(done.status in (0, 1, 3) and done.stdout for done in outputs)
 
     plan = local.run("plan", within, *live, "-o", "json").json["plan"]
-    outputs.append(local.run("apply", plan, "--yes", *live[1:]))
+    outputs.append(local.run("apply", plan, "--yes", "--allow", "no-undo", *live[1:]))
     annotations = control_plane.get("v1", "Secret", SHOP, "vault")["metadata"]["annotations"]
     assert annotations["copy"] == CANARY
     outputs += [local.run("undo", plan, "--yes", *live[1:]), local.run("report", "-o", "json")]

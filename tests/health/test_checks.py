@@ -6,7 +6,7 @@ from backscan.errors import PolicyError
 from backscan.files.documents import Document
 from backscan.health.checks import HealthChecks
 from backscan.health.entries import is_health_document
-from backscan.health.status import Status
+from backscan.health.status import HealthStatus
 
 DATABASE = {"apiVersion": "store.example.com/v1", "kind": "Database"}
 PHASES = DATABASE | {
@@ -27,14 +27,20 @@ def database(fields="{}", **metadata):
 @pytest.mark.parametrize(
     ("fields", "expected"),
     [
-        pytest.param("status: {phase: Up}", Status.CURRENT, id="current"),
-        pytest.param("status: {phase: Down}", Status.FAILED, id="failed-before-current"),
-        pytest.param("status: {resizing: true}", Status.IN_PROGRESS, id="later-ones-do-not-run"),
-        pytest.param("status: {phase: New}", Status.IN_PROGRESS, id="none-true"),
-        pytest.param("status: {phase: Up, observedGeneration: 1}", Status.IN_PROGRESS, id="stale"),
-        pytest.param("status: {phase: Up, observedGeneration: x}", Status.CURRENT, id="hashed"),
-        pytest.param("spec: {}", Status.UNKNOWN, id="error"),
-        pytest.param("status: {phase: Up, resizing: 0}", Status.UNKNOWN, id="not-a-boolean"),
+        pytest.param("status: {phase: Up}", HealthStatus.CURRENT, id="current"),
+        pytest.param("status: {phase: Down}", HealthStatus.FAILED, id="failed-before-current"),
+        pytest.param(
+            "status: {resizing: true}", HealthStatus.IN_PROGRESS, id="later-ones-do-not-run"
+        ),
+        pytest.param("status: {phase: New}", HealthStatus.IN_PROGRESS, id="none-true"),
+        pytest.param(
+            "status: {phase: Up, observedGeneration: 1}", HealthStatus.IN_PROGRESS, id="stale"
+        ),
+        pytest.param(
+            "status: {phase: Up, observedGeneration: x}", HealthStatus.CURRENT, id="hashed"
+        ),
+        pytest.param("spec: {}", HealthStatus.UNKNOWN, id="error"),
+        pytest.param("status: {phase: Up, resizing: 0}", HealthStatus.UNKNOWN, id="not-a-boolean"),
     ],
 )
 def test_the_first_true_expression_decides(fields, expected):
@@ -43,16 +49,18 @@ def test_the_first_true_expression_decides(fields, expected):
 
 def test_expressions_replace_the_standard_rules():
     deleted = database("status: {phase: Up}", deletionTimestamp="2030-01-01T00:00:00Z")
-    assert checks(PHASES).assess(deleted).status is Status.CURRENT
-    assert HealthChecks().assess(deleted).status is Status.TERMINATING
+    assert checks(PHASES).assess(deleted).status is HealthStatus.CURRENT
+    assert HealthChecks().assess(deleted).status is HealthStatus.TERMINATING
 
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_kinds_entry_beats_its_groups_at_any_version(order):
     group = {"apiVersion": "store.example.com/v9", "current": "false"}
     compiled = checks(*[group, DATABASE | {"current": "true"}][::order])
-    assert compiled.assess(database("apiVersion: store.example.com/v2")).status is Status.CURRENT
-    assert compiled.assess(database("kind: Queue")).status is Status.IN_PROGRESS
+    assert (
+        compiled.assess(database("apiVersion: store.example.com/v2")).status is HealthStatus.CURRENT
+    )
+    assert compiled.assess(database("kind: Queue")).status is HealthStatus.IN_PROGRESS
     assert compiled.covers(ResourceType("store.example.com", "v1", "Queue", "queues", True))
     assert not compiled.covers(ResourceType("example.com", "v1", "Database", "databases", True))
 
@@ -88,7 +96,7 @@ def test_documents_may_repeat_an_entry_but_not_disagree():
 def test_no_message_quotes_a_secret(expression):
     secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {}, "data": {"token": "aHVzaA"}}
     health = checks({"apiVersion": "v1", "current": expression}).assess(secret)
-    assert health.status is Status.UNKNOWN
+    assert health.status is HealthStatus.UNKNOWN
     assert "aHVzaA" not in health.message
 
 

@@ -5,10 +5,10 @@ import yaml
 from hypothesis import given, settings, strategies as st
 
 from backscan.health.checks import HealthChecks
-from backscan.health.status import Status
+from backscan.health.status import HealthStatus
 from tests.support.samples import api_version_of
 
-CURRENT, IN_PROGRESS, FAILED, TERMINATING, UNKNOWN = Status
+CURRENT, IN_PROGRESS, FAILED, TERMINATING, UNKNOWN = HealthStatus
 KINDS = [
     *("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Pod", "Service"),
     *("PersistentVolumeClaim", "ConfigMap", "Job", "CustomResourceDefinition", "Widget"),

@@ -11,9 +11,9 @@ from backscan.cluster.files.cluster import FileCluster
 from backscan.errors import EvaluationError
 from backscan.lookups import services
 from backscan.lookups.lookups import Lookups
-from tests.support.certificates import Authority
-from tests.support.proxy import tunnelling
-from tests.support.services import serving
+from scripts.servers.certificates import Authority
+from scripts.servers.proxy import tunnelling
+from scripts.servers.services import serving
 
 
 class Handler(BaseHTTPRequestHandler):

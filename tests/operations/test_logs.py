@@ -32,7 +32,7 @@ def test_a_run_is_logged_from_its_opening_to_its_end(fleet, control_plane, names
     assert ("configmaps",) in said("kind listed", "kind")
     gaps = said("gap", "reason", "policy")
     assert sorted(reason for reason, _ in gaps) == sorted(fleet.gaps(1))
-    assert {policy for _, policy in gaps} == {None, "require-team"}
+    assert {policy for _, policy in gaps} == {"require-team"}
     assert said("change applied", "policy", "object") == [("set-mode", f"{namespace}/settings")]
     ((status, level, seconds),) = said("run ended", "status", "level", "seconds")
     assert (status, level, seconds > 0) == ("partial", "warning", True)

@@ -8,14 +8,14 @@ import pytest
 from prometheus_client import generate_latest
 from sqlalchemy import Engine, event
 
-from backscan_models.database import Database
-from backscan_tasks.deployment import ClusterSettings, Deployment
-from backscan_tasks.runtime import Runtime
+from backscan_models.db.connection import Database
+from backscan_tasks.pipeline.runtime import Runtime
+from backscan_tasks.settings import ClusterSettings, Settings
 from backscan_worker.broker import Queue
 from backscan_worker.metrics import FleetMetrics
+from scripts.servers.installation import LONG_AGO
 from scripts.servers.monitoring import Endpoint, metric_values
 from scripts.servers.processes import wait_until
-from tests.support.installation import LONG_AGO
 from tests.support.samples import config_map, patch_existing, pod, require_label
 
 LAST_COMPLETE = "cluster_last_complete_scan_timestamp_seconds"
@@ -24,7 +24,7 @@ LAST_COMPLETE = "cluster_last_complete_scan_timestamp_seconds"
 @pytest.fixture
 def scrape(database_url, broker_url):
     database = Database(database_url)
-    deployment = Deployment(clusters=(ClusterSettings("prod"),))
+    deployment = Settings(clusters=(ClusterSettings("prod"),))
     runtime = Runtime(database, SimpleNamespace(depth=Queue(broker_url).depth), lambda: deployment)
     yield lambda: metric_values(generate_latest(FleetMetrics(runtime)).decode())
     database.close()
@@ -57,6 +57,8 @@ def test_a_cluster_that_was_never_scanned_is_stale_and_incomplete(on_each_databa
         ("owed_steps", "leased"): 0,
         ("policies",): 0,
         ("policies_not_ready",): 0,
+        ("policies_not_run",): 0,
+        ("exceptions_ignored",): 0,
         ("queue_depth",): 0,
     }
 

@@ -8,9 +8,9 @@ import pytest
 
 from backscan.errors import InputError
 from backscan_worker.probes import Pulse, serving
+from scripts.servers.installation import Installation
 from scripts.servers.monitoring import Endpoint
 from scripts.servers.stores import PostgresServer, RedisServer
-from tests.support.installation import Installation
 
 OK = (200, "ok\n")
 

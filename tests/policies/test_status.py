@@ -85,7 +85,9 @@ def test_a_kind_that_is_not_served_is_only_a_warning(local, control_plane):
     policy = local.write("a.yaml", require_label(kind="Gizmo"))
     local.configure(control_plane.kubeconfig)
     local.run("policy", "apply", policy)
-    assert local.column("SELECT ready FROM v_policies") == [True]
+    assert local.rows("SELECT state, message FROM v_policies") == [
+        ("not run", "not run on Gizmo, which no cluster serves")
+    ]
 
     done = local.run("scan", "--cluster", "--kubeconfig", control_plane.kubeconfig, "-o", "json")
     assert (done.status, done.json["run"]["status"]) == (0, "complete")

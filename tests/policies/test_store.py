@@ -1,3 +1,5 @@
+from datetime import UTC, datetime, timedelta
+
 import pytest
 import yaml
 
@@ -127,6 +129,7 @@ def test_the_store_follows_its_folder(store):
     [
         pytest.param(lambda path: path.parent.rename(path.parent.with_name("x")), id="no-folder"),
         pytest.param(lambda path: path.write_text("spec: [unclosed"), id="broken-yaml"),
+        pytest.param(lambda path: path.write_text("\n"), id="empty-file"),
         pytest.param(
             lambda path: path.write_text(yaml.dump(cel_policy("labelled", "("))), id="bad-edit"
         ),
@@ -144,7 +147,10 @@ def test_an_accident_in_the_folder_removes_nothing_and_shows(local, accident):
 
     assert (done.status, done.json["run"]["status"]) == (3, "partial")
     assert "policies" in done.json["gaps"][0]
-    assert local.rows(POLICIES) == [("labelled", 1, True)]
+    assert local.column("SELECT generation FROM v_policies WHERE name = 'labelled'") == [1]
+    unready = local.column("SELECT message FROM v_policies WHERE state = 'not ready'")
+    assert unready
+    assert all("not run" in each for each in unready)
     assert local.rows(FINDINGS) == [("labelled", None)]
 
 
@@ -188,3 +194,19 @@ def test_stored_health_checks_are_used_and_leave_with_their_file(store):
     path.unlink()
     store.run("policy", "list")
     assert store.rows("SELECT * FROM v_health") == []
+
+
+@pytest.mark.parametrize(("days", "result"), [(10, "skip"), (40, "fail")])
+def test_a_stored_exceptions_ttl_counts_from_its_creation(local, days, result):
+    waiver = exception("require-team", "cart")
+    created = f"{datetime.now(UTC) - timedelta(days=days):%Y-%m-%dT%H:%M:%SZ}"
+    waiver["metadata"] |= {
+        "creationTimestamp": created,
+        "labels": {"cleanup.kyverno.io/ttl": "30d"},
+    }
+    local.configure()
+    local.write("policies/a.yaml", require_label(), waiver)
+
+    local.run_on([pod("cart")], [])
+
+    assert local.column("SELECT result FROM v_results") == [result]

@@ -11,9 +11,10 @@ import typer
 from celery import Celery
 
 import backscan
+import backscan_tasks
 from backscan.reports.formats import Format
-from backscan_tasks.celery_tasks import register_tasks
-from backscan_tasks.deployment import ClusterSettings, Deployment
+from backscan_tasks.celery.tasks import register_tasks
+from backscan_tasks.settings import ClusterSettings, Settings
 from backscan_worker import cli
 from backscan_worker.dashboard.site import PAGES
 
@@ -31,11 +32,12 @@ SOURCE = f"--resource -r --cluster {ACCOUNT} {NAMESPACE} {OUTPUT}"
 EXCEPTIONS = "--exceptions --exception -e"
 COMMANDS = {
     "": "--version --install-completion --show-completion",
-    "scan": f"{SOURCE} {EXCEPTIONS} --name --fail-on --generate-exceptions --expires-in",
+    "scan": f"{SOURCE} {EXCEPTIONS} --name --all-rules --fail-on "
+    "--generate-exceptions --expires-in",
     "compare": f"{SOURCE} {EXCEPTIONS} --with",
     "plan": f"{SOURCE} {EXCEPTIONS} --name --retrofit",
     "health": f"{SOURCE} --name",
-    "apply": f"{ACCOUNT} {OUTPUT} --yes -y --max-changes --canary --canary-timeout",
+    "apply": f"{ACCOUNT} {OUTPUT} --yes -y --allow --max-changes --canary --canary-timeout",
     "undo": f"{ACCOUNT} {OUTPUT} --yes -y",
     "lint": OUTPUT,
     "runs": f"{OUTPUT} --cluster --limit",
@@ -43,6 +45,8 @@ COMMANDS = {
     "diff": OUTPUT,
     "doctor": OUTPUT,
     "prune": f"{OUTPUT} --cluster --yes -y",
+    "rebind": "",
+    "request": f"{OUTPUT} {NAMESPACE} --cluster --policy --plan --wait --timeout --fail-on",
     "worker": "--concurrency -c --listen --log-level",
     "scheduler": "--listen --log-level",
     "dashboard": "--host --port --log-level",
@@ -57,7 +61,7 @@ FORMATS = "table json policyreport openreports sarif junit csv"
 SETTINGS = (
     "clusters policies schedule remediation max_changes writes_per_second protected_namespaces "
     "canary canary_timeout_seconds exception_namespaces allowed_hosts keep_runs_days "
-    "keep_findings_days"
+    "keep_findings_days steady_seconds all_rules default_registry protected_kinds allow"
 )
 CLUSTER_SETTINGS = "name kubeconfig context installed_policies"
 
@@ -94,9 +98,10 @@ VIEWS = {
     "v_findings": f"{RESULT} first_seen resolved_at resolution first_run resolved_run",
     "v_policy_reports": f"{OBJECT} {WORKLOAD} uid pass fail warn error skip",
     "v_health": f"{OBJECT} status message since",
-    "v_changes": f"{OBJECT} plan status applied_at reason diff planned_at undone_at",
-    "v_policies": "name kind generation ready namespace message origin cluster created_at",
-    "v_runs": "id cluster status started_at finished_at action started_by namespace",
+    "v_changes": f"{OBJECT} plan status applied_at reason diff planned_at undone_at action holds",
+    "v_policies": "name kind generation ready namespace message origin cluster created_at state",
+    "v_runs": "id cluster status started_at finished_at action started_by namespace plan",
+    "v_jobs": "run cluster policy policy_kind action generation status reason finished_at",
     "v_gaps": "run message",
     "v_tallies": "run cluster finished_at status result severity count",
     "v_clusters": "cluster live status last_run scanned_at complete_at stale_at",
@@ -121,6 +126,8 @@ def test_python_names():
     assert backscan.__all__ == EXPORTS.split()
     assert {name: arguments_of(getattr(backscan, name)) for name in FUNCTIONS} == FUNCTIONS
     assert {name for name in vars(backscan.Policies) if name[0] != "_"} == {"names", "left_out"}
+    assert backscan_tasks.__all__ == ["request"]
+    assert arguments_of(backscan_tasks.request) == "action cluster policies namespace plan"
 
 
 @pytest.mark.parametrize(
@@ -128,7 +135,7 @@ def test_python_names():
 )
 def test_no_other_package_exports_anything(name):
     found = pkgutil.walk_packages(import_module(name).__path__, f"{name}.")
-    packages = {name, *(each.name for each in found if each.ispkg)} - {"backscan"}
+    packages = {name, *(each.name for each in found if each.ispkg)} - {"backscan", "backscan_tasks"}
 
     assert [each for each in packages if getattr(import_module(each), "__all__", [])] == []
 
@@ -144,13 +151,13 @@ def test_commands_and_flags():
 
 
 def test_settings():
-    assert set(Deployment.__struct_fields__) == set(SETTINGS.split())
+    assert set(Settings.__struct_fields__) == set(SETTINGS.split())
     assert set(ClusterSettings.__struct_fields__) == set(CLUSTER_SETTINGS.split())
 
 
 def test_tasks():
     app = Celery(set_as_current=False)
-    register_tasks(app, pytest.fail)
+    register_tasks(app, pytest.fail, pytest.fail)
 
     public = {
         name: arguments_of(task.run)

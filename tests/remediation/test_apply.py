@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.proxy import ALWAYS, answer
+from scripts.servers.proxy import ALWAYS, answer
 from tests.support.remediation import Site
 from tests.support.samples import (
     OWNED,

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from tests.support.proxy import ALWAYS, answer, drop, lose_answer
+from scripts.servers.proxy import ALWAYS, answer, drop, lose_answer
 from tests.support.remediation import TALLY, Site
 from tests.support.samples import OWNER
 

@@ -3,7 +3,7 @@
 import pytest
 
 from scripts.servers.control_plane import rule
-from tests.support.proxy import ALWAYS, answer
+from scripts.servers.proxy import ALWAYS, answer
 from tests.support.remediation import TALLY
 from tests.support.samples import OWNER, deployment, namespace_object, patch_existing, pod, resource
 
@@ -89,22 +89,12 @@ def test_a_dry_run_that_gets_no_answer_is_no_refusal(site):
     assert change["warnings"][0].startswith("not checked by a server dry run")
 
 
-@pytest.mark.parametrize(
-    ("marks", "patch", "warning"),
-    [
-        ({"annotations": {"argocd.argoproj.io/tracking-id": "a"}}, OWNER, "Argo CD manages"),
-        ({"labels": {"kustomize.toolkit.fluxcd.io/name": "a"}}, OWNER, "Flux manages"),
-        ({"labels": {"app.kubernetes.io/managed-by": "Helm"}}, OWNER, "Helm manages"),
-        ({}, TALLY, "a second pass would change it again"),
-    ],
-)
-def test_warnings(site, marks, patch, warning):
+def test_a_change_that_does_not_settle_gets_a_warning(site):
     site.config_maps("settings")
-    site.edit("settings", {"metadata": marks})
 
-    (change,) = site.preview(site.policy(patch))["changes"]
+    (change,) = site.preview(site.policy(TALLY))["changes"]
 
-    assert [each[: len(warning)] for each in change["warnings"]] == [warning]
+    assert change["warnings"][0].startswith("a second pass would change it again")
 
 
 def plan_files(local, target, patch):

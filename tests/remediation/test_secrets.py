@@ -4,10 +4,11 @@ import base64
 
 import pytest
 
-from tests.support.proxy import lose_answer
+from scripts.servers.proxy import lose_answer
 from tests.support.samples import OWNER, resource
 
 OLD, NEW = "canary-7f3a-old", "canary-7f3a-new"
+ALLOW = ("--allow", "no-undo")
 
 
 def encoded(text):
@@ -42,7 +43,7 @@ def test_a_derived_value_is_masked_recomputed_and_cannot_be_undone(site, vault):
     site.edit("vault", {"data": {"token": encoded(NEW)}}, "Secret")
     site.on_write(lose_answer)
 
-    vault += [site.backscan.run("apply", 1, stdin="y\n"), site.undo(1)]
+    vault += [site.backscan.run("apply", 1, *ALLOW, stdin="y\n"), site.undo(1)]
 
     assert [each.status for each in vault] == [0, 0, 1]
     assert "+   url: '***'" in vault[0].stdout
@@ -54,7 +55,7 @@ def test_a_derived_value_is_masked_recomputed_and_cannot_be_undone(site, vault):
 def test_a_change_to_a_secrets_data_shows_only_where_it_is(site, vault):
     rotate = site.policy({"data": {"token": "{{ target.data.spare }}"}}, "Secret")
 
-    vault += [site.run_plan(rotate), site.apply(1, "-o", "json")]
+    vault += [site.run_plan(rotate), site.apply(1, *ALLOW, "-o", "json")]
 
     assert "~   token: '***'" in vault[0].stdout
     assert vault[1].json["changes"][0]["patch"][0]["value"] == "***"
@@ -67,7 +68,7 @@ def test_a_masked_change_that_now_hits_another_key_is_stale(site, vault):
     plan = site.plan({"data": {"token": spare, "other": spare}}, "Secret")
     site.edit("vault", {"data": {"other": encoded(OLD)}}, "Secret")
 
-    vault.append(site.apply(plan))
+    vault.append(site.apply(plan, *ALLOW))
 
     assert (site.statuses(plan), site.writes()) == ({"vault": "stale"}, [])
 
@@ -77,7 +78,7 @@ def test_a_masked_change_that_does_not_settle_is_not_repeated(site, vault):
     plan = site.preview(copying(site, {"data": {"mode": "{{ target.data.mode }}{{ token }}"}}))
     site.on_write(lose_answer)
 
-    vault += [site.apply(plan["plan"]), site.apply(plan["plan"])]
+    vault += [site.apply(plan["plan"], *ALLOW), site.apply(plan["plan"], *ALLOW)]
 
     assert site.get("settings")["data"]["mode"] == f"plain{OLD}"
     assert "check it by hand" in site.changes(1)["settings"].reason

@@ -1,6 +1,6 @@
 """`backscan undo` takes back the plan's fields and no others."""
 
-from tests.support.proxy import lose_answer
+from scripts.servers.proxy import lose_answer
 from tests.support.samples import OWNER, deployment
 
 SIDECAR = {"name": "log", "image": "log:1", "resources": {"limits": {"cpu": "0.5"}}}

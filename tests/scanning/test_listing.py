@@ -14,5 +14,5 @@ def test_a_hundred_policies_list_each_kind_once(local, control_plane, namespace,
     done = local.run("scan", local.write("policies.yaml", *policies), *source, "-o", "json")
 
     assert done.json["summary"]["fail"] == 100
-    paths = Counter(each.path.partition("?")[0] for each in proxy.seen("GET", "/namespaces/"))
+    paths = Counter(each.path.partition("?")[0] for each in proxy.seen("GET", "limit="))
     assert paths == {f"/api/v1/namespaces/{namespace}/{kind}": 1 for kind in ("pods", "configmaps")}

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from backscan_tasks.scanning import spreading
+from backscan_tasks.pipeline import process_pool as spreading
 from benchmarks.rig import Rig
 from benchmarks.workload import cluster
 

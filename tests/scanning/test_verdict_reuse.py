@@ -6,7 +6,7 @@ import pytest
 
 from backscan import clock
 from backscan.engine.scanning.scanner import Scanner
-from tests.support.result_writes import ResultWrites
+from scripts.servers.result_writes import ResultWrites
 from tests.support.samples import (
     cel_policy,
     classic,

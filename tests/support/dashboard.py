@@ -8,9 +8,9 @@ from unittest import mock
 
 from starlette.testclient import TestClient
 
-from backscan_models.database import Database
+from backscan_models.db.connection import Database
+from backscan_tasks.environment import load_settings
 from backscan_worker.dashboard.site import make_site
-from backscan_worker.settings import load_deployment
 from scripts.servers.processes import LOOPBACK, free_port
 
 
@@ -20,7 +20,7 @@ def visiting(installation, token=""):
 
     def deployment():
         with mock.patch.dict(os.environ, installation.environment):
-            return load_deployment()
+            return load_settings()
 
     with closing(Database(installation.database_url)) as database:
         with mock.patch.dict(os.environ, installation.environment):

@@ -8,7 +8,7 @@ import uuid
 from pathlib import Path
 
 from scripts.servers.processes import wait_until
-from tests.support.proxy import FaultProxy
+from scripts.servers.proxy import FaultProxy
 
 # Points at which a run can be caught: while it surveys, lists or judges.
 DISCOVERY = r"^/apis$"
@@ -63,8 +63,5 @@ def kill_children(worker):
 
 
 def age_work(installation):
-    """Spares the wait for leases to run out, and for messages to count as lost."""
-    installation.rows(
-        "UPDATE work SET announced_at = announced_at - interval '1 hour',"
-        " leased_until = leased_until - interval '1 hour'"
-    )
+    """Spares the wait for leases to run out."""
+    installation.rows("UPDATE work SET leased_until = leased_until - interval '1 hour'")

@@ -1,7 +1,7 @@
 """A small fleet with some history, for the dashboard to show."""
 
+from scripts.servers.installation import LONG_AGO
 from tests.support import samples
-from tests.support.installation import LONG_AGO
 
 MARKUP = """<img src=x onerror="alert(1)">'&amp;"""
 ODD_CLUSTER = "arn:eks/<b>odd</b>?x=1&y"

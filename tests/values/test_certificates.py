@@ -6,7 +6,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from backscan.languages.jmespath.query import compile_query
 from backscan.values.certificates import decode_certificate
-from tests.support.certificates import self_signed
+from scripts.servers.certificates import self_signed
 
 
 @pytest.fixture(scope="module")

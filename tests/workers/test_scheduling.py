@@ -9,7 +9,7 @@ import redis
 from structlog.testing import capture_logs
 
 from backscan_models.tables import now
-from backscan_tasks.scheduling import Scheduler
+from backscan_tasks.triggers.schedule import Scheduler
 from backscan_worker import celery_app
 from tests.support.samples import exception, patch_existing, require_label
 

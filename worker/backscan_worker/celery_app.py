@@ -2,23 +2,18 @@
 
 from functools import cache
 
-import structlog
 from celery import Celery, signals
 
-from backscan.errors import InputError
-from backscan_tasks import waiting_threads
-from backscan_tasks.celery_broker import CeleryBroker
-from backscan_tasks.celery_tasks import register_tasks
-from backscan_tasks.deployment import Deployment
-from backscan_tasks.runtime import Runtime
-from backscan_tasks.sweeping import SWEEP_SECONDS, sweep
+from backscan_tasks.celery.broker import CeleryBroker
+from backscan_tasks.celery.tasks import register_tasks
+from backscan_tasks.environment import LastGoodSettings, broker_url, open_database
+from backscan_tasks.pipeline.runtime import Runtime
+from backscan_tasks.pipeline.worker_driver import SWEEP_SECONDS, WorkerDriver
+from backscan_tasks.triggers.recorded_requests import serve_recorded_requests
 from backscan_worker import duties
 from backscan_worker.broker import QUEUE, TIMEOUT_SECONDS, Queue
-from backscan_worker.settings import broker_url, load_deployment, open_database
 
-_STEP_SECONDS = 3600
-
-log = structlog.get_logger()
+_TASK_SECONDS = 600
 
 
 @cache
@@ -33,7 +28,7 @@ def celery_app() -> Celery:
         result_expires=24 * 3600,
         task_default_queue=QUEUE,
         task_acks_late=True,
-        task_time_limit=_STEP_SECONDS,
+        task_time_limit=_TASK_SECONDS,
         worker_prefetch_multiplier=1,
         worker_enable_remote_control=True,
         worker_cancel_long_running_tasks_on_connection_loss=False,
@@ -49,7 +44,7 @@ def celery_app() -> Celery:
             "socket_keepalive": True,
         },
     )
-    register_tasks(app, runtime)
+    register_tasks(app, runtime, driver)
     signals.worker_process_init.connect(_start_sweeping)
     signals.worker_process_shutdown.connect(_drain)
     return app
@@ -58,30 +53,19 @@ def celery_app() -> Celery:
 @cache
 def runtime() -> Runtime:
     broker = CeleryBroker(celery_app(), Queue(broker_url()).depth)
-    return Runtime(open_database(), broker, _LastGoodDeployment())
+    return Runtime(open_database(), broker, LastGoodSettings())
+
+
+@cache
+def driver() -> WorkerDriver:
+    return WorkerDriver(runtime())
 
 
 def _start_sweeping(**_: object) -> None:
     """In each pool child rather than their parent, which must stay free of threads to fork."""
-    duties.repeat("sweep", lambda: sweep(runtime()), SWEEP_SECONDS, delay=SWEEP_SECONDS)
+    duties.repeat("sweep", driver().sweep, SWEEP_SECONDS)
+    duties.repeat("requests", lambda: serve_recorded_requests(runtime()), SWEEP_SECONDS / 2)
 
 
 def _drain(**_: object) -> None:
-    waiting_threads.drain()
-
-
-class _LastGoodDeployment:
-    """A bad edit of the settings file must not stop a process that is already running."""
-
-    def __init__(self) -> None:
-        self._deployment = load_deployment()
-        self._complaint = ""
-
-    def __call__(self) -> Deployment:
-        try:
-            self._deployment, self._complaint = load_deployment(), ""
-        except InputError as error:
-            if str(error) != self._complaint:
-                log.error("keeping the last good settings", reason=str(error))
-            self._complaint = str(error)
-        return self._deployment
+    driver().drain()

@@ -11,9 +11,8 @@ from backscan.errors import safe_description
 log = structlog.get_logger()
 
 
-def repeat(duty: str, action: Callable[[], object], seconds: float, delay: float = 0) -> None:
+def repeat(duty: str, action: Callable[[], object], seconds: float) -> None:
     def loop() -> None:
-        time.sleep(delay)
         while True:
             attempt(duty, action)
             time.sleep(seconds)

@@ -5,13 +5,13 @@ from datetime import timedelta
 
 import structlog
 from prometheus_client.core import GaugeMetricFamily, Metric
-from sqlmodel import Session
 
 from backscan.errors import safe_description
-from backscan_models import monitoring
-from backscan_models.freshness import ClusterState, cluster_states
-from backscan_models.tables import RunStatus, now
-from backscan_tasks.runtime import Runtime
+from backscan_models.db.connection import Session
+from backscan_models.queries import monitoring
+from backscan_models.queries.freshness import ClusterState, cluster_states
+from backscan_models.tables import Readiness, RunStatus, now
+from backscan_tasks.pipeline.runtime import Runtime
 
 _RECENT = timedelta(hours=24)
 
@@ -29,7 +29,7 @@ class FleetMetrics:
         self._runtime = runtime
 
     def collect(self) -> Iterator[Metric]:
-        configured = [each.name for each in self._runtime.deployment().clusters]
+        configured = [each.name for each in self._runtime.settings().clusters]
         stored = _attempt("database", lambda: self._from_database(configured))
         queued = _attempt("broker", self._from_broker)
         sources = [("database", bool(stored)), ("broker", bool(queued))]
@@ -107,7 +107,7 @@ def _runs(session: Session, clusters: Iterable[str]) -> Iterator[Metric]:
         ["cluster"],
         [(name, (moment - running_since.get(name, moment)).total_seconds()) for name in clusters],
     )
-    steps = monitoring.owed_steps(session).items()
+    steps = monitoring.open_steps(session).items()
     yield _gauge("owed_steps", "Steps that workers have yet to finish.", ["state"], steps)
 
 
@@ -124,10 +124,14 @@ def _findings(session: Session) -> Iterator[Metric]:
         ["cluster", "status"],
         monitoring.change_counts(session, now() - _RECENT),
     )
-    readiness = monitoring.policy_readiness(session)
-    yield _gauge("policies", "Stored policies.", [], [(len(readiness),)])
-    not_ready = [(readiness.count(False),)]
-    yield _gauge("policies_not_ready", "Stored policies that are not ready.", [], not_ready)
+    states = monitoring.policy_states(session)
+    not_run = states[Readiness.NOT_RUN]
+    not_ready = states.total() - states[Readiness.READY] - not_run
+    ignored = len(monitoring.ignored_exceptions(session))
+    yield _gauge("policies", "Stored policies.", [], [(states.total(),)])
+    yield _gauge("policies_not_ready", "Stored policies that are not ready.", [], [(not_ready,)])
+    yield _gauge("policies_not_run", "Stored policies that no schedule runs.", [], [(not_run,)])
+    yield _gauge("exceptions_ignored", "Stored exceptions that do not count.", [], [(ignored,)])
 
 
 def _gauge(name: str, meaning: str, labels: list[str], samples: Iterable[_Sample]) -> Metric:

@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from backscan.errors import BackscanError, InputError
-from backscan_tasks.runtime import Runtime
+from backscan_tasks.pipeline.runtime import Runtime
 from backscan_worker.metrics import FleetMetrics
 
 _FORKING = multiprocessing.get_context("fork")

@@ -12,10 +12,10 @@ import structlog
 from celery import beat, signals
 from celery.worker.consumer import Consumer
 
-from backscan_models.retention import prune
+from backscan_models.retention.old_rows import prune
 from backscan_models.tables import now
-from backscan_tasks.scheduling import Scheduler
-from backscan_tasks.sweeping import sweep
+from backscan_tasks.runs.lifecycle import fail_abandoned_commands
+from backscan_tasks.triggers.schedule import Scheduler
 from backscan_worker import duties
 from backscan_worker.celery_app import celery_app, runtime
 from backscan_worker.logs import configure_logs
@@ -92,7 +92,8 @@ class _Beat(beat.Scheduler):  # type: ignore[misc]
         self._pulse.beat()
         if time.monotonic() >= self._next_tick:
             duties.attempt("schedule", lambda: self._scheduler.tick(now()))
-            duties.attempt("sweep", lambda: sweep(runtime()))
+            duties.attempt("sweep", lambda: fail_abandoned_commands(runtime().database))
+            duties.attempt("broker", runtime().broker.depth)
             self._next_tick = time.monotonic() + _TICK_SECONDS
         # Short naps, because beat looks for a stop signal only between them.
         return 0.5
@@ -108,8 +109,8 @@ def _prepare(log_level: str) -> None:
 
 
 def _prune() -> None:
-    deployment = runtime().deployment()
-    removed = prune(runtime().database, deployment.keep_runs_days, deployment.keep_findings_days)
+    settings = runtime().settings()
+    removed = prune(runtime().database, settings.keep_runs_days, settings.keep_findings_days)
     log.info("pruned", **removed)
 
 

@@ -29,6 +29,8 @@ class FileCluster:
     def __init__(self, manifests: Iterable[Manifest], passed_over: Iterable[str] = ()) -> None:
         self.passed_over = list(passed_over)
         self.notes: list[str] = []
+        # Objects that rules will miss, because their kind is misspelt.
+        self.gaps: list[str] = []
         self._by_version: dict[tuple[str, str], list[Manifest]] = defaultdict(list)
         for manifest in manifests:
             self._by_version[manifest.api_version, manifest.kind].append(manifest)
@@ -119,8 +121,11 @@ class FileCluster:
         """Gives each object the namespace and name that an API server would."""
         named = self._by_kind[group, kind]
         namespaced = self._kinds.is_namespaced(group, kind)
-        if doubt := self._kinds.doubt_about(group, kind):
-            self.notes.append(f"{manifests[0].file}:{manifests[0].line}: {doubt}")
+        doubt, is_near_miss = self._kinds.doubt_about(group, kind)
+        if doubt:
+            (self.gaps if is_near_miss else self.notes).append(
+                f"{manifests[0].file}:{manifests[0].line}: {doubt}"
+            )
         generated: dict[tuple[str, str], int] = defaultdict(int)
         for each in manifests:
             if namespaced is not None and namespaced != bool(each.namespace):

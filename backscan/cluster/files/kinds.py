@@ -6,6 +6,7 @@ from typing import Any
 
 from backscan.cluster.builtin import builtin_shape, builtin_types, custom_shape
 from backscan.cluster.catalog import Catalog, ResourceType
+from backscan.cluster.misspelt_kinds import meant_kind
 from backscan.cluster.shapes import Shape
 from backscan.objects import Json, api_group, dig
 
@@ -44,19 +45,15 @@ class FileKinds:
         known = self._known.get((group, kind))
         return known.namespaced if known else None
 
-    def doubt_about(self, group: str, kind: str) -> str:
-        """Why a kind looks misspelt, if it does. It is scanned as a custom one all the same."""
+    def doubt_about(self, group: str, kind: str) -> tuple[str, bool]:
+        """Why a kind looks wrong, if it does, and whether it is a near miss of a known one."""
         if (group, kind) in self._known:
-            return ""
+            return "", False
         known = {name.lower(): name for each, name in self._known if each == group}
-        is_builtin_group = any(each.group == group for each in builtin_types())
-        if not (is_builtin_group or kind.lower() in known):
-            return ""
-        from difflib import get_close_matches
-
         doubt = f"{group or 'the core API group'} has no kind {kind}"
-        close = get_close_matches(kind.lower(), known, n=1)
-        return f"{doubt}, so rules for {known[close[0]]} do not see it" if close else doubt
+        if meant := known.get(kind.lower()) or meant_kind(kind, group):
+            return f"{doubt}, so rules for {meant} do not see it", True
+        return (doubt if any(each.group == group for each in builtin_types()) else ""), False
 
     def shape(self, resource_type: ResourceType) -> Shape | None:
         if resource_type not in self._schemas:

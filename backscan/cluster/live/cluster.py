@@ -118,11 +118,11 @@ class LiveCluster:
             system = self._current(NAMESPACES, "", "kube-system")
         except ForbiddenError:
             system = None
-        return dig(system, "metadata", "uid") or self._endpoint_identity()
+        return dig(system, "metadata", "uid") or self.endpoint_identity()
 
     def has_identity(self, identity: str) -> bool:
         """Also true when `identity` came from an account that could see less than this one."""
-        return identity in (self._endpoint_identity(), self.identity())
+        return identity in (self.endpoint_identity(), self.identity())
 
     def allows(
         self, verb: str, resource_type: ResourceType, namespace: str = "", subresource: str = ""
@@ -253,7 +253,8 @@ class LiveCluster:
             selection = {"fieldSelector": f"metadata.name={escaped}"}
             return next(iter(self._selected(resource_type, namespace, selection)), None)
 
-    def _endpoint_identity(self) -> str:
+    def endpoint_identity(self) -> str:
+        """A digest of the server's address and authority."""
         known = self._credentials.address.encode() + b"\n" + self._credentials.authority.strip()
         return f"endpoint-{hashlib.sha256(known).hexdigest()[:27]}"
 

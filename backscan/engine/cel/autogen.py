@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from backscan.engine.cel.rewriting import OWN_METADATA, moved_expressions
-from backscan.engine.pod_templates import TEMPLATE_PATHS
+from backscan.engine.cel.rewriting import moved_expressions
+from backscan.engine.pod_templates import OWN_METADATA, TEMPLATE_PATHS
 from backscan.fields import Field
 from backscan.objects import Json, dig
 from backscan.policies.compiled import Caution, Subject

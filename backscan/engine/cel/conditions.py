@@ -1,6 +1,6 @@
 """`matchConditions` and `celPreconditions`."""
 
-from backscan.engine.cel.environment import Environment, Scope
+from backscan.engine.cel.environment import CelVariables, Environment
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 
@@ -18,7 +18,7 @@ class Conditions:
     def __bool__(self) -> bool:
         return bool(self.tests)
 
-    def hold(self, scope: Scope, *, ignore_failures: bool = False) -> bool:
+    def hold(self, scope: CelVariables, *, ignore_failures: bool = False) -> bool:
         """A false condition beats a broken one, which otherwise raises its EvaluationError.
 
         `ignore_failures` covers what the object does to an expression, such as lacking a field.

@@ -29,7 +29,7 @@ class Expression:
         self.evaluate = program.evaluate
         self._quoted = quoted
 
-    def holds(self, scope: "Scope") -> bool:
+    def holds(self, scope: "CelVariables") -> bool:
         try:
             value = self.evaluate(scope)
             if value is True or value is False:
@@ -48,7 +48,7 @@ class Expression:
         return bool(self.program.cautions) or isinstance(error, undecided)
 
 
-class Scope(dict[str, Any]):
+class CelVariables(dict[str, Any]):
     """The bindings of one evaluation. Assign a name, such as `params`, to set or override it."""
 
     __slots__ = ("environment", "subject")
@@ -88,13 +88,13 @@ class Environment:
         self.cautions += (Caution(field.path, message) for message in program.cautions)
         return Expression(program, quoted=self._native)
 
-    def scope(self, subject: Subject) -> Scope:
-        scope = Scope(object=subject.resource)
+    def scope(self, subject: Subject) -> CelVariables:
+        scope = CelVariables(object=subject.resource)
         scope.environment = self
         scope.subject = subject
         return scope
 
-    def bind(self, name: str, scope: Scope) -> Any:
+    def bind(self, name: str, scope: CelVariables) -> Any:
         """Raises KeyError for a name that means nothing here."""
         subject = scope.subject
         match name:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from backscan.engine.cel.conditions import Conditions, ignores_failures
-from backscan.engine.cel.environment import Environment, Expression, Scope
+from backscan.engine.cel.environment import CelVariables, Environment, Expression
 from backscan.engine.cel.native_checks import sole_message
 from backscan.errors import EvaluationError
 from backscan.fields import Field
@@ -74,13 +74,13 @@ class KyvernoChecks:
             (Verdict("", Outcome.FAIL, field["message"].text() or stock),),
         )
 
-    def _failure(self, check: _Check, scope: Scope) -> tuple[Verdict]:
+    def _failure(self, check: _Check, scope: CelVariables) -> tuple[Verdict]:
         if not check.wording and not self._annotations:
             return check.failed
         message = _worded(check.wording, scope) if check.wording else check.failed[0].message
         return (Verdict("", Outcome.FAIL, message or check.stock_message, self._audit(scope)),)
 
-    def _audit(self, scope: Scope) -> Properties:
+    def _audit(self, scope: CelVariables) -> Properties:
         properties = []
         for key, expression in self._annotations.items():
             try:
@@ -99,7 +99,7 @@ def errored(error: EvaluationError) -> tuple[Verdict]:
     return (Verdict("", Outcome.ERROR, f"failed to load context: {error}"),)
 
 
-def _worded(wording: Expression, scope: Scope) -> str:
+def _worded(wording: Expression, scope: CelVariables) -> str:
     try:
         message = wording.evaluate(scope)
     except EvaluationError as error:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from backscan.engine.cel.conditions import Conditions
-from backscan.engine.cel.environment import Environment, Expression, Scope
+from backscan.engine.cel.environment import CelVariables, Environment, Expression
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.languages.cel.dialects import Dialect
@@ -89,7 +89,7 @@ def sole_message(failures: Sequence[Verdict]) -> str:
     return "one of these applies: " + " | ".join(messages) if messages[1:] else "".join(messages)
 
 
-def _failure(check: _Check, scope: Scope) -> Verdict:
+def _failure(check: _Check, scope: CelVariables) -> Verdict:
     if check.wording:
         with suppress(EvaluationError):
             value = check.wording.evaluate(scope)

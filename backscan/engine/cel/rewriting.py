@@ -3,20 +3,12 @@
 import re
 from typing import Any
 
+from backscan.engine.pod_templates import OWN_METADATA
 from backscan.errors import ExpressionSyntaxError
 from backscan.languages.cel.macros import free_names
 from backscan.languages.cel.nodes import Name
 from backscan.languages.cel.parser import parse
 
-# A template has no identity, so these go on meaning the controller's own.
-OWN_METADATA = (
-    "name",
-    "generateName",
-    "namespace",
-    "uid",
-    "creationTimestamp",
-    "deletionTimestamp",
-)
 _TEMPLATE_METADATA = ("labels", "annotations", "finalizers")
 _EXPRESSION_FIELDS = ("expression", "messageExpression", "valueExpression")
 _OBJECTS = ("object", "oldObject")

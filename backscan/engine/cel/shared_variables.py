@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 from backscan.languages.cel.program import Program
 
 if TYPE_CHECKING:
-    from backscan.engine.cel.environment import Scope
+    from backscan.engine.cel.environment import CelVariables
 
 # Fields of the object, joined by `+`: nothing in it can depend on the policy or on the moment.
 _OBJECT_FIELDS = re.compile(r"(?:object(?:\.orValue\(\[\]\)|\.\??\w++)++|[+()\s])++")
@@ -22,7 +22,7 @@ class _SharedProgram(Program):
         self._key = "cel:" + "".join(program.text.split())
 
     def evaluate(self, bindings: Mapping[str, Any]) -> Any:
-        subject = cast("Scope", bindings).subject
+        subject = cast("CelVariables", bindings).subject
         if bindings["object"] is not subject.resource:
             return self._program.evaluate(bindings)
         value = subject.derived.get(self._key)

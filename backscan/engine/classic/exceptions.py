@@ -58,7 +58,12 @@ def compile_exception(document: Json) -> PolicyException:
 
 
 def exception_finder(
-    exceptions: Iterable[PolicyException], policy: str, rule: str, resource_type: ResourceType
+    exceptions: Iterable[PolicyException],
+    policy: str,
+    rule: str,
+    resource_type: ResourceType,
+    *,
+    writes: bool = False,
 ) -> Finder | None:
     """None if no exception can apply. `policy` is `namespace/name` for a namespaced one."""
     candidates = [
@@ -71,7 +76,7 @@ def exception_finder(
     return lambda subject, scope: [
         exception
         for exception, selects in candidates
-        if selects(subject) and _holds(exception.conditions, scope)
+        if selects(subject) and _holds(exception.conditions, scope, writes)
     ]
 
 
@@ -89,9 +94,11 @@ def _without_empty_lists(conditions: Field) -> Field:
     return Field({key: each for key, each in conditions.value.items() if each}, conditions.path)
 
 
-def _holds(conditions: Conditions, scope: Scope) -> bool:
-    """An exception whose conditions cannot be decided exempts nothing."""
+def _holds(conditions: Conditions, scope: Scope, writes: bool) -> bool:
+    """An exception that cannot be decided excuses no failure, and clears no write."""
     try:
         return conditions(scope).holds
     except EvaluationError:
+        if writes:
+            raise
         return False

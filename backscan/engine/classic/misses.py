@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-Step = str | int
+KeyOrIndex = str | int
 
 
 @dataclass(slots=True)
@@ -22,7 +22,7 @@ class Miss:
     blames_parent: bool = False
     # Which anchors' fields had been seen by then, for a violation.
     sightings: dict[str, bool] | None = None
-    steps: list[Step] = field(default_factory=list)
+    steps: list[KeyOrIndex] = field(default_factory=list)
 
     @property
     def path(self) -> str:
@@ -32,11 +32,11 @@ class Miss:
         return self.explain(parent + self.path[1:])
 
 
-def path_of(steps: Sequence[Step]) -> str:
+def path_of(steps: Sequence[KeyOrIndex]) -> str:
     return "/" + "".join([f"{step}/" for step in steps])
 
 
-def under(step: Step, misses: list[Miss]) -> list[Miss]:
+def under(step: KeyOrIndex, misses: list[Miss]) -> list[Miss]:
     for miss in misses:
         miss.steps.insert(0, step)
     return misses

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from backscan.engine.classic.anchors import CONDITIONS, Anchor, split_anchor
 from backscan.engine.classic.label_keys import compile_expansion, with_text_values
-from backscan.engine.classic.misses import Miss, Step, skipped, under
+from backscan.engine.classic.misses import KeyOrIndex, Miss, skipped, under
 from backscan.engine.classic.scalars import compile_scalar
 from backscan.objects import Json
 from backscan.values.go_text import printed, type_name
@@ -139,7 +139,7 @@ def _list_of_mappings(check_element: Pattern) -> Pattern:
     return check
 
 
-def _combined(outcomes: Iterable[tuple[Step, list[Miss] | None]]) -> list[Miss] | None:
+def _combined(outcomes: Iterable[tuple[KeyOrIndex, list[Miss] | None]]) -> list[Miss] | None:
     """Any violation fails the whole, which is skipped only if every part of it is."""
     violations: list[Miss] = []
     skips: list[Miss] = []
@@ -224,7 +224,7 @@ def _gated(gates: list[_Entry], check_rest: Pattern, watched: dict[str, str]) ->
     """An unmet condition skips the mapping, but one deeper down only if every gate has one."""
 
     def passage(value: Json, sightings: Sightings) -> list[Miss] | None:
-        outcomes: list[tuple[Step, list[Miss] | None]] = []
+        outcomes: list[tuple[KeyOrIndex, list[Miss] | None]] = []
         for name, present, absent, is_condition in gates:
             check = present if name in value else absent
             misses = check(value.get(name), sightings) if check else None

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from backscan.engine.classic.anchors import split_anchor
-from backscan.engine.classic.misses import Step
+from backscan.engine.classic.misses import KeyOrIndex
 from backscan.engine.classic.references import resolve_references
 from backscan.engine.classic.scope import OPERATION, Scope
 from backscan.errors import EvaluationError, ExpressionSyntaxError, UnsupportedError
@@ -25,7 +25,7 @@ _MOST_SUBSTITUTIONS = 5_000
 _THE_OPERATION = re.compile(r"request\.operation(?:\s*\|\|\s*'\w*')?")
 
 Render = Callable[[Scope], Any]
-_Steps = tuple[Step, ...]
+_Steps = tuple[KeyOrIndex, ...]
 
 
 class Template(NamedTuple):

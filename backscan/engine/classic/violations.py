@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from backscan.engine.classic.misses import Miss, Step, path_of
+from backscan.engine.classic.misses import KeyOrIndex, Miss, path_of
 from backscan.engine.classic.scope import Scope
 from backscan.engine.pod_templates import CONTAINER_LISTS
 from backscan.objects import Json, dig
@@ -34,9 +34,9 @@ def with_violations_of(failures: list[Verdict]) -> Verdict:
     return failures[0]._replace(properties=((VIOLATIONS_PROPERTY, listed),))
 
 
-def _steps_to(element: Json, resource: Json) -> list[Step] | None:
+def _steps_to(element: Json, resource: Json) -> list[KeyOrIndex] | None:
     """None for an element that an expression made or a look-up gave."""
-    queue: list[tuple[list[Step], Any]] = [([], resource)]
+    queue: list[tuple[list[KeyOrIndex], Any]] = [([], resource)]
     for steps, value in queue:
         for step, child in value.items() if isinstance(value, dict) else enumerate(value):
             if child is element:
@@ -46,7 +46,7 @@ def _steps_to(element: Json, resource: Json) -> list[Step] | None:
     return None
 
 
-def _place(steps: list[Step], resource: Json) -> str:
+def _place(steps: list[KeyOrIndex], resource: Json) -> str:
     value: Any = resource
     is_container = False
     for step in steps:

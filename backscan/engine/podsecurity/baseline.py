@@ -1,6 +1,6 @@
 """The checks of the baseline level."""
 
-from backscan.engine.podsecurity.pods import Pod, Scope
+from backscan.engine.podsecurity.pods import OwnedContext, Pod
 from backscan.engine.podsecurity.violations import Check, Violation, Violations, forbidden
 from backscan.objects import dig
 
@@ -36,7 +36,7 @@ _SAFE_SYSCTLS = {
 _SECCOMP_FIELDS_SINCE = 19
 
 
-def added_capabilities(scope: Scope, allowed: frozenset[str]) -> Violations:
+def added_capabilities(scope: OwnedContext, allowed: frozenset[str]) -> Violations:
     capabilities = scope.context.capabilities
     if capabilities and (beyond := set(capabilities.add or ()) - allowed):
         yield forbidden(scope, "capabilities.add", tuple(sorted(beyond)))

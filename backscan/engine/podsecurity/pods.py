@@ -103,7 +103,7 @@ class _Metadata(_Part):
 NO_CONTEXT = SecurityContext()
 
 
-class Scope(NamedTuple):
+class OwnedContext(NamedTuple):
     """A security context and whose it is. `path` starts below the Pod's `spec`."""
 
     path: str
@@ -114,15 +114,15 @@ class Scope(NamedTuple):
 class Pod(NamedTuple):
     spec: Spec
     annotations: dict[str, str | None]
-    containers: list[Scope]
+    containers: list[OwnedContext]
 
     @property
     def context(self) -> SecurityContext:
         return self.spec.security_context or NO_CONTEXT
 
     @property
-    def scopes(self) -> list[Scope]:
-        return [Scope("", self.context), *self.containers]
+    def scopes(self) -> list[OwnedContext]:
+        return [OwnedContext("", self.context), *self.containers]
 
 
 def pod_prefix(kind: str) -> str:
@@ -149,7 +149,7 @@ def pod_of(resource: Json) -> Pod:
         "ephemeralContainers": spec.ephemeral_containers,
     }
     containers = [
-        Scope(f"{group}[{index}].", container.security_context or NO_CONTEXT, container)
+        OwnedContext(f"{group}[{index}].", container.security_context or NO_CONTEXT, container)
         for group, members in groups.items()
         for index, container in enumerate(members or ())
     ]

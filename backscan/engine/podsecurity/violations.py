@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from backscan.engine.podsecurity.pods import Container, Pod, Scope
+from backscan.engine.podsecurity.pods import Container, OwnedContext, Pod
 
 _DIGITS = re.compile("[0-9]+")
 
@@ -49,9 +49,9 @@ class Check(NamedTuple):
     names_images: bool = True
 
 
-def forbidden(scope: Scope, field: str, found: str | tuple[str, ...]) -> Violation:
+def forbidden(scope: OwnedContext, field: str, found: str | tuple[str, ...]) -> Violation:
     return Violation(f"spec.{scope.path}securityContext.{field}", found, scope.container)
 
 
-def required(scope: Scope, field: str) -> Violation:
+def required(scope: OwnedContext, field: str) -> Violation:
     return forbidden(scope, field, "")._replace(remark="Required value")

@@ -4,32 +4,35 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from backscan.engine.scanning.gaps import PolicyGaps
 from backscan.engine.scanning.scanner import Scanner
 from backscan.errors import ForbiddenError
 from backscan.lookups.lookups import Lookups
 from backscan.objects import ref_of
-from backscan.policies.needed_kinds import selected_types
+from backscan.policies.needed_kinds import other_versions, scanned_types
 from backscan.policies.policy import Policy
+from backscan.policies.unserved_kinds import unknown_kinds
 from backscan.results import Report
 
 
 def scan_directly(
     policies: Sequence[Policy], lookups: Lookups, namespace: str = ""
 ) -> Iterator[Report]:
-    """What cannot be listed is added to `lookups.gaps`."""
-    lookups.gaps.update(lookups.catalog().gaps)
-    wanted = [selected_types(policy.scans, lookups.catalog()) for policy in policies]
-    for resource_type in dict.fromkeys(each for types in wanted for each in types):
+    """What could not be read is in `lookups.gaps` once the last report has been taken."""
+    catalog, met = lookups.catalog(), PolicyGaps()
+    gaps = {gap for each in policies for gap in unknown_kinds(each.validation.kinds, catalog)}
+    for resource_type, chosen in scanned_types(policies, catalog).items():
         if namespace and not resource_type.namespaced:
             continue
-        chosen = [p for p, types in zip(policies, wanted, strict=True) if resource_type in types]
-        scanner = Scanner(chosen, resource_type, lookups)
+        versions = other_versions(chosen, resource_type, catalog)
+        scanner = Scanner(chosen, resource_type, lookups, met, versions)
         try:
             for page in lookups.cluster.pages(resource_type, namespace):
                 for resource in map(msgspec.json.decode, page):
                     ref = ref_of(resource)
                     answers = zip(chosen, scanner.judge(resource, ref).verdicts, strict=True)
-                    said = tuple((p.info, each) for p, verdicts in answers for each in verdicts)
+                    said = tuple((p.info, each) for p, given in answers for each in given or ())
                     yield Report(ref, str(resource["metadata"].get("uid") or ""), said)
         except ForbiddenError as error:
-            lookups.gaps.add(str(error))
+            gaps.add(str(error))
+    lookups.gaps.update(gaps, *met.take().values())

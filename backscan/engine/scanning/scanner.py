@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from backscan import clock
 from backscan.cluster.catalog import ResourceType
+from backscan.engine.scanning.gaps import PolicyGaps
 from backscan.engine.scanning.siblings import Known, Siblings
+from backscan.engine.scanning.versions import judge_at_all_versions
 from backscan.errors import ClusterUnavailableError, unexpected_failure
 from backscan.lookups.lookups import Lookups
 from backscan.objects import Json, Ref
@@ -25,7 +27,8 @@ Verdicts = tuple[Verdict, ...]
 class Answer(NamedTuple):
     """What each of a scanner's policies says about one object."""
 
-    verdicts: tuple[Verdicts, ...]
+    # None for a policy that could not judge it, since a look-up got no answer.
+    verdicts: tuple[Verdicts | None, ...]
     # Positions of the policies whose verdicts rest on more than the object's stored content.
     volatile: frozenset[int] = frozenset()
 
@@ -34,12 +37,20 @@ class Scanner:
     """Equal answers are usually the very same object, so callers can cache on them."""
 
     def __init__(
-        self, policies: Sequence[Policy], resource_type: ResourceType, lookups: Lookups
+        self,
+        policies: Sequence[Policy],
+        resource_type: ResourceType,
+        lookups: Lookups,
+        gaps: PolicyGaps,
+        other_versions: Sequence[ResourceType] = (),
     ) -> None:
         self._policies = policies
         self._type = resource_type
         self._lookups = lookups
-        self._judges = [policy.validation.judge_for(resource_type) for policy in policies]
+        self._judges = [
+            judge_at_all_versions(each, resource_type, other_versions) for each in policies
+        ]
+        self._gaps = gaps
         is_pod = (resource_type.group, resource_type.kind) == ("", "Pod")
         self._siblings = Siblings(
             [
@@ -48,7 +59,7 @@ class Scanner:
             ]
         )
         # Watching each policy apart costs time, so it starts with the first that needs it.
-        self._watchful = resource_type.is_secret
+        self._watchful = resource_type.is_secret or bool(gaps.given_up)
         self._reportable = [
             lru_cache(_REMEMBERED_PER_POLICY)(partial(_reportable, policy.info))
             for policy in policies
@@ -59,11 +70,10 @@ class Scanner:
         subject = Subject(resource, ref, self._type, self._lookups)
         fingerprint = self._siblings.fingerprint(resource)
         known = self._siblings.recall(fingerprint)
-        with self._lookups.guarding_secrets("a policy", knows_secret=self._type.is_secret):
-            answer = None if self._watchful else self._judge_quickly(subject, known)
-            if answer is None:
-                self._watchful = True
-                answer = self._judge_watchfully(subject, known)
+        answer = None if self._watchful else self._judge_quickly(subject, known)
+        if answer is None:
+            self._watchful = True
+            answer = self._judge_watchfully(subject, known)
         self._siblings.remember(fingerprint, *answer)
         return self._reported(answer)
 
@@ -78,24 +88,39 @@ class Scanner:
         pairs = zip(self._judges, known, strict=True)
         try:
             verdicts = tuple([kept or tuple(judge(subject)) for judge, kept in pairs])
-        except ClusterUnavailableError:
-            raise
         except Exception:
             return None
-        return Answer(verdicts) if self._outside_reads() == before else None
+        is_plain = self._outside_reads() == before and not self._lookups.gaps
+        return Answer(verdicts) if is_plain else None
 
     def _judge_watchfully(self, subject: Subject, known: Known) -> Answer:
         answers, volatile = [], set()
         for position, (policy, judge) in enumerate(zip(self._policies, self._judges, strict=True)):
-            reads, secret_reads = self._outside_reads(), self._lookups.secret_reads
-            verdicts = known[position] or _guarded(judge, subject)
-            saw_secret = self._type.is_secret or self._lookups.secret_reads != secret_reads
-            if saw_secret or self._outside_reads() != reads:
+            reads = self._outside_reads()
+            answers.append(known[position] or self._judge_by(policy, judge, subject))
+            if self._type.is_secret or self._outside_reads() != reads or self._lookups.gaps:
                 volatile.add(position)
-            if saw_secret and verdicts:
-                verdicts = self._redacted(verdicts, policy, judge, subject)
-            answers.append(verdicts)
+            if self._lookups.gaps:
+                self._gaps.by_policy[policy.info] |= self._lookups.gaps
+                self._lookups.gaps.clear()
         return Answer(tuple(answers), frozenset(volatile))
+
+    def _judge_by(self, policy: Policy, judge: Judge, subject: Subject) -> Verdicts | None:
+        lookups, is_secret, name = self._lookups, self._type.is_secret, policy.info.qualified_name
+        lookups.gaps.clear()
+        secret_reads = lookups.secret_reads
+        if policy.info not in self._gaps.given_up:
+            try:
+                with lookups.guarding_secrets(name, knows_secret=is_secret):
+                    verdicts = _guarded(judge, subject)
+                    if verdicts and (is_secret or lookups.secret_reads != secret_reads):
+                        return self._redacted(verdicts, policy, judge, subject)
+                    return verdicts
+            except ClusterUnavailableError as error:
+                self._gaps.given_up[policy.info] = str(error)
+        reason = self._gaps.given_up[policy.info]
+        lookups.gaps.add(f"some {self._type} were not judged by {name}: {reason}")
+        return None
 
     def _redacted(
         self, verdicts: Verdicts, policy: Policy, judge: Judge, subject: Subject
@@ -110,8 +135,8 @@ class Scanner:
         )
 
 
-def _reportable(policy: PolicyInfo, verdicts: Verdicts) -> Verdicts:
-    return tuple([reportable(policy, verdict) for verdict in verdicts])
+def _reportable(policy: PolicyInfo, verdicts: Verdicts | None) -> Verdicts | None:
+    return verdicts and tuple([reportable(policy, verdict) for verdict in verdicts])
 
 
 def _guarded(judge: Judge, subject: Subject) -> Verdicts:

@@ -36,7 +36,7 @@ class Element(NamedTuple):
     optional: bool
 
 
-class Entry(NamedTuple):
+class MapEntry(NamedTuple):
     key: "Node"
     value: "Node"
     optional: bool
@@ -49,7 +49,7 @@ class ListOf(NamedTuple):
 class MapOf(NamedTuple):
     """A map literal or, with a type name, a message literal."""
 
-    entries: tuple[Entry, ...]
+    entries: tuple[MapEntry, ...]
     type_name: str = ""
 
 

@@ -9,10 +9,10 @@ from backscan.languages.cel.constants import read_number, read_string
 from backscan.languages.cel.nodes import (
     Call,
     Element,
-    Entry,
     Index,
     ListOf,
     Literal,
+    MapEntry,
     MapOf,
     Name,
     Node,
@@ -98,7 +98,7 @@ class TreeBuilder(Transformer[Token, Node]):
     def optional_index(self, operand: Node, key: Node) -> Node:
         return Index(operand, key, optional=True)
 
-    def member_object(self, operand: Node, brace: Token, *entries: Entry) -> Node:
+    def member_object(self, operand: Node, brace: Token, *entries: MapEntry) -> Node:
         if type_name := dotted_name(operand):
             return MapOf(entries, type_name)
         raise TokenError(brace, "expected an operator, found '{'")
@@ -117,17 +117,17 @@ class TreeBuilder(Transformer[Token, Node]):
     def list_lit(self, *elements: Element) -> Node:
         return ListOf(elements)
 
-    def map_lit(self, *entries: Entry) -> Node:
+    def map_lit(self, *entries: MapEntry) -> Node:
         return MapOf(entries)
 
     def element(self, mark: Token | None, value: Node) -> Element:
         return Element(value, bool(mark))
 
-    def entry(self, mark: Token | None, key: Node, value: Node) -> Entry:
-        return Entry(key, value, bool(mark))
+    def entry(self, mark: Token | None, key: Node, value: Node) -> MapEntry:
+        return MapEntry(key, value, bool(mark))
 
-    def field_entry(self, mark: Token | None, field: Token, value: Node) -> Entry:
-        return Entry(Literal(field.strip("`")), value, bool(mark))
+    def field_entry(self, mark: Token | None, field: Token, value: Node) -> MapEntry:
+        return MapEntry(Literal(field.strip("`")), value, bool(mark))
 
     def literal(self, token: Token) -> Node:
         text = str(token)

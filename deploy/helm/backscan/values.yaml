@@ -64,6 +64,7 @@ dashboard:
     limits: {memory: 1Gi}
 
 # For every pod.
+podLabels: {}
 podAnnotations: {}
 nodeSelector: {}
 tolerations: []

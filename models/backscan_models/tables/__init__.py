@@ -1,8 +1,17 @@
 """Every table. Importing this package fills `SQLModel.metadata`."""
 
 from backscan_models.tables.columns import now as now
-from backscan_models.tables.documents import Origin as Origin, StoredDocument as StoredDocument
+from backscan_models.tables.documents import (
+    UNREAD as UNREAD,
+    FolderState as FolderState,
+    Origin as Origin,
+    Readiness as Readiness,
+    StoredDocument as StoredDocument,
+)
 from backscan_models.tables.plans import (
+    PENDING as PENDING,
+    UNDOABLE as UNDOABLE,
+    UNWRITTEN as UNWRITTEN,
     CanaryStatus as CanaryStatus,
     ChangeRow as ChangeRow,
     ChangeStatus as ChangeStatus,
@@ -27,6 +36,7 @@ from backscan_models.tables.runs import (
     Job as Job,
     Listing as Listing,
     Remark as Remark,
+    RequestRow as RequestRow,
     Run as Run,
     RunStatus as RunStatus,
     Slot as Slot,

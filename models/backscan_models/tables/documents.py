@@ -15,6 +15,18 @@ class Origin(StrEnum):
     CLUSTER = "cluster"
 
 
+class Readiness(StrEnum):
+    READY = "ready"
+    NOT_READY = "not ready"
+    NOT_CHECKED = "not checked"
+    # Nothing is wrong with it, but no scheduled run evaluates it.
+    NOT_RUN = "not run"
+
+
+# The role of a row that stands for a file, or a document in one, which could not be read.
+UNREAD = "unread"
+
+
 class StoredDocument(SQLModel, table=True):
     """A policy, an exception, a binding, a global context entry or a list of health checks."""
 
@@ -35,5 +47,22 @@ class StoredDocument(SQLModel, table=True):
     body: dict[str, Any] = json()
     generation: int = wide()
     ready: bool = True
+    state: str = text(Readiness.READY)
     message: str = text()
+    # Why its source's latest version was not stored.
+    refusal: str = text()
     created_at: datetime = Field(default_factory=now)
+
+
+class FolderState(SQLModel, table=True):
+    """The content of the policy folders that the store follows. There is at most one row."""
+
+    __tablename__ = "folder_state"
+
+    id: int = Field(default=1, primary_key=True, sa_column_kwargs={"autoincrement": False})
+    digest: str = text()
+    # The machine and the paths that it was read from, and when a file there had last changed.
+    source: str = text()
+    changed_at: datetime = Field(default_factory=now)
+    # The digests of earlier contents, newest first.
+    replaced: list[str] = json(list)

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlmodel import SQLModel
 
+from backscan.objects import Ref
 from backscan_models.tables.columns import NEVER_REUSE_IDS, json, owned_by, serial, text
 
 
@@ -26,9 +27,16 @@ class ChangeStatus(StrEnum):
     FAILED = "failed"
     # Never to be written, because the plan's canary failed or the plan was undone.
     CANCELLED = "cancelled"
+    # Never to be written, because a newer scheduled plan has covered its rules and its object.
+    SUPERSEDED = "superseded"
     UNDONE = "undone"
     # Undone except for fields that someone has changed since.
     CONFLICT = "conflict"
+
+
+UNWRITTEN = (ChangeStatus.PLANNED, ChangeStatus.SKIPPED, ChangeStatus.FAILED)
+PENDING = (*UNWRITTEN, ChangeStatus.APPLYING)
+UNDOABLE = (ChangeStatus.APPLIED, ChangeStatus.APPLYING, ChangeStatus.CONFLICT)
 
 
 class CanaryStatus(StrEnum):
@@ -47,6 +55,11 @@ class PlanRow(SQLModel, table=True):
     kubeconfig: str = text()
     context: str = text()
     canary: str = text()
+    # The setting `remediation` under which workers made it. Empty for a command's plan.
+    remediation: str = text()
+    # How many of its rules' results are errors, and the words of the first few.
+    error_count: int = 0
+    errors: list[str] = json(list)
 
 
 class ChangeRow(SQLModel, table=True):
@@ -55,6 +68,7 @@ class ChangeRow(SQLModel, table=True):
 
     id: int = serial()
     plan_id: int = owned_by("plans.id", index=True)
+    action: str = text("patch")
     api_version: str = text()
     kind: str = text()
     namespace: str = text()
@@ -63,17 +77,31 @@ class ChangeRow(SQLModel, table=True):
     # The version that `patch` is meant for.
     resource_version: str = text()
     subresources: list[str] = json(list)
-    # The `lane`, `policy` and `rule` of each rule behind it.
+    # The `job_key`, `policy` and `rule` of each rule behind it.
     causes: list[dict[str, str]] = json(list)
     patch: list[dict[str, Any]] = json(list)
     # The same change by field, which can be recognised and undone after the object moves on.
     edits: list[dict[str, Any]] = json(list)
     diff: str = text()
     warnings: list[str] = json(list)
+    # What must be allowed before it is written, each with the reason.
+    holds: dict[str, str] = json()
+    dry_ran: bool = False
+    restarts: bool = False
     sensitive: bool = False
     settles: bool = True
     is_canary: bool = False
+    # It needed two writes, and only the first landed.
+    is_partial: bool = False
     status: str = text(ChangeStatus.PLANNED)
     reason: str = text()
     applied_at: datetime | None = None
     undone_at: datetime | None = None
+
+    @property
+    def target(self) -> Ref:
+        return Ref(self.api_version, self.kind, self.namespace, self.name)
+
+    @property
+    def job_keys(self) -> frozenset[str]:
+        return frozenset(cause["job_key"] for cause in self.causes)

@@ -16,6 +16,8 @@ class Action(StrEnum):
     HEALTH = "health"
     APPLY = "apply"
     UNDO = "undo"
+    # Ends the results of policies that have left the store.
+    REMOVE = "remove"
 
 
 class RunStatus(StrEnum):
@@ -23,12 +25,17 @@ class RunStatus(StrEnum):
     COMPLETE = "complete"
     PARTIAL = "partial"
     FAILED = "failed"
+    # Only of a job: none of its policy's rules is meant for such a run.
+    NOT_RUN = "not run"
 
 
 class Trigger(StrEnum):
+    """Who started a run. It is only ever shown."""
+
     COMMAND = "command"
     SCHEDULE = "schedule"
     TASK = "task"
+    CHANGE = "change"
 
 
 class ClusterRow(SQLModel, table=True):
@@ -40,6 +47,10 @@ class ClusterRow(SQLModel, table=True):
     id: int = serial()
     name: str = text(unique=True)
     live: bool = True
+    # The cluster that the name is tied to: kube-system's uid, if backscan may see it, and a digest
+    # of the server's address and authority.
+    uid: str = text()
+    endpoint: str = text()
     # The rate limit that every writer shares.
     next_write_at: datetime | None = None
     imported_at: datetime | None = None
@@ -73,13 +84,13 @@ class Run(SQLModel, table=True):
     stored: bool = False
     # Some documents did not load, so nothing may be applied unattended.
     policies_in_doubt: bool = False
-    retrofit: bool = False
+    # The rest of its RunSpec.
+    options: dict[str, Any] = json()
+    # The plan that it made, found unchanged, applied or undid.
+    plan_id: int | None = wide(default=None)
     bundle: str = text(foreign_key="bundles.digest")
     # The id of the task that asked for it, so that a second delivery opens no second run.
     request: str = text(index=True)
-    # For a command: `host:pid`, and when it last showed life.
-    process: str = text()
-    alive_at: datetime = Field(default_factory=now)
     started_at: datetime = Field(default_factory=now)
     finished_at: datetime | None = None
 
@@ -90,7 +101,7 @@ class Job(SQLModel, table=True):
     __tablename__ = "jobs"
 
     run_id: int = owned_by("runs.id", primary_key=True)
-    lane: str = text(primary_key=True)
+    job_key: str = text(primary_key=True)
     action: str = text()
     kind: str = text()
     namespace: str = text()
@@ -99,7 +110,9 @@ class Job(SQLModel, table=True):
     digest: str = text()
     generation: int | None = wide(default=None)
     status: str = text(RunStatus.RUNNING)
+    # Why it is not complete.
     problem: str = text()
+    finished_at: datetime | None = None
     # When its results count as stale if no later run has replaced them.
     stale_at: datetime = Field(default_factory=now)
 
@@ -115,11 +128,17 @@ class Listing(SQLModel, table=True):
     api_group: str = text()
     kind: str = text()
     namespace: str = text()
-    # Each version that is wanted: its resource type, and the lanes that want it.
+    # Each version that is wanted: its resource type, and the keys of the jobs that want it.
     parts: list[dict[str, Any]] = json(list)
     # Set once every page has arrived.
     objects: int | None = wide(default=None)
     problem: str = text()
+    # How many chunks are still to be judged. None until the listing's own step is over.
+    unjudged: int | None = wide(default=None)
+
+    @property
+    def job_keys(self) -> frozenset[str]:
+        return frozenset(key for part in self.parts for key in part["job_keys"])
 
 
 class Chunk(SQLModel, table=True):
@@ -135,18 +154,20 @@ class Chunk(SQLModel, table=True):
 
 
 class Remark(SQLModel, table=True):
-    """A note on a run, or a gap in it that belongs to no one job or listing."""
+    """A note on a run, or a gap in it."""
 
     __tablename__ = "remarks"
 
     run_id: int = owned_by("runs.id", primary_key=True)
     digest: str = text(primary_key=True)
+    # Empty where it concerns every job.
+    job_key: str = text()
     is_gap: bool
     message: str = text()
 
 
 class Work(SQLModel, table=True):
-    """A step that workers owe. The row is deleted when the step is done."""
+    """A step that waits or is under way. The row is deleted when the step is done."""
 
     __tablename__ = "work"
     __table_args__ = NEVER_REUSE_IDS
@@ -154,12 +175,29 @@ class Work(SQLModel, table=True):
     id: int = serial()
     run_id: int = owned_by("runs.id", index=True)
     step: str = text()
-    # The id of the listing, chunk or plan that the step is about.
+    # The id of the listing or chunk that the step is about.
     subject: int = wide(default=0)
     # Doubles as the fencing token: only the latest attempt may write.
     attempts: int = 0
     leased_until: datetime | None = None
-    announced_at: datetime = Field(default_factory=now)
+    # The process that has the lease, as `host:pid`.
+    holder: str = text()
+    problem: str = text()
+
+
+class RequestRow(SQLModel, table=True):
+    """A call for runs that waits in the database, where a restart of Redis cannot lose it."""
+
+    __tablename__ = "requests"
+
+    # The runs that it opens have this in their `request`.
+    id: str = text(primary_key=True)
+    arguments: dict[str, Any] = json()
+    created_at: datetime = Field(default_factory=now)
+    attempts: int = 0
+    leased_until: datetime | None = None
+    # Set once its runs are open, or `problem` says why there are none.
+    answered_at: datetime | None = None
     problem: str = text()
 
 
@@ -169,7 +207,7 @@ class Slot(SQLModel, table=True):
     __tablename__ = "slots"
 
     cluster_id: int = owned_by("clusters.id", primary_key=True)
-    lane: str = text(primary_key=True)
+    job_key: str = text(primary_key=True)
     slot: datetime = Field(default_factory=now)
     digest: str = text()
 
@@ -180,7 +218,7 @@ class Coverage(SQLModel, table=True):
     __tablename__ = "coverage"
 
     cluster_id: int = owned_by("clusters.id", primary_key=True)
-    lane: str = text(primary_key=True)
+    job_key: str = text(primary_key=True)
     policy: str = text()
     stored: bool = False
     run_id: int = wide(default=0)

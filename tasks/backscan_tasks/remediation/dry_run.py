@@ -1,18 +1,25 @@
 """Finds out what the API server would make of each planned change."""
 
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
 from backscan.apirules.preflight import foresee
 from backscan.changes.change import Change
 from backscan.changes.edits import ABSENT, describe_path, finest_edits, value_at
+from backscan.changes.holds import Hold
+from backscan.changes.server_warnings import new_warnings
+from backscan.cluster.catalog import ResourceType
 from backscan.errors import (
     ClusterError,
     ClusterUnavailableError,
     ConflictError,
+    ForbiddenError,
     NotFoundError,
+    RefusedError,
 )
 from backscan.objects import Json
+from backscan.secrets import WITHHELD
 from backscan.text import bounded
 from backscan.values.equality import json_equal
 from backscan_models.tables import ChangeRow, ChangeStatus
@@ -61,9 +68,10 @@ class DryRun:
         return f"this account may not patch {change.type}"
 
     def _try(self, change: Change, row: ChangeRow) -> None:
-        version = row.resource_version
-        answers = list(send(self._cluster, change.type, row, change.patch, version, dry_run=True))
-        self._failures = 0
+        answers, holds = rehearse(
+            self._cluster, change.type, row, change.patch, row.resource_version
+        )
+        row.holds, row.dry_ran, self._failures = row.holds | holds, True, 0
         if all(json_equal(_content(each), _content(change.before)) for each in answers):
             row.status = ChangeStatus.UNCHANGED
             row.reason = "the server would normalise it away, so it changes nothing"
@@ -78,6 +86,28 @@ class DryRun:
             for part in finest_edits(edit, shape)
             if all(value_at(each, part["path"]) == part.get("old", ABSENT) for each in answers)
         ]
+
+
+def rehearse(
+    cluster: "LiveCluster", served: ResourceType, row: ChangeRow, patch: list[Json], version: str
+) -> tuple[list[Json], dict[str, str]]:
+    """The server's answers to a dry run, and the hold that its warnings call for, if any."""
+    before: list[str] = []
+    after: list[str] = []
+    answers = list(
+        send(cluster, served, row, patch, version, dry_run=True, on_warning=after.append)
+    )
+    if after:
+        nothing = [{"op": "add", "path": "/metadata/uid", "value": row.uid}]
+        # The object as it is may no longer pass, which is often why it is being patched.
+        with suppress(RefusedError, ForbiddenError):
+            list(
+                send(cluster, served, row, nothing, version, dry_run=True, on_warning=before.append)
+            )
+    if not (warnings := new_warnings(before, after)):
+        return answers, {}
+    words = WITHHELD if row.sensitive or served.is_secret else "; ".join(warnings)
+    return answers, {Hold.SERVER_WARNING: bounded(f"the server warns: {words}")}
 
 
 def foresee_for_files(change: Change, row: ChangeRow) -> None:

@@ -1,7 +1,7 @@
 """Sends one change to the API server, through whichever endpoints own its fields."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from backscan.cluster.catalog import ResourceType
@@ -20,6 +20,7 @@ def send(
     version: str,
     *,
     dry_run: bool = False,
+    on_warning: Callable[[str], None] | None = None,
 ) -> Iterator[Json]:
     """Yields the object after each write. Nearly every change is a single one."""
     for subresource, operations in by_endpoint(patch, change.subresources).items():
@@ -33,6 +34,7 @@ def send(
             subresource=subresource,
             dry_run=dry_run,
             redact=change.sensitive,
+            on_warning=on_warning,
         )
         version = stored["metadata"]["resourceVersion"]
         yield stored

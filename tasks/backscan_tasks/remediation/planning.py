@@ -1,118 +1,131 @@
 """Makes a plan and stores it. Nothing here writes to a cluster."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
 
 from backscan.changes.change import Change, Plan
+from backscan.changes.diff_text import diff_text
 from backscan.changes.edits import edits_between
-from backscan.changes.side_effects import side_effects
+from backscan.changes.side_effects import restarts, side_effects
 from backscan.cluster.protocol import Cluster
-from backscan.engine.mutation.planner import Planner
 from backscan.lookups.lookups import Lookups
 from backscan.objects import Json
-from backscan_models.lanes import lane_of
-from backscan_models.tables import Action, ChangeRow, PlanRow, Trigger
-from backscan_tasks.policies.selection import Selection
-from backscan_tasks.remediation.diff_text import diff_text
+from backscan.reports.wording import rule_id
+from backscan.results import Outcome
+from backscan.text import bounded
+from backscan_models.runs import records as runs
+from backscan_models.tables import Action, ChangeRow, PlanRow, Run
+from backscan_models.tables.job_keys import job_key_of
 from backscan_tasks.remediation.dry_run import DryRun, foresee_for_files
+from backscan_tasks.remediation.earlier_plans import EarlierPlans
 from backscan_tasks.remediation.results import record_plan_results
 from backscan_tasks.remediation.safeguards import protection
-from backscan_tasks.scope import RunScope
+from backscan_tasks.remediation.stored_plan import planner_for
+from backscan_tasks.runs.policies import RunPolicies
+from backscan_tasks.runs.writer import RunWriter
+from backscan_tasks.settings import Settings
+
+if TYPE_CHECKING:
+    from backscan.cluster.live.cluster import LiveCluster
 
 _DRY_RUNS_AT_ONCE = 4
+_ERRORS_KEPT = 20
 _WAITING = "waiting to be applied"
 _FROM_FILES = "planned from files, so it is never applied"
 
 
-def planner_for(scope: RunScope, lookups: Lookups) -> Planner:
-    return Planner(
-        list(scope.policies(Action.PLAN).values()),
-        lookups,
-        namespace=scope.run.namespace,
-        retrofit=scope.run.retrofit,
-        scheduled_only=scope.run.trigger != Trigger.COMMAND,
-    )
-
-
 def make_plan(
-    scope: RunScope, cluster: Cluster, row: PlanRow, advance: Callable[[], None] = lambda: None
+    writer: RunWriter,
+    policies: RunPolicies,
+    lookups: Lookups,
+    live: "LiveCluster | None",
+    settings: Settings,
+    progress: Callable[[int], None],
 ) -> tuple[Plan, list[ChangeRow]]:
-    """`advance` is called once per change."""
-    lookups = scope.lookups_over(cluster)
-    plan = planner_for(scope, lookups).plan()
-    is_live = lookups.catalog().is_live
-    changes = [_row(scope, each, _WAITING if is_live else _FROM_FILES) for each in plan.changes]
-    row.id, row.identity = scope.run.id, scope.live.identity() if is_live else ""
-    check = DryRun(scope.live).check if is_live else foresee_for_files
-    pool = ThreadPoolExecutor(_DRY_RUNS_AT_ONCE if is_live else 1)
-    try:
-        for _ in pool.map(check, plan.changes, changes):
-            advance()
-    finally:
-        pool.shutdown(cancel_futures=True)
-    gaps = sorted({*plan.gaps, *lookups.gaps})
-    scope.fall_short(Action.PLAN, gaps)
-    is_whole = not gaps and not lookups.catalog().stale_groups
-    record_plan_results(scope, lookups, plan.results, changes, is_whole=is_whole)
+    """Workers store nothing new if an earlier plan still has exactly these changes waiting."""
+    spec = writer.spec
+    plan = planner_for(policies, spec, lookups).plan()
+    for policy, gaps in plan.gaps_by_policy.items():
+        writer.fall_short(gaps, [job_key_of(Action.PLAN, policy)])
+    with writer.database.reading() as session:
+        gaps_by_job = runs.gaps_by_job(session, writer.run.id)
+        whole = {key for key in policies.revisions(Action.PLAN) if not gaps_by_job[key]}
+        earlier = EarlierPlans(session, writer.run, whole)
+    changes = [_row(each, lookups.cluster, settings) for each in plan.changes]
+    for change in changes:
+        change.plan_id, change.reason = writer.run.id, _WAITING if live else _FROM_FILES
+    unchecked = [
+        e for e in zip(plan.changes, changes, strict=True) if not earlier.lend_dry_run(e[1])
+    ]
+    _check(unchecked, live, progress)
+    record_plan_results(writer, policies, lookups, plan.results, changes, whole)
+    errors = [
+        bounded(f"{rule_id(policy.qualified_name, verdict.rule)} on {resource}: {verdict.message}")
+        for policy, verdict, resource in plan.results
+        if verdict.outcome is Outcome.ERROR
+    ]
+    row = PlanRow(
+        id=writer.run.id,
+        identity=live.identity() if live else "",
+        kubeconfig=spec.kubeconfig,
+        context=spec.context,
+        remediation=settings.remediation if spec.is_configured else "",
+        error_count=len(errors),
+        errors=errors[:_ERRORS_KEPT],
+    )
     # Last, since it can be applied from the moment that it is stored.
-    with scope.writing() as session:
-        session.add(row)
-        session.flush()
-        session.add_all(changes)
+    with writer.transaction() as session:
+        plan_id = earlier.unchanged_plan(session, row, changes)
+        if plan_id is None:
+            earlier.supersede(session, changes)
+            session.add(row)
+            session.flush()
+            session.add_all(changes)
+        writer.run.plan_id = session.get_one(Run, writer.run.id).plan_id = plan_id or row.id
     return plan, changes
 
 
-def plan_once(scope: RunScope, cluster: Cluster) -> None:
-    """For a step that may be repeated: a stored plan may be the only record of some writes."""
-    with scope.database.reading() as session:
-        is_stored = session.get(PlanRow, scope.run.id) is not None
-    if not is_stored:
-        make_plan(scope, cluster, PlanRow())
+def edits_of(cluster: Cluster, change: Change) -> list[Json]:
+    return edits_between(change.shown_before, change.shown_after, cluster.shape(change.type))
 
 
-def idle_notes(selection: Selection, *, retrofit: bool) -> list[str]:
-    """Why a plan on demand will pass over rules that its author may expect to run."""
-    policies = selection.compiled.policies
-    if not any(policy.mutations for policy in policies.values()):
-        return ["none of the policies has a mutate rule"]
-    return [
-        f"policy {key.qualified_name} has admission-time rules, which run only with --retrofit"
-        for key, policy in policies.items()
-        if not retrofit and any(rule.admission for rule in policy.mutations)
-    ]
+def _check(
+    changes: Sequence[tuple[Change, ChangeRow]],
+    live: "LiveCluster | None",
+    progress: Callable[[int], None],
+) -> None:
+    check = DryRun(live).check if live else foresee_for_files
+    pool = ThreadPoolExecutor(_DRY_RUNS_AT_ONCE if live else 1)
+    try:
+        for done, _ in enumerate(pool.map(lambda pair: check(*pair), changes), 1):
+            progress(done)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def edits_of(scope: RunScope, change: Change) -> list[Json]:
-    shape = scope.cluster.shape(change.type)
-    return edits_between(change.shown_before, change.shown_after, shape)
-
-
-def _row(scope: RunScope, change: Change, reason: str) -> ChangeRow:
+def _row(change: Change, cluster: Cluster, settings: Settings) -> ChangeRow:
     metadata, ref = change.before["metadata"], change.resource
     causes = [
-        {
-            "lane": lane_of(Action.PLAN, policy),
-            "policy": policy.qualified_name,
-            "rule": rule,
-        }
+        {"job_key": job_key_of(Action.PLAN, policy), "policy": policy.qualified_name, "rule": rule}
         for policy, rule in change.causes
     ]
-    protected = protection(scope.deployment, ref)
+    protected = protection(settings, ref)
     return ChangeRow(
-        plan_id=scope.run.id,
         **ref._asdict(),
         uid=str(metadata.get("uid") or ""),
         resource_version=str(metadata.get("resourceVersion") or ""),
         subresources=list(change.subresources),
         causes=causes,
         patch=change.shown_patch,
-        edits=edits_of(scope, change),
+        edits=edits_of(cluster, change),
         diff=diff_text(change.shown_before, change.shown_after, change.shown_patch),
         warnings=[
             *side_effects(change),
             *([f"it will be skipped: {protected}"] if protected else []),
         ],
+        holds={hold.value: reason for hold, reason in change.holds.items()},
+        restarts=bool(restarts(change)),
         sensitive=change.sensitive,
         settles=change.settles,
-        reason=reason,
     )

@@ -1,7 +1,7 @@
 """A mutating rule's outcomes as results. A change that is still waiting is a failure."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from sqlmodel import Session
 
@@ -9,73 +9,102 @@ from backscan.errors import ClusterError
 from backscan.lookups.lookups import Lookups
 from backscan.objects import Ref
 from backscan.results import Outcome, Result, Verdict, reportable
-from backscan_models import ledger
-from backscan_models.keys import object_key
-from backscan_models.lanes import lane_of
-from backscan_models.ledger import Update
-from backscan_models.object_states import read_states
-from backscan_models.plans import target_of
-from backscan_models.runs import next_run
-from backscan_models.standing import Entry, Revision, Standing
-from backscan_models.tables import Action, ChangeRow, ChangeStatus, Resolution
-from backscan_tasks.policies.removal import withdrawals
-from backscan_tasks.scope import RunScope
+from backscan_models.db.keys import object_key
+from backscan_models.results import updates as result_updates
+from backscan_models.results.object_results import ObjectResults, PolicyResults, Revision
+from backscan_models.results.object_states import read_states
+from backscan_models.results.updates import Update
+from backscan_models.tables import Action, ChangeRow, ChangeStatus, Job, Resolution
+from backscan_models.tables.job_keys import job_key_of
+from backscan_tasks.policy_store.removal import withdrawals
+from backscan_tasks.runs.policies import RunPolicies
+from backscan_tasks.runs.writer import RunWriter
 
 _WAITING = "the rule would change this object, and the change has not been applied"
 _APPLIED = "the change has been applied"
 
 
 def record_plan_results(
-    scope: RunScope,
+    writer: RunWriter,
+    policies: RunPolicies,
     lookups: Lookups,
     results: Iterable[Result],
     changes: Sequence[ChangeRow],
-    *,
-    is_whole: bool,
+    whole_jobs: Collection[str],
 ) -> None:
-    """Only a whole plan ends the results of objects that it does not mention."""
-    cluster_id = scope.run.cluster_id
-    revisions = {lane: revision for lane, (_, revision) in scope.revisions(Action.PLAN).items()}
+    """A result ends only if its own rule has run, in a job that saw all that it selects."""
+    run, jobs = writer.run, policies.revisions(Action.PLAN)
+    revisions = {job_key: revision for job_key, (_, revision) in jobs.items()}
     refs: dict[bytes, Ref] = {}
     said: dict[bytes, dict[str, set[Verdict]]] = defaultdict(lambda: defaultdict(set))
     for policy, verdict, ref in results:
-        refs[key := object_key(cluster_id, ref)] = ref
-        lane = lane_of(Action.PLAN, policy)
-        said[key][lane].add(reportable(policy, verdict))
+        refs[key := object_key(run.cluster_id, ref)] = ref
+        said[key][job_key_of(Action.PLAN, policy)].add(reportable(policy, verdict))
     for change in changes:
-        refs[key := object_key(cluster_id, target_of(change))] = target_of(change)
+        refs[key := object_key(run.cluster_id, change.target)] = change.target
         for cause in change.causes if change.status != ChangeStatus.UNCHANGED else ():
-            lane = cause["lane"]
-            said[key][lane] = _with_state(revisions[lane], said[key][lane], cause["rule"], False)
-    dropped = frozenset(revisions if is_whole else ())
-    updates = [
-        Update(key, refs[key], _standing(revisions, lanes), None, dropped, Resolution.FIXED)
-        for key, lanes in said.items()
-    ]
-    if is_whole:
-        updates += _unmentioned(scope, lookups, dropped, refs)
-    scope.record(updates)
+            job = cause["job_key"]
+            said[key][job] = _with_state(revisions[job], said[key][job], cause["rule"], False)
+    served = {(each.group, each.kind) for each in lookups.catalog().types}
+
+    def is_covered(revision: Revision, group: str, kind: str) -> bool:
+        return revision.job_key in whole_jobs and (group, kind) in served
+
+    with writer.database.reading() as session:
+        for each in withdrawals(session, run.cluster_id, is_covered, Resolution.FIXED):
+            if run.namespace in ("", each.ref.namespace):
+                refs.setdefault(each.key, each.ref)
+        states = read_states(session, writer.shared, refs)
+    not_run = {
+        job: {rule.name for rule in policy.mutations}
+        - {rule.name for rule in policy.mutations if writer.spec.plans(rule)}
+        for job, (policy, _) in jobs.items()
+    }
+    updates = []
+    for key, ref in refs.items():
+        old = states[key].results if key in states else ObjectResults()
+        has_ended = key not in said and any(e.revision.job_key in whole_jobs for e in old.findings)
+        is_gone = has_ended and _is_gone(lookups, ref)
+        verdicts = said[key]
+        for job in () if is_gone else jobs.keys() & old.entries.keys():
+            spoken = {each.rule for each in verdicts.get(job, ())}
+            for _, _, verdict in old.entries[job].stored_verdicts:
+                is_unjudged = job not in whole_jobs or verdict.rule in not_run[job]
+                if is_unjudged and verdict.rule not in spoken:
+                    verdicts[job].add(verdict)
+        entries = (PolicyResults.of(revisions[job], e, False) for job, e in verdicts.items())
+        ending = Resolution.DELETED if is_gone else Resolution.FIXED
+        updates.append(
+            Update(key, ref, ObjectResults(entries), None, frozenset(whole_jobs), ending)
+        )
+    writer.record(updates)
 
 
-def mark_results(session: Session, scope: RunScope, change: ChangeRow, *, applied: bool) -> None:
-    ref = target_of(change)
-    key = object_key(scope.run.cluster_id, ref)
-    state = read_states(session, scope.shared, [key]).get(key)
+def mark_results(
+    session: Session,
+    writer: RunWriter,
+    jobs: Mapping[str, Job],
+    change: ChangeRow,
+    *,
+    applied: bool,
+) -> None:
+    """`jobs` are those of the change's plan."""
+    key = object_key(writer.run.cluster_id, change.target)
+    state = read_states(session, writer.shared, [key]).get(key)
     # Results of another version of a policy are not this plan's to change.
     entries = {
-        lane: entry
-        for lane, entry in (state.standing.entries.items() if state else ())
-        if lane in scope.jobs and entry.revision.digest == scope.jobs[lane].digest
+        job: entry
+        for job, entry in (state.results.entries.items() if state else ())
+        if job in change.job_keys and entry.revision.digest == jobs[job].digest
     }
-    lanes = {cause["lane"] for cause in change.causes} & entries.keys()
     for cause in change.causes:
-        if entry := entries.get(cause["lane"]):
+        if entry := entries.get(cause["job_key"]):
             known = {each.verdict for each in entry.stored_verdicts}
             verdicts = _with_state(entry.revision, known, cause["rule"], applied)
-            entries[cause["lane"]] = Entry.of(entry.revision, verdicts, reusable=False)
-    if lanes:
-        update = Update(key, ref, Standing(entries[lane] for lane in lanes))
-        ledger.record(session, next_run(session, scope.run.cluster_id), [update], scope.shared)
+            entries[cause["job_key"]] = PolicyResults.of(entry.revision, verdicts, reusable=False)
+    if entries:
+        update = Update(key, change.target, ObjectResults(entries.values()))
+        result_updates.record(session, writer.run, [update], writer.shared, is_current=True)
 
 
 def _with_state(
@@ -89,34 +118,11 @@ def _with_state(
     return others | {reportable(revision.info, state)}
 
 
-def _standing(revisions: dict[str, Revision], said: dict[str, set[Verdict]]) -> Standing:
-    return Standing(Entry.of(revisions[lane], each, reusable=False) for lane, each in said.items())
-
-
-def _unmentioned(
-    scope: RunScope, lookups: Lookups, lanes: frozenset[str], mentioned: dict[bytes, Ref]
-) -> list[Update]:
-    def is_chosen(revision: Revision, _group: str, _kind: str) -> bool:
-        return revision.lane in lanes
-
-    with scope.database.reading() as session:
-        updates = [
-            each
-            for each in withdrawals(session, scope.run.cluster_id, is_chosen, Resolution.FIXED)
-            if each.key not in mentioned and scope.run.namespace in ("", each.ref.namespace)
-        ]
-        states = read_states(session, scope.shared, [each.key for each in updates])
-    return [
-        each._replace(ending=Resolution.DELETED)
-        if states[each.key].findings and _is_gone(lookups, each.ref)
-        else each
-        for each in updates
-    ]
-
-
 def _is_gone(lookups: Lookups, ref: Ref) -> bool:
     resource_type = lookups.catalog().for_kind(ref.api_version, ref.kind)
     try:
-        return not (resource_type and lookups.cluster.get(resource_type, ref.namespace, ref.name))
+        return bool(
+            resource_type and not lookups.cluster.get(resource_type, ref.namespace, ref.name)
+        )
     except ClusterError:
         return False

@@ -14,40 +14,55 @@ from backscan.changes.undo import is_applied, same_change
 from backscan.engine.mutation.planner import Planner
 from backscan.errors import (
     ClusterError,
+    ClusterUnavailableError,
     ConflictError,
     ForbiddenError,
     NotFoundError,
     RefusedError,
     UnknownOutcomeError,
 )
+from backscan.lookups.lookups import Lookups
 from backscan.objects import Json
-from backscan_models.tables import ChangeRow, ChangeStatus
-from backscan_tasks.remediation.planning import edits_of, planner_for
-from backscan_tasks.remediation.safeguards import wait_for_turn
-from backscan_tasks.remediation.target import GONE, PARTLY, RESTLESS, WRITE_ATTEMPTS, Target
-from backscan_tasks.scope import RunScope
-
-UNWRITTEN = (ChangeStatus.PLANNED, ChangeStatus.SKIPPED, ChangeStatus.FAILED)
-PENDING = (*UNWRITTEN, ChangeStatus.APPLYING)
+from backscan.values.images import default_registry
+from backscan_models.tables import PENDING, ChangeRow, ChangeStatus
+from backscan_tasks.remediation.planning import edits_of
+from backscan_tasks.remediation.safeguards import Safeguards, wait_for_turn
+from backscan_tasks.remediation.stored_plan import StoredPlan, planner_for
+from backscan_tasks.remediation.target import GONE, RESTLESS, WRITE_ATTEMPTS, Target
+from backscan_tasks.runs.writer import RunWriter
 
 _SENT = "the write has been sent, and its outcome is not recorded yet"
 _PARTLY_THERE = "the object has part of it, perhaps from an interrupted write; check it by hand"
 _UNREPEATABLE = "the object changed during a write that is not safe to repeat; check it by hand"
 
 
-class Writer:
+class ChangeWriter:
     """Of the cluster's errors only ClusterUnavailableError passes through, when reading fails."""
 
-    def __init__(self, scope: RunScope, *, unattended: bool = False) -> None:
-        self._scope = scope
-        self._unattended = unattended
+    def __init__(
+        self, writer: RunWriter, plan: StoredPlan, lookups: Lookups, safeguards: Safeguards
+    ) -> None:
+        self.run_writer, self.plan, self.lookups = writer, plan, lookups
+        self.safeguards = safeguards
+        self._trusts_patches = plan.is_of_this_engine
 
     @cached_property
     def _planner(self) -> Planner:
-        return planner_for(self._scope, self._scope.lookups)
+        return planner_for(self.plan.policies, self.plan.spec, self.lookups)
+
+    def target(self, change: ChangeRow) -> Target:
+        return Target(self.run_writer, self.lookups, self.plan.policies.jobs, change)
+
+    def wait_for_turn(self) -> None:
+        wait_for_turn(self.run_writer, self.safeguards.settings())
+
+    def skip(self, change: ChangeRow, reason: str) -> None:
+        is_news = (change.status, change.reason) != (ChangeStatus.SKIPPED, reason)
+        if is_news and (change.status != ChangeStatus.APPLYING or self.is_unwritten(change)):
+            self.target(change).move(ChangeStatus.SKIPPED, reason)
 
     def apply(self, change: ChangeRow, *, is_canary: bool = False) -> None:
-        target = Target(self._scope, change)
+        target = self.target(change)
         try:
             for _ in range(WRITE_ATTEMPTS):
                 if change.status not in PENDING or self._attempt(target, is_canary):
@@ -60,7 +75,7 @@ class Writer:
 
     def is_unwritten(self, change: ChangeRow) -> bool:
         """For a change whose outcome was never recorded. Any other finding is recorded here."""
-        target = Target(self._scope, change)
+        target = self.target(change)
         try:
             return self._still_due(target) is not None
         except ForbiddenError as error:
@@ -69,7 +84,7 @@ class Writer:
 
     def _attempt(self, target: Target, is_canary: bool) -> bool:
         """False to try again."""
-        wait_for_turn(self._scope)
+        self.wait_for_turn()
         change = target.change
         known = change.status, change.resource_version
         if (due := self._still_due(target)) is None:
@@ -79,8 +94,22 @@ class Writer:
         version, fresh = due
         intent: Json = {"resource_version": version, "is_canary": change.is_canary or is_canary}
         if fresh:
-            intent |= {"patch": fresh.shown_patch, "edits": edits_of(self._scope, fresh)}
+            intent |= {"patch": fresh.shown_patch, "edits": edits_of(self.lookups.cluster, fresh)}
         patch = fresh.patch if fresh else change.patch
+        holds = change.holds | {
+            hold.value: why for hold, why in (fresh.holds if fresh else {}).items()
+        }
+        try:
+            holds |= target.server_holds(patch, version)
+        except ClusterUnavailableError as error:
+            _leave_for_later(target, str(error))
+            return True
+        # Last of all, so that nothing slow comes between the decision and the write.
+        if (
+            obstacle := self.safeguards.held(change, holds)
+            or self.safeguards.obstacles([change])[0]
+        ):
+            return target.move(ChangeStatus.SKIPPED, obstacle, holds=holds)
         return target.move(ChangeStatus.APPLYING, _SENT, **intent) and _write(target, patch)
 
     def _still_due(self, target: Target) -> tuple[str, Change | None] | None:
@@ -94,17 +123,18 @@ class Writer:
             return None
         version = current["metadata"]["resourceVersion"]
         has_moved = version != change.resource_version
-        if not has_moved and not change.sensitive:
+        if not has_moved and not change.sensitive and self._trusts_patches:
             return version, None
         may_have_landed = has_moved and change.status == ChangeStatus.APPLYING
         if may_have_landed and change.sensitive and not change.settles:
             # Its masked form is the same after the write as before it.
             target.move(ChangeStatus.STALE, _UNREPEATABLE)
             return None
-        fresh = self._planner.replan(target.ref, current)
+        with default_registry(self.plan.spec.default_registry):
+            fresh = self._planner.replan(target.ref, current)
         if not (fresh and self._is_same(target, fresh)):
             self._conclude(target, current, fresh, may_have_landed=may_have_landed)
-        elif self._unattended and not fresh.settles:
+        elif not self.safeguards.approval and not fresh.settles:
             target.move(ChangeStatus.STALE, UNSETTLED)
         else:
             return version, fresh
@@ -116,7 +146,7 @@ class Writer:
         return (
             fresh.sensitive == change.sensitive
             and (not change.sensitive or fresh.shown_patch == change.patch)
-            and same_change(change.edits, edits_of(self._scope, fresh), target.shape)
+            and same_change(change.edits, edits_of(self.lookups.cluster, fresh), target.shape)
         )
 
     def _conclude(
@@ -159,8 +189,8 @@ def _write(target: Target, patch: list[Json]) -> bool:
     except ClusterError as error:
         failure = error
     if stored and stored["metadata"]["resourceVersion"] != version:
-        reason = f"{PARTLY}: {failure}" if failure else "written as planned"
-        target.mark_applied(reason, change.edits, stored)
+        reason = f"written only in part: {failure}" if failure else "written as planned"
+        target.mark_applied(reason, change.edits, stored, is_partial=bool(failure))
         return True
     match failure:
         case None:

@@ -1,69 +1,80 @@
-"""How workers share a listing: as chunks in the database."""
+"""Where a listing's pages wait to be judged: in the database for workers, else in memory."""
 
-from functools import lru_cache
+from typing import NamedTuple, Protocol
 
 from sqlalchemy import delete
 from sqlmodel import Session, col, select
 
-from backscan_models.keys import object_key
-from backscan_models.tables import Chunk, Listing
-from backscan_tasks.scanning.listing import fetch, forget_missing
-from backscan_tasks.scanning.pages import Judged, PageJudge, store
-from backscan_tasks.scanning.parts import Page, Part, identify, pack, parts_of, unpack
-from backscan_tasks.scope import RunScope
+from backscan_models.tables import Chunk
+from backscan_tasks.runs.writer import RunWriter
+from backscan_tasks.scanning.parts import Page, pack, unpack
 
 
-def list_into_chunks(scope: RunScope, listing_id: int) -> None:
-    with scope.database.reading() as session:
-        listing = session.get_one(Listing, listing_id)
-    sink = _ChunkSink(scope, listing)
-    if fetch(scope, listing, sink):
-        for judged in sink.secrets:
-            store(scope, judged)
-        forget_missing(scope, listing, sink.seen)
+class Place(NamedTuple):
+    listing_id: int
+    part: int
 
 
-def judge_chunk(scope: RunScope, chunk_id: int) -> None:
-    with scope.database.reading() as session:
-        chunk = session.get_one(Chunk, chunk_id)
-        part = parts_of(session.get_one(Listing, chunk.listing_id))[chunk.part]
-    store(scope, _page_judge(scope, part).judge(unpack(chunk.objects)))
+class Chunks(Protocol):
+    def add(self, place: Place, page: Page) -> None: ...
+
+    def clear(self, listing_id: int) -> None: ...
+
+    def of(self, session: Session, listing_id: int) -> dict[int, Place]:
+        """By id, in the order of the listing."""
+
+    def place(self, session: Session, chunk_id: int) -> Place: ...
+
+    def page(self, session: Session, chunk_id: int) -> Page: ...
 
 
-def chunk_ids(session: Session, listing_id: int, part: int | None = None) -> list[int]:
-    query = select(Chunk.id).where(Chunk.listing_id == listing_id).order_by(col(Chunk.id))
-    return list(session.exec(query if part is None else query.where(Chunk.part == part)))
+class DatabaseChunks:
+    def __init__(self, writer: RunWriter) -> None:
+        self._writer = writer
 
-
-@lru_cache(maxsize=2)
-def _page_judge(scope: RunScope, part: Part) -> PageJudge:
-    return PageJudge(scope, part)
-
-
-class _ChunkSink:
-    """Secrets are judged here and now, so that their values are never stored."""
-
-    def __init__(self, scope: RunScope, listing: Listing) -> None:
-        self._scope = scope
-        self._listing_id = listing.id
-        self._parts = parts_of(listing)
-        self.seen: set[bytes] = set()
-        self.secrets: list[Judged] = []
-
-    def reset(self) -> None:
-        self.seen, self.secrets = set(), []
-        with self._scope.writing() as session:
-            session.exec(delete(Chunk).where(col(Chunk.listing_id) == self._listing_id))
-
-    def add(self, part: int, page: Page) -> None:
-        scope, resource_type = self._scope, self._parts[part].type
-        refs = (ref for ref, _ in identify(resource_type, page))
-        self.seen.update(object_key(scope.run.cluster_id, ref) for ref in refs)
-        if resource_type.is_secret:
-            self.secrets.append(_page_judge(scope, self._parts[part]).judge(page))
-            return
-        chunk = Chunk(listing_id=self._listing_id, part=part, objects=pack(page))
-        # Without the cluster's lock, so that listing need not wait for other kinds' results.
-        with scope.database.writing() as session:
-            scope.fence(session)
+    def add(self, place: Place, page: Page) -> None:
+        chunk = Chunk(listing_id=place.listing_id, part=place.part, objects=pack(page))
+        # Listing need not wait for other kinds' results to be written.
+        with self._writer.transaction(locks_cluster=False) as session:
             session.add(chunk)
+
+    def clear(self, listing_id: int) -> None:
+        with self._writer.transaction() as session:
+            session.exec(delete(Chunk).where(col(Chunk.listing_id) == listing_id))
+
+    def of(self, session: Session, listing_id: int) -> dict[int, Place]:
+        query = select(Chunk.id, Chunk.part).where(Chunk.listing_id == listing_id)
+        return {id: Place(listing_id, part) for id, part in sorted(session.exec(query))}
+
+    def place(self, session: Session, chunk_id: int) -> Place:
+        query = select(Chunk.listing_id, Chunk.part).where(Chunk.id == chunk_id)
+        return Place(*session.exec(query).one())
+
+    def page(self, session: Session, chunk_id: int) -> Page:
+        return unpack(session.get_one(Chunk, chunk_id).objects)
+
+
+class MemoryChunks:
+    """A real cluster's pages wait compressed; those of files are in memory already."""
+
+    def __init__(self, *, packs: bool) -> None:
+        self._packs = packs
+        self._kept: dict[int, tuple[Place, Page | bytes]] = {}
+        self._last_id = 0
+
+    def add(self, place: Place, page: Page) -> None:
+        self._last_id += 1
+        self._kept[self._last_id] = place, pack(page) if self._packs else page
+
+    def clear(self, listing_id: int) -> None:
+        self._kept = {id: e for id, e in self._kept.items() if e[0].listing_id != listing_id}
+
+    def of(self, session: Session, listing_id: int) -> dict[int, Place]:
+        return {id: place for id, (place, _) in self._kept.items() if place[0] == listing_id}
+
+    def place(self, session: Session, chunk_id: int) -> Place:
+        return self._kept[chunk_id][0]
+
+    def page(self, session: Session, chunk_id: int) -> Page:
+        _, kept = self._kept[chunk_id]
+        return unpack(kept) if isinstance(kept, bytes) else kept

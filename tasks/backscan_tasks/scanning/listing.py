@@ -1,105 +1,109 @@
-"""Lists one kind. Nothing is stored from a listing until all of it has arrived."""
+"""Lists one kind. No result is stored from a listing until all of it has arrived."""
 
 import time
 from collections.abc import Callable, Collection
-from typing import Protocol
 
 from sqlalchemy import update
 from sqlmodel import col
 
+from backscan.cluster.protocol import Cluster
 from backscan.errors import ClusterError, ClusterUnavailableError, ListingExpiredError
-from backscan_models.health_rows import forget_health
-from backscan_models.keys import key_prefix
-from backscan_models.lanes import HEALTH_LANE
-from backscan_models.ledger import Update
-from backscan_models.object_states import keys_with_results, refs_of
-from backscan_models.tables import Listing
-from backscan_tasks import events
-from backscan_tasks.scanning.parts import Page, lanes_of, parts_of
-from backscan_tasks.scope import RunScope
+from backscan_models.db.keys import key_prefix, object_key
+from backscan_models.results.health import forget_health
+from backscan_models.results.object_states import keys_with_results, read_states, refs_of
+from backscan_models.results.updates import Update
+from backscan_models.tables import Action, Listing
+from backscan_models.tables.job_keys import HEALTH_JOB
+from backscan_tasks.runs import events
+from backscan_tasks.runs.writer import RunWriter
+from backscan_tasks.scanning.chunks import Chunks, Place
+from backscan_tasks.scanning.pages import Judged
+from backscan_tasks.scanning.parts import Page, Part, identify, parts_of
 
 _ATTEMPTS = 3
 
 
-class Sink(Protocol):
-    def reset(self) -> None:
-        """Drops what an earlier attempt has added."""
+def list_kind(
+    writer: RunWriter,
+    cluster: Cluster,
+    listing: Listing,
+    chunks: Chunks,
+    judge: Callable[[Part, Page], Judged],
+    progress: Callable[[int], None],
+) -> list[Judged]:
+    """Secrets are judged at once and returned, so that their values are never stored.
 
-    def add(self, part: int, page: Page) -> None: ...
+    Raises ClusterError.
+    """
+    began, parts = time.monotonic(), parts_of(listing)
+
+    def fetch() -> tuple[set[bytes], list[Judged], int]:
+        chunks.clear(listing.id)
+        seen: set[bytes] = set()
+        secrets, count = [], 0
+        for index, part in enumerate(parts):
+            for page in filter(None, cluster.pages(part.type, listing.namespace)):
+                refs = (ref for ref, _ in identify(part.type, page))
+                seen.update(object_key(writer.run.cluster_id, ref) for ref in refs)
+                if part.type.is_secret:
+                    secrets.append(judge(part, page))
+                else:
+                    chunks.add(Place(listing.id, index), page)
+                progress(count := count + len(page))
+        return seen, secrets, count
+
+    # Resuming past an expired snapshot could miss objects, and so end their findings.
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        try:
+            seen, secrets, listing.objects = fetch()
+            break
+        except ListingExpiredError:
+            if not attempts_left:
+                raise
+    with writer.transaction() as session:
+        session.get_one(Listing, listing.id).objects = listing.objects
+    kind, seconds = str(parts[0].type), time.monotonic() - began
+    events.kind_listed(writer.run, writer.cluster.name, kind, listing.objects or 0, seconds)
+    _forget_missing(writer, listing, seen)
+    return secrets
 
 
-def fetch(scope: RunScope, listing: Listing, sink: Sink) -> bool:
-    """Whether every page reached the sink. If not, the listing's row says why."""
-    began = time.monotonic()
+def fail_listing(writer: RunWriter, listing_id: int, reason: str) -> None:
+    with writer.transaction() as session:
+        row = session.get_one(Listing, listing_id)
+        row.objects, row.problem = None, f"could not list {parts_of(row)[0].type}: {reason}"
+
+
+def abandon_if_gone(writer: RunWriter, cluster: Cluster) -> None:
+    """Spares every remaining kind the same time-outs."""
     try:
-        count = _restarting(lambda: _fetch_pages(scope, listing, sink))
-    except ClusterError as error:
-        sink.reset()
-        fail_listing(scope, listing, str(error))
-        if isinstance(error, ClusterUnavailableError):
-            abandon_if_gone(scope)
-        return False
-    with scope.writing() as session:
-        row = session.get_one(Listing, listing.id)
-        row.objects, row.problem = count, ""
-    kind, seconds = str(parts_of(listing)[0].type), time.monotonic() - began
-    events.kind_listed(scope.run, scope.cluster_row.name, kind, count, seconds)
-    return True
+        cluster.read("/version")
+    except ClusterUnavailableError as error:
+        pending = (col(Listing.objects).is_(None), col(Listing.problem) == "")
+        statement = update(Listing).where(col(Listing.run_id) == writer.run.id, *pending)
+        with writer.transaction() as session:
+            session.exec(statement.values(problem=f"the remaining kinds were not listed: {error}"))
+    except ClusterError:
+        return
 
 
-def fail_listing(scope: RunScope, listing: Listing, reason: str) -> None:
-    with scope.writing() as session:
-        row = session.get_one(Listing, listing.id)
-        row.objects, row.problem = None, f"could not list {parts_of(listing)[0].type}: {reason}"
-
-
-def forget_missing(scope: RunScope, listing: Listing, seen: Collection[bytes]) -> None:
-    """Ends the results of objects that a whole listing no longer has."""
-    prefix = key_prefix(scope.run.cluster_id, listing.api_group, listing.kind, listing.namespace)
-    lanes = lanes_of(listing)
-    with scope.database.reading() as session:
+def _forget_missing(writer: RunWriter, listing: Listing, seen: Collection[bytes]) -> None:
+    """Ends the results of objects that a whole listing no longer has, their plans' too."""
+    prefix = key_prefix(writer.run.cluster_id, listing.api_group, listing.kind, listing.namespace)
+    with writer.database.reading() as session:
         missing = [key for key, _ in keys_with_results(session, prefix) if key not in seen]
-        refs = refs_of(session, missing)
-    scope.record(
-        Update(key, ref, dropped=lanes)
+        refs, states = refs_of(session, missing), read_states(session, writer.shared, missing)
+
+    def dropped(key: bytes) -> frozenset[str]:
+        entries = states[key].results.entries.items() if own != {HEALTH_JOB} else ()
+        return own | {job for job, each in entries if each.revision.action == Action.PLAN}
+
+    own = listing.job_keys
+    writer.record(
+        Update(key, ref, dropped=dropped(key))
         for key, ref in refs.items()
         if listing.namespace in ("", ref.namespace)
     )
-    if HEALTH_LANE in lanes:
-        with scope.writing() as session:
-            forget_health(session, scope.run, prefix, lambda key, _ref, _stored: key not in seen)
-
-
-def _restarting(attempt: Callable[[], int]) -> int:
-    """Resuming past an expired snapshot could miss objects, and so end their findings."""
-    for _ in range(_ATTEMPTS - 1):
-        try:
-            return attempt()
-        except ListingExpiredError:
-            continue
-    return attempt()
-
-
-def _fetch_pages(scope: RunScope, listing: Listing, sink: Sink) -> int:
-    sink.reset()
-    count = 0
-    for index, part in enumerate(parts_of(listing)):
-        for page in scope.cluster.pages(part.type, listing.namespace):
-            if page:
-                sink.add(index, page)
-                count += len(page)
-    return count
-
-
-def abandon_if_gone(scope: RunScope) -> None:
-    """Spares every remaining kind the same time-outs."""
-    try:
-        scope.cluster.read("/version")
-    except ClusterError as error:
-        if not isinstance(error, ClusterUnavailableError):
-            return
-        pending = (col(Listing.objects).is_(None), col(Listing.problem) == "")
-        statement = update(Listing).where(col(Listing.run_id) == scope.run.id, *pending)
-        problem = f"the remaining kinds were not listed: {error}"
-        with scope.writing() as session:
-            session.exec(statement.values(problem=problem))
+    if HEALTH_JOB in own:
+        with writer.transaction() as session:
+            forget_health(session, writer.run, prefix, lambda key, _ref, _stored: key not in seen)

@@ -5,68 +5,94 @@ from typing import NamedTuple
 
 import msgspec
 
+from backscan.cluster.catalog import ResourceType
+from backscan.engine.scanning.gaps import PolicyGaps
+from backscan.errors import ClusterUnavailableError
+from backscan.lookups.lookups import Lookups
 from backscan.results import Judgement, Report
-from backscan_models.health_rows import Assessment, record_health
-from backscan_models.keys import object_key
-from backscan_models.lanes import HEALTH_LANE
-from backscan_models.ledger import Update
-from backscan_models.object_states import read_states
-from backscan_models.standing import Standing
-from backscan_models.tables import Trigger
+from backscan_models.db.keys import object_key
+from backscan_models.results.health import Assessment, record_health
+from backscan_models.results.object_results import ObjectResults
+from backscan_models.results.object_states import read_states
+from backscan_models.results.updates import Update
+from backscan_models.tables import Action
+from backscan_models.tables.job_keys import HEALTH_JOB, job_key_of
+from backscan_tasks.runs.policies import RunPolicies
+from backscan_tasks.runs.writer import RunWriter
 from backscan_tasks.scanning.health import HealthAssessor
 from backscan_tasks.scanning.parts import Page, Part, identify
 from backscan_tasks.scanning.verdicts import Verdicts
-from backscan_tasks.scope import RunScope
 
 
 class Judged(NamedTuple):
     """Holds nothing of the objects but their names."""
 
-    keys: list[bytes]
+    type: ResourceType
     updates: list[Update]
     assessments: list[Assessment]
-    # Only a command needs these.
     reports: list[Report]
+    # By job.
+    gaps: dict[str, set[str]]
 
 
 class PageJudge:
-    def __init__(self, scope: RunScope, part: Part) -> None:
-        self._scope = scope
-        self._part = part
-        lanes = [lane for lane in part.lanes if lane != HEALTH_LANE]
-        self._verdicts = Verdicts(scope, part.type, lanes) if lanes else None
+    """Without `keeps_reports`, what it finds goes to the database alone."""
 
-    def judge(self, page: Page) -> Judged:
-        scope = self._scope
-        names = identify(self._part.type, page)
-        judged = Judged([object_key(scope.run.cluster_id, ref) for ref, _ in names], [], [], [])
-        if verdicts := self._verdicts:
-            with scope.database.reading() as session:
-                states = read_states(session, scope.shared, judged.keys)
+    def __init__(
+        self, writer: RunWriter, policies: RunPolicies, lookups: Lookups, *, keeps_reports: bool
+    ) -> None:
+        self._writer, self._policies, self._lookups = writer, policies, lookups
+        self._keeps_reports = keeps_reports
+        self._verdicts: dict[Part, Verdicts] = {}
+        self.gaps = PolicyGaps()
+
+    def judge(self, part: Part, page: Page) -> Judged:
+        names = identify(part.type, page)
+        keys = [object_key(self._writer.run.cluster_id, ref) for ref, _ in names]
+        judged = Judged(part.type, [], [], [], {})
+        if part.job_keys != (HEALTH_JOB,):
+            with self._writer.database.reading() as session:
+                states = read_states(session, self._writer.shared, keys)
+            verdicts, judgements_of = self._verdicts_for(part), cache(_judgements)
             verdicts.start_page()
-            judgements_of = cache(_judgements) if scope.run.trigger == Trigger.COMMAND else None
-            for raw, key, (ref, uid) in zip(page, judged.keys, names, strict=True):
-                standing, update = verdicts.judge(raw, key, ref, uid, states.get(key))
+            for raw, key, (ref, uid) in zip(page, keys, names, strict=True):
+                results, update = verdicts.judge(raw, key, ref, uid, states.get(key))
                 if update:
                     judged.updates.append(update)
-                if judgements_of and (judgements := judgements_of(standing)):
+                if self._keeps_reports and (judgements := judgements_of(results)):
                     judged.reports.append(Report(ref, uid, judgements))
-        if HEALTH_LANE in self._part.lanes:
-            assessor = HealthAssessor(scope.checks, scope.lookups.catalog(), scope.cluster)
-            for raw, key, (ref, _) in zip(page, judged.keys, names, strict=True):
-                status, message = assessor.assess(msgspec.json.decode(raw))
-                judged.assessments.append(Assessment(key, ref, status.value, message))
+            for policy, gaps in self.gaps.take().items():
+                judged.gaps[job_key_of(Action.SCAN, policy)] = gaps
+        if HEALTH_JOB in part.job_keys:
+            try:
+                catalog, cluster = self._lookups.catalog(), self._lookups.cluster
+                assessor = HealthAssessor(self._policies.checks, catalog, cluster)
+                for raw, key, (ref, _) in zip(page, keys, names, strict=True):
+                    status, message = assessor.assess(msgspec.json.decode(raw))
+                    judged.assessments.append(Assessment(key, ref, status.value, message))
+            except ClusterUnavailableError as error:
+                judged.gaps[HEALTH_JOB] = {f"some {part.type} were not checked: {error}"}
         return judged
 
+    def store(self, judged: Judged) -> Judged:
+        """Returns it without the updates."""
+        # Gaps go first: results that rest on a refused look-up must never stand in a complete run.
+        for job_key, gaps in judged.gaps.items():
+            self._writer.fall_short(gaps, [job_key])
+        self._writer.record(judged.updates)
+        if judged.assessments:
+            with self._writer.transaction() as session:
+                record_health(session, self._writer.run, judged.assessments)
+        return judged._replace(updates=[])
 
-def store(scope: RunScope, judged: Judged) -> None:
-    # Gaps go first: results that rest on a refused look-up must never stand in a complete run.
-    scope.remark(gaps=scope.lookups.gaps)
-    scope.record(judged.updates)
-    if judged.assessments:
-        with scope.writing() as session:
-            record_health(session, scope.run, judged.assessments)
+    def _verdicts_for(self, part: Part) -> Verdicts:
+        if part not in self._verdicts:
+            # One kind's at a time, which keeps memory level.
+            revisions = self._policies.revisions(Action.SCAN)
+            chosen = [revisions[key] for key in part.job_keys if key != HEALTH_JOB]
+            self._verdicts = {part: Verdicts(chosen, part, self._lookups, self.gaps)}
+        return self._verdicts[part]
 
 
-def _judgements(standing: Standing) -> tuple[Judgement, ...]:
-    return tuple([each for entry in standing.entries.values() for each in entry.judgements])
+def _judgements(results: ObjectResults) -> tuple[Judgement, ...]:
+    return tuple([each for entry in results.entries.values() for each in entry.judgements])

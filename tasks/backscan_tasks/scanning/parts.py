@@ -18,10 +18,12 @@ _SEPARATOR = b"\0"
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """One version of a kind, and the lanes that want it."""
+    """One version of a kind, and the jobs that want it."""
 
     type: ResourceType
-    lanes: tuple[str, ...]
+    job_keys: tuple[str, ...]
+    # Those that some rules of the same policies name instead.
+    other_versions: tuple[ResourceType, ...] = ()
 
 
 class _Metadata(msgspec.Struct, gc=False):
@@ -39,10 +41,6 @@ _decode_header = msgspec.json.Decoder(_Header).decode
 
 def parts_of(listing: Listing) -> list[Part]:
     return msgspec.convert(listing.parts, list[Part])
-
-
-def lanes_of(listing: Listing) -> frozenset[str]:
-    return frozenset(lane for part in parts_of(listing) for lane in part.lanes)
 
 
 def pack(page: Page) -> bytes:

@@ -2,132 +2,165 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import TYPE_CHECKING, cast
 
 import msgspec
 from sqlalchemy import delete
 from sqlmodel import col
 
+from backscan.cluster.absence import with_undiscovered_groups
 from backscan.cluster.builtin import builtin_types
-from backscan.cluster.catalog import Catalog, ResourceType
+from backscan.cluster.catalog import NAMESPACES, Catalog, ResourceType, unanswered_group
+from backscan.cluster.protocol import Cluster
+from backscan.errors import ForbiddenError
 from backscan.health.workloads import is_workload
-from backscan.objects import Ref
-from backscan.policies.needed_kinds import selected_types, unserved
-from backscan_models import runs
-from backscan_models.health_rows import forget_health
-from backscan_models.keys import key_prefix
-from backscan_models.lanes import HEALTH_LANE, lane_of
-from backscan_models.standing import Revision
-from backscan_models.tables import Action, Job, Listing, Resolution, Trigger
-from backscan_tasks.jobs import not_ready
-from backscan_tasks.policies.access import AccessReviewer
-from backscan_tasks.policies.removal import withdrawals
-from backscan_tasks.policies.status import reconcile
-from backscan_tasks.scanning.parts import Part, lanes_of
-from backscan_tasks.scope import RunScope
+from backscan.policies.compiled import KindSelector
+from backscan.policies.needed_kinds import other_versions, scanned_types, selected_types
+from backscan.policies.roles import DocumentKey
+from backscan.policies.unserved_kinds import unknown_kinds, unserved
+from backscan_models.results.health import kinds_with_health
+from backscan_models.runs import records as runs
+from backscan_models.tables import Action, Listing
+from backscan_models.tables.job_keys import HEALTH_JOB, job_key_of
+from backscan_tasks.cluster_identity import check_identity
+from backscan_tasks.policy_store.access import AccessReviewer
+from backscan_tasks.policy_store.status import reconcile
+from backscan_tasks.runs.jobs import not_ready
+from backscan_tasks.runs.policies import RunPolicies
+from backscan_tasks.runs.writer import RunWriter
+from backscan_tasks.scanning.parts import Part
+from backscan_tasks.scanning.unlisted_kinds import withdraw_from_unlisted
+from backscan_tasks.settings import Settings
+
+if TYPE_CHECKING:
+    from backscan.cluster.live.cluster import LiveCluster
 
 
-def survey(scope: RunScope) -> list[Listing]:
-    catalog = scope.cluster.catalog()
-    if scope.run.trigger != Trigger.COMMAND:
-        _review_access(scope, catalog)
-    listings = _listings(scope, catalog)
-    with scope.writing() as session:
-        session.exec(delete(Listing).where(col(Listing.run_id) == scope.run.id))
+def survey(writer: RunWriter, policies: RunPolicies, cluster: Cluster, settings: Settings) -> None:
+    catalog, named = cluster.catalog(), _named_kinds(writer, policies)
+    live = cast("LiveCluster", cluster) if catalog.is_live else None
+    if live:
+        check_identity(writer.database, writer.cluster.name, live)
+    if any(unserved(selectors, catalog) for selectors in named.values()):
+        catalog = with_undiscovered_groups(cluster, catalog)
+    if live and writer.spec.is_configured:
+        _review_access(
+            writer,
+            policies,
+            AccessReviewer(live, catalog, settings, writer.run.namespace),
+            settings,
+        )
+    if _lacks_namespace(cluster, catalog, writer.run.namespace):
+        writer.fall_short([f"there is no namespace {writer.run.namespace!r}"])
+    checked = (
+        list(_checked_types(writer, policies, catalog, live)) if policies.checks_health else []
+    )
+    listings = _listings(writer, policies, catalog, checked)
+    with writer.transaction() as session:
+        session.exec(delete(Listing).where(col(Listing.run_id) == writer.run.id))
         session.add_all(listings)
-        runs.remark(session, scope.run.id, gaps=catalog.gaps, notes=_unserved(scope, catalog))
-    _withdraw_from_unlisted(scope, catalog, listings)
-    return listings
+        for (action, key), selectors in named.items():
+            policy = f"policy {key.qualified_name}"
+            gaps = [f"{policy}: {gap}" for gap in unknown_kinds(selectors, catalog)]
+            absent = unserved(selectors, catalog)
+            notes = [f"{policy} names {kind}, which this cluster does not serve" for kind in absent]
+            runs.remark(
+                session, writer.run.id, gaps=gaps, notes=notes, job_key=job_key_of(action, key)
+            )
+    if policies.checks_health:
+        groups = {group for group, _ in policies.checks.entries}
+        stale = (e for e in catalog.stale_groups if e in groups or writer.spec.custom_kinds)
+        writer.fall_short(map(unanswered_group, stale), [HEALTH_JOB])
+    withdraw_from_unlisted(writer, policies, cluster, catalog, listings)
 
 
-def _review_access(scope: RunScope, catalog: Catalog) -> None:
-    namespace = scope.run.namespace
-    reviewer = AccessReviewer(scope.live, catalog, scope.deployment, namespace)
-    policies = scope.policies(Action.SCAN) | scope.policies(Action.PLAN)
-    reviews = {key: reviewer.review(policy) for key, policy in policies.items()}
-    with scope.writing() as session:
-        for key, access in reviews.items():
-            for action, missing in access.missing.items():
-                if missing and (job := session.get(Job, (scope.run.id, lane_of(action, key)))):
-                    reason = f"backscan may not {', '.join(missing)}"
-                    job.problem = not_ready(key.qualified_name, reason)
-    if not namespace:
-        with scope.database.writing() as session:
-            reconcile(session, scope.deployment, scope.cluster_row.name, reviews)
+def _named_kinds(
+    writer: RunWriter, policies: RunPolicies
+) -> dict[tuple[Action, DocumentKey], list[KindSelector]]:
+    scans = policies.of(Action.SCAN).items()
+    named = {(Action.SCAN, key): list(each.validation.kinds) for key, each in scans}
+    for key, policy in policies.of(Action.PLAN).items():
+        rules = filter(writer.spec.plans, policy.mutations)
+        named[Action.PLAN, key] = [e for rule in rules for e in (*rule.triggers, *rule.targets)]
+    return named
 
 
-def _listings(scope: RunScope, catalog: Catalog) -> list[Listing]:
-    wanted: dict[tuple[str, str], dict[ResourceType, list[str]]] = defaultdict(dict)
-    for lane, resource_type in _needs(scope, catalog):
-        policy_namespace = scope.jobs[lane].namespace
-        if scope.run.namespace in ("", policy_namespace or scope.run.namespace):
-            versions = wanted[resource_type.group, resource_type.kind]
-            versions.setdefault(resource_type, []).append(lane)
+def _review_access(
+    writer: RunWriter, policies: RunPolicies, reviewer: AccessReviewer, settings: Settings
+) -> None:
+    asking = policies.of(Action.SCAN) | policies.of(Action.PLAN)
+    reviews = {key: reviewer.review(policy) for key, policy in asking.items()}
+    for key, access in reviews.items():
+        for action, missing in access.missing.items():
+            if missing and job_key_of(action, key) in policies.jobs:
+                gap = not_ready(key.qualified_name, f"backscan may not {', '.join(missing)}")
+                writer.fall_short([gap], [job_key_of(action, key)])
+    if not writer.run.namespace:
+        with writer.database.writing() as session:
+            reconcile(session, settings, writer.cluster.name, reviews)
+
+
+def _lacks_namespace(cluster: Cluster, catalog: Catalog, namespace: str) -> bool:
+    """False also where the account may not know."""
+    try:
+        if not namespace or cluster.get(NAMESPACES, "", namespace):
+            return False
+    except ForbiddenError:
+        return False
+    # Files often leave the Namespace itself out.
+    namespaced = (each for each in catalog.types if each.namespaced)
+    return catalog.is_live or not any(any(cluster.pages(each, namespace)) for each in namespaced)
+
+
+def _checked_types(
+    writer: RunWriter, policies: RunPolicies, catalog: Catalog, live: "LiveCluster | None"
+) -> Iterator[ResourceType]:
+    """A custom kind that has been checked once is kept up to date, if it may be listed."""
+    if live is None:
+        yield from catalog.types
+        return
+    with writer.database.reading() as session:
+        known = kinds_with_health(session, writer.run.cluster_id)
+    built_in = {each.group for each in builtin_types()}
+    for each in selected_types(lambda _type: True, catalog):
+        is_custom = each.group not in built_in
+        if (
+            is_workload(each)
+            or policies.checks.covers(each)
+            or (is_custom and writer.spec.custom_kinds)
+            or (
+                is_custom
+                and (each.group, each.kind) in known
+                and live.allows("list", each, writer.run.namespace)
+            )
+        ):
+            yield each
+
+
+def _listings(
+    writer: RunWriter, policies: RunPolicies, catalog: Catalog, checked: list[ResourceType]
+) -> list[Listing]:
+    run = writer.run
+    in_reach = [
+        policy
+        for key, policy in policies.of(Action.SCAN).items()
+        if not run.namespace or key.namespace in ("", run.namespace)
+    ]
+    scanned = scanned_types(in_reach, catalog)
+    wanted: dict[tuple[str, str], list[Part]] = defaultdict(list)
+    for each in dict.fromkeys([*scanned, *checked]):
+        chosen = scanned.get(each, [])
+        job_keys = [job_key_of(Action.SCAN, policy.info) for policy in chosen]
+        job_keys += [HEALTH_JOB] if each in checked else []
+        part = Part(each, tuple(job_keys), other_versions(chosen, each, catalog))
+        wanted[each.group, each.kind].append(part)
     listings = []
-    for (group, kind), versions in sorted(wanted.items()):
-        parts = [Part(each, tuple(lanes)) for each, lanes in versions.items()]
+    for (group, kind), parts in sorted(wanted.items()):
         # Namespaced policies of one namespace need no right to list the others.
-        homes = {scope.jobs[lane].namespace for part in parts for lane in part.lanes}
-        namespace = scope.run.namespace or (homes.pop() if len(homes) == 1 else "")
+        homes = {policies.jobs[key].namespace for part in parts for key in part.job_keys}
+        namespace = run.namespace or (homes.pop() if len(homes) == 1 else "")
         if parts[0].type.namespaced or not namespace:
-            listing = Listing(run_id=scope.run.id, api_group=group, kind=kind, namespace=namespace)
+            listing = Listing(run_id=run.id, api_group=group, kind=kind, namespace=namespace)
             listing.parts = msgspec.to_builtins(parts)
             listings.append(listing)
     return listings
-
-
-def _needs(scope: RunScope, catalog: Catalog) -> Iterator[tuple[str, ResourceType]]:
-    for key, policy in scope.policies(Action.SCAN).items():
-        lane = lane_of(Action.SCAN, key)
-        yield from ((lane, each) for each in selected_types(policy.scans, catalog))
-    if _checks_health(scope):
-        built_in = {each.group for each in builtin_types()}
-
-        def is_checked(each: ResourceType) -> bool:
-            is_custom = scope.run.trigger == Trigger.COMMAND and each.group not in built_in
-            return is_workload(each) or scope.checks.covers(each) or is_custom
-
-        types = selected_types(is_checked, catalog) if catalog.is_live else catalog.types
-        yield from ((HEALTH_LANE, each) for each in types)
-
-
-def _checks_health(scope: RunScope) -> bool:
-    return HEALTH_LANE in scope.jobs and bool(scope.jobs[HEALTH_LANE].digest)
-
-
-def _unserved(scope: RunScope, catalog: Catalog) -> Iterator[str]:
-    asked = {key: [*each.validation.kinds] for key, each in scope.policies(Action.SCAN).items()}
-    for key, policy in scope.policies(Action.PLAN).items():
-        for rule in policy.mutations:
-            asked.setdefault(key, []).extend([*rule.triggers, *rule.targets])
-    for key, selectors in asked.items():
-        for kind in unserved(selectors, catalog):
-            yield f"policy {key.qualified_name} names {kind}, which this cluster does not serve"
-
-
-def _withdraw_from_unlisted(scope: RunScope, catalog: Catalog, listings: list[Listing]) -> None:
-    """Ends results on kinds that have gone from the cluster, or from a policy's reach."""
-    run, lanes = scope.run, scope.revisions(Action.SCAN).keys()
-    listed = {(lane, each.api_group, each.kind) for each in listings for lane in lanes_of(each)}
-    served = {(each.group, each.kind) for each in catalog.types}
-
-    def is_unlisted(lane: str, group: str, kind: str) -> bool:
-        return (lane, group, kind) not in listed and group not in catalog.stale_groups
-
-    def is_chosen(revision: Revision, group: str, kind: str) -> bool:
-        return revision.lane in lanes and is_unlisted(revision.lane, group, kind)
-
-    def is_unchecked(_key: bytes, ref: Ref, _stored: bool) -> bool:
-        return is_unlisted(HEALTH_LANE, ref.group, ref.kind)
-
-    with scope.database.reading() as session:
-        updates = list(withdrawals(session, run.cluster_id, is_chosen, Resolution.POLICY_REMOVED))
-    scope.record(
-        each
-        if (each.ref.group, each.ref.kind) in served
-        else each._replace(ending=Resolution.DELETED)
-        for each in updates
-        if run.namespace in ("", each.ref.namespace)
-    )
-    if _checks_health(scope):
-        with scope.writing() as session:
-            forget_health(session, run, key_prefix(run.cluster_id), is_unchecked)

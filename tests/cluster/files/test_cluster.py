@@ -146,7 +146,7 @@ def test_other_yaml_is_passed_over_in_a_folder_and_refused_by_name(tmp_path):
 
 def test_a_kind_in_the_wrong_case_is_pointed_out_and_hides_nothing(load):
     cluster = load(manifest(), manifest("pod"))
-    assert "input:3: the core API group has no kind pod, so rules for Pod" in cluster.notes[0]
+    assert "input:3: the core API group has no kind pod, so rules for Pod" in cluster.gaps[0]
     assert cluster.catalog().for_plural("v1", "pods").kind == "Pod"
 
 
@@ -160,7 +160,9 @@ def test_a_kind_in_the_wrong_case_is_pointed_out_and_hides_nothing(load):
     ],
 )
 def test_a_kind_that_its_built_in_group_lacks_is_pointed_out(load, api_version, kind, note):
-    notes = load(manifest(kind, api_version)).notes
+    cluster = load(manifest(kind, api_version))
+    notes = cluster.notes + cluster.gaps
+    assert bool(cluster.gaps) == ("do not see it" in (note or ""))
     assert [each.endswith(note) for each in notes] == ([True] if note else [])
 
 

@@ -11,8 +11,8 @@ from backscan.cluster.live import kubeconfig
 from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ClusterUnavailableError, InputError
 from scripts.servers.processes import LOOPBACK
+from scripts.servers.proxy import answer
 from tests.support.live import BRISK, CANARY, EXEC_API, plugin, printing, user_of
-from tests.support.proxy import answer
 
 
 @pytest.fixture

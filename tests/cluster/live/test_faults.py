@@ -6,11 +6,11 @@ import pytest
 from backscan.cluster.live import calls
 from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ClusterError, ClusterUnavailableError, ListingExpiredError
+from scripts.servers.certificates import Authority
 from scripts.servers.processes import LOOPBACK, free_port
-from tests.support.certificates import Authority
+from scripts.servers.proxy import ALWAYS, answer, drip, drop, lose_answer, stall
 from tests.support.kinds import CONFIG_MAPS, PODS
 from tests.support.live import BRISK, CANARY
-from tests.support.proxy import ALWAYS, answer, drip, drop, lose_answer, stall
 
 
 def cut_short(exchange):

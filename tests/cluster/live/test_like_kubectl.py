@@ -12,9 +12,9 @@ from kubernetes.config import new_client_from_config
 
 from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import BackscanError
-from tests.support.certificates import Authority
+from scripts.servers.certificates import Authority
+from scripts.servers.services import serving
 from tests.support.live import BRISK, plugin, printing, user_of, user_of_kubectl, with_cluster
-from tests.support.services import serving
 
 REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 

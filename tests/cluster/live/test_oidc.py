@@ -14,9 +14,9 @@ from kubernetes.config import new_client_from_config
 
 from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ClusterUnavailableError
-from tests.support.certificates import Authority
+from scripts.servers.certificates import Authority
+from scripts.servers.services import serving
 from tests.support.live import BRISK, CANARY, user_of, user_of_kubectl
-from tests.support.services import serving
 
 EXPIRED = "e30." + base64.urlsafe_b64encode(b'{"exp": 1000000000}').decode().rstrip("=") + ".c2ln"
 

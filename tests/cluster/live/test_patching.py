@@ -14,9 +14,9 @@ from backscan.errors import (
 )
 from scripts.servers.control_plane import rule
 from scripts.servers.processes import LOOPBACK, free_port, wait_until
+from scripts.servers.proxy import ALWAYS, answer, drop, lose_answer, stall
 from tests.support.kinds import DEPLOYMENTS, PODS, SECRETS
 from tests.support.live import BRISK, CANARY
-from tests.support.proxy import ALWAYS, answer, drop, lose_answer, stall
 from tests.support.samples import pod
 
 ADMISSION = "admissionregistration.k8s.io/v1"

@@ -13,8 +13,8 @@ from backscan.errors import ClusterUnavailableError, ForbiddenError, NotFoundErr
 from backscan.objects import ref_of
 from scripts.servers.control_plane import ControlPlane, rule
 from scripts.servers.processes import wait_until
+from scripts.servers.proxy import ALWAYS, answer
 from tests.support.kinds import CLUSTER_ROLES, CONFIG_MAPS, DEPLOYMENTS, NAMESPACES, PODS, SECRETS
-from tests.support.proxy import ALWAYS, answer
 from tests.support.samples import config_map, dead_api_service, definition, resource
 
 

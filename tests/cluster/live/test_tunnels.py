@@ -2,8 +2,8 @@ import pytest
 
 from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ClusterUnavailableError, InputError
+from scripts.servers.proxy import tunnelling
 from tests.support.live import BRISK, CANARY, user_of, user_of_kubectl, with_cluster
-from tests.support.proxy import tunnelling
 
 LOGIN = f"me:{CANARY}"
 

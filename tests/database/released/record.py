@@ -21,10 +21,10 @@ import zstandard
 
 from scripts.servers.binaries import find_binaries
 from scripts.servers.control_plane import ControlPlane
+from scripts.servers.installation import COMMAND, Installation
 from scripts.servers.paths import EXAMPLES, REPOSITORY
+from scripts.servers.proxy import FaultProxy
 from scripts.servers.stores import PostgresServer, RedisServer
-from tests.support.installation import COMMAND, Installation
-from tests.support.proxy import FaultProxy
 from tests.support.released import FOLDER, HOME, KUBECONFIG, NAMESPACE, VIEWS, view_rows
 from tests.support.samples import config_map, patch_existing
 

@@ -6,7 +6,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from backscan import clock
-from tests.support.certificates import self_signed
+from scripts.servers.certificates import self_signed
 from tests.support.expressions import assert_fails, assert_gives, evaluate
 
 DIGEST = "sha256:" + "ab" * 32

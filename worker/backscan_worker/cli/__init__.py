@@ -20,6 +20,7 @@ from backscan_worker.cli import (
     plan,
     policy,
     prune,
+    request,
     scan,
     serve,
     writing,
@@ -35,7 +36,7 @@ app = typer.Typer(
     epilog="Exit status: 0 clean; 1 something failed, erred or is unhealthy; "
     "2 bad usage or input; 3 incomplete.\n\nExample: backscan scan policies/ -r manifests/",
 )
-for module in (scan, compare, plan, writing, health, lint, history, doctor, prune, serve):
+for module in (scan, compare, plan, writing, health, request, lint, history, doctor, prune, serve):
     app.add_typer(module.commands)
 app.add_typer(policy.commands, name="policy")
 

@@ -1,45 +1,68 @@
 """What `scan`, `plan` and `health` share: their inputs, and one stored run over them."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
+
+from backscan.changes.change import Plan
 from backscan.reports.heading import Heading
-from backscan_models.tables import Job, Run
-from backscan_tasks.commands import command_run
-from backscan_tasks.scanning.in_process import Progress
-from backscan_tasks.scope import RunScope
-from backscan_worker.cli.headings import heading_of
+from backscan.results import Report
+from backscan_models.queries.headings import heading_of
+from backscan_models.results.health import Assessment
+from backscan_models.tables import ChangeRow, Job
+from backscan_tasks.environment import load_settings, open_database
+from backscan_tasks.pipeline.local_driver import run_locally
+from backscan_tasks.runs.spec import RunSpec
+from backscan_tasks.scanning.pages import Judged
 from backscan_worker.cli.inputs import Objects, select_policies
-from backscan_worker.cli.progress import progress_bar
-from backscan_worker.settings import load_deployment, open_database
+from backscan_worker.cli.progress import ProgressBar
+
+
+class Found(ProgressBar):
+    """What a run has found, kept for printing."""
+
+    keeps_reports = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.reports: list[Report] = []
+        self.assessments: list[Assessment] = []
+        self.plan = Plan((), ())
+        self.changes: Sequence[ChangeRow] = ()
+
+    def judged(self, judged: Judged) -> None:
+        self.reports += judged.reports
+        self.assessments += judged.assessments
+
+    def planned(self, plan: Plan, changes: Sequence[ChangeRow]) -> None:
+        self.plan, self.changes = plan, changes
 
 
 class CommandRun:
-    # Set when the run has ended.
-    heading: Heading
-
     def __init__(
         self,
         read_objects: Callable[[], Objects],
         paths: Sequence[Path] | None,
         exceptions: Sequence[Path] | None,
+        *,
+        all_rules: bool = False,
     ) -> None:
         # Settings first, so that a mistake in them is not told only after a long read.
-        self._database, self._deployment = open_database(), load_deployment()
+        self.database, self.settings = open_database(), load_settings()
+        if all_rules:
+            self.settings = msgspec.structs.replace(self.settings, all_rules=True)
         self.objects = read_objects()
         self.selection = select_policies(
-            self._database, self._deployment, self.objects, paths, exceptions
+            self.database, self.settings, self.objects, paths, exceptions
         )
 
-    @contextmanager
-    def running(self, run: Run, jobs: Sequence[Job]) -> Iterator[tuple[RunScope, Progress]]:
-        database, source = self._database, self.objects.source
-        with (
-            progress_bar() as progress,
-            command_run(database, self._deployment, source, run, self.selection, jobs) as scope,
-        ):
-            yield scope, progress
-        with database.reading() as session:
-            self.heading = replace(heading_of(session, scope.run), origin=self.objects.origin)
+    def run(self, spec: RunSpec, jobs: Sequence[Job]) -> tuple[Heading, Found]:
+        source = self.objects.source
+        with Found() as found:
+            run = run_locally(
+                self.database, lambda: self.settings, source, spec, self.selection, jobs, found
+            )
+        with self.database.reading() as session:
+            return replace(heading_of(session, run), origin=self.objects.origin), found

@@ -28,16 +28,16 @@ def compare(
     from backscan.engine.scanning.direct import scan_directly
     from backscan.lookups.lookups import Lookups
     from backscan.reports import comparison, comparison_writers
+    from backscan_tasks.environment import load_settings
     from backscan_worker.cli.inputs import open_objects, read_selection, require_policies
-    from backscan_worker.settings import load_deployment
 
-    deployment = load_deployment()
+    settings = load_settings()
     source = open_objects(resource, cluster, kubeconfig, context).source.connect()
     sides, policies, lookups = [], [], []
     for paths in (old, new):
-        selection = read_selection([*paths, *(exceptions or ())], deployment)
+        selection = read_selection([*paths, *(exceptions or ())], settings)
         require_policies(selection, paths)
-        compiled, hosts = selection.compiled, deployment.allowed_hosts
+        compiled, hosts = selection.compiled, settings.allowed_hosts
         lookups.append(Lookups(source, global_entries=compiled.global_entries, allowed_hosts=hosts))
         policies.append(list(compiled.policies.values()))
         sides.append(scan_directly(policies[-1], lookups[-1], namespace))

@@ -20,11 +20,11 @@ commands = typer.Typer()
 @commands.command(epilog="Example: BACKSCAN_CONFIG=backscan.yaml backscan doctor")
 def doctor(output: options.PlainFormat = options.Plain.TABLE) -> None:
     """Check the settings, database, broker, workers, policies, clusters and RBAC."""
-    from backscan_worker.doctor.checks import Status
+    from backscan_worker.doctor.checks import CheckStatus
     from backscan_worker.doctor.examination import examine
 
     checks = examine()
-    has_failed = any(each.status is Status.FAILED for each in checks)
+    has_failed = any(each.status is CheckStatus.FAILED for each in checks)
     if output is options.Plain.JSON:
         print_json({"ok": not has_failed, "checks": checks})
     else:

@@ -23,7 +23,7 @@ def leave(*, incomplete: bool = False, found: bool = False) -> NoReturn:
 
 
 class Gate:
-    """Watches reports go by for a failure or an error that is severe enough."""
+    """Watches reports go by for an error, or a failure that is severe enough."""
 
     def __init__(self, threshold: str | None) -> None:
         self.has_tripped = False
@@ -35,8 +35,11 @@ class Gate:
             if not self.has_tripped and report.judgements is not last:
                 last = report.judgements
                 self.has_tripped = any(
-                    verdict.outcome in (Outcome.FAIL, Outcome.ERROR)
-                    and (policy.severity or "info") not in self._lesser
+                    verdict.outcome is Outcome.ERROR
+                    or (
+                        verdict.outcome is Outcome.FAIL
+                        and (policy.severity or "info") not in self._lesser
+                    )
                     for policy, verdict in last
                 )
             yield report

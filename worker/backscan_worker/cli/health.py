@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from backscan.errors import InputError
-from backscan.health.status import UNHEALTHY, Status
+from backscan.health.status import UNHEALTHY, HealthStatus
 from backscan.objects import qualified_name
 from backscan.text import counted
 from backscan_worker.cli import options
@@ -24,7 +24,7 @@ from backscan_worker.cli.output import (
 
 commands = typer.Typer()
 
-_WORST_FIRST = (*UNHEALTHY, Status.CURRENT)
+_WORST_FIRST = (*UNHEALTHY, HealthStatus.CURRENT)
 _HEALTHY_SHOWN = 50
 
 
@@ -43,10 +43,10 @@ def health(
     output: options.PlainFormat = options.Plain.TABLE,
 ) -> None:
     """Tell whether objects are well, by Flux's health expressions and kstatus's rules."""
-    from backscan.health.checks import HealthChecks
-    from backscan_models.tables import Action, Run
-    from backscan_tasks.jobs import health_job
-    from backscan_tasks.scanning.in_process import scan_here
+    from backscan_models.tables import Action
+    from backscan_tasks.policy_store.selection import stored_selection
+    from backscan_tasks.runs.jobs import health_job
+    from backscan_tasks.runs.spec import RunSpec
     from backscan_worker.cli.command_run import CommandRun
     from backscan_worker.cli.inputs import open_objects
 
@@ -58,15 +58,19 @@ def health(
         raise InputError(
             f"no healthCheckExprs were found in {places}", remedy="objects go after -r"
         )
-    HealthChecks.compile(selection.checks)
+    if checks and cluster:
+        # Its statuses replace the stored ones, so no stored check may be left out.
+        with command.database.reading() as session:
+            stored = stored_selection(session, command.settings, command.objects.source.name)
+        selection.fallback_checks, selection.stored = stored.checks, bool(stored.checks)
+    selection.health_checks()
     # Without stored checks no schedule maintains the statuses, so they belong to the command.
     selection.stored &= bool(selection.checks)
-    run, jobs = Run(action=Action.HEALTH, namespace=namespace), [health_job(selection)]
-    with command.running(run, jobs) as (scope, progress):
-        found = scan_here(scope, progress, is_live=cluster).assessments
-    heading = command.heading
+    spec = RunSpec(Action.HEALTH, namespace, custom_kinds=True)
+    heading, outcome = command.run(spec, [health_job(selection)])
+    found = outcome.assessments
     found.sort(key=lambda each: (_WORST_FIRST.index(each.status), each.ref[1:]))
-    unwell = sum(each.status != Status.CURRENT for each in found)
+    unwell = sum(each.status != HealthStatus.CURRENT for each in found)
     if output is options.Plain.JSON:
         statuses = [
             {"resource": ref.to_json(), "status": status, "message": message}

@@ -28,9 +28,9 @@ def runs(
     output: options.PlainFormat = options.Plain.TABLE,
 ) -> None:
     """List the latest runs, or show what one of them covered."""
-    from backscan_tasks.abandoned import fail_abandoned_commands
+    from backscan_tasks.environment import open_database
+    from backscan_tasks.runs.lifecycle import fail_abandoned_commands
     from backscan_worker.cli import run_output
-    from backscan_worker.settings import open_database
 
     database = open_database()
     fail_abandoned_commands(database)
@@ -60,14 +60,24 @@ def report(
     fail_on: options.FailOn = None,
 ) -> None:
     """Print the current results from the database, without scanning."""
-    from backscan_models.current_results import ResultFilter, stored_reports
-    from backscan_worker.cli.headings import chosen_clusters, current_heading
-    from backscan_worker.settings import open_database
+    from backscan_models.queries.current_results import ResultFilter, stored_reports
+    from backscan_models.queries.headings import current_heading
+    from backscan_models.queries.names import chosen_clusters, knows_namespace, knows_policy
+    from backscan_tasks.environment import open_database
 
     wanted = ResultFilter(namespace or (), policy or (), severity or (), result or ())
     gate = Gate(fail_on)
     with open_database().reading() as session:
         clusters = chosen_clusters(session, cluster or ())
+        ids = [each.id for each in clusters]
+        unknown = [
+            f"namespace {e!r}" for e in namespace or () if not knows_namespace(session, ids, e)
+        ]
+        unknown += [f"policy {e!r}" for e in policy or () if not knows_policy(session, e)]
+        if unknown:
+            raise InputError(
+                f"nothing is stored about {', '.join(unknown)}", remedy="check the spelling"
+            )
         heading = current_heading(session, clusters)
         reports = chain.from_iterable(
             stored_reports(session, each, wanted, name_cluster=len(clusters) > 1)
@@ -86,9 +96,9 @@ def diff(
     output: options.PlainFormat = options.Plain.TABLE,
 ) -> None:
     """Show which findings are new, and which have ended, between two runs."""
-    from backscan_models import runs as stored_runs
+    from backscan_models.runs import records as stored_runs
+    from backscan_tasks.environment import open_database
     from backscan_worker.cli import run_output
-    from backscan_worker.settings import open_database
 
     with open_database().reading() as session:
         before, after = stored_runs.get_run(session, old), stored_runs.get_run(session, new)

@@ -11,11 +11,12 @@ from backscan.errors import InputError
 from backscan.files.documents import Document, read_documents
 from backscan.objects import Ref, dig
 from backscan.text import counted, storable
-from backscan_models.database import Database
-from backscan_tasks.commands import ObjectSource
-from backscan_tasks.deployment import LONGEST_CLUSTER_NAME, Deployment
-from backscan_tasks.policies.folders import sync_folders
-from backscan_tasks.policies.selection import Selection, given_selection, selection_for
+from backscan_models.db.connection import Database
+from backscan_tasks.pipeline.local_driver import ObjectSource
+from backscan_tasks.policy_store.folders import sync_folders
+from backscan_tasks.policy_store.selection import Selection, given_selection, selection_for
+from backscan_tasks.settings import LONGEST_CLUSTER_NAME, Settings
+from backscan_worker.cli.output import announce_wait
 
 _NAMED_IN_A_NOTE = 5
 _STANDARD_INPUT = Path("-")
@@ -25,6 +26,7 @@ _STANDARD_INPUT = Path("-")
 class Objects:
     source: ObjectSource
     notes: Sequence[str] = ()
+    gaps: Sequence[str] = ()
     origin: Callable[[Ref], tuple[str, int] | None] = lambda _ref: None
     # How to reach the same cluster again.
     kubeconfig: str = ""
@@ -47,7 +49,9 @@ def open_objects(
         files = FileCluster.load(resources)
         paths = sorted({str(e if e == _STANDARD_INPUT else e.resolve()) for e in resources})
         source = ObjectSource(_fitted(name or f"files:{','.join(paths)}"), False, lambda: files)
-        return Objects(source, [*_passed_over(files.passed_over), *files.notes], files.origin)
+        return Objects(
+            source, [*_passed_over(files.passed_over), *files.notes], files.gaps, files.origin
+        )
     from backscan.cluster.live.cluster import LiveCluster
 
     with LiveCluster(kubeconfig, context) as cluster:
@@ -61,31 +65,32 @@ def open_objects(
 
 def select_policies(
     database: Database,
-    deployment: Deployment,
+    settings: Settings,
     objects: Objects,
     paths: Sequence[Path] | None,
     exceptions: Sequence[Path] | None = None,
 ) -> Selection:
     """The named files or else the store, with the notes that reading has given rise to."""
     if paths:
-        selection = read_selection([*paths, *(exceptions or ())], deployment)
+        selection = read_selection([*paths, *(exceptions or ())], settings)
     else:
-        problems = sync_folders(database, deployment)
+        problems = sync_folders(database, settings, announce_wait)
         with database.reading() as session:
-            selection = selection_for(session, deployment, objects.source.name, problems)
+            selection = selection_for(session, settings, objects.source.name, problems)
         if exceptions:
             stored = selection
-            selection = read_selection(exceptions, deployment, stored.documents_of(stored.keys))
+            selection = read_selection(exceptions, settings, stored.documents_of(stored.keys))
             selection.gaps = stored.gaps
     selection.notes += objects.notes
+    selection.gaps += objects.gaps
     return selection
 
 
 def read_selection(
-    paths: Sequence[Path], deployment: Deployment, more: Sequence[Document] = ()
+    paths: Sequence[Path], settings: Settings, more: Sequence[Document] = ()
 ) -> Selection:
     documents, passed_over = read_documents(paths)
-    selection = given_selection([*more, *documents], deployment)
+    selection = given_selection([*more, *documents], settings)
     for other in selection.compiled.others:
         kind = dig(other.body, "kind") or "a document with no kind"
         passed_over.append(f"{other.place}: {kind}, which is no policy")

@@ -65,6 +65,9 @@ ReportFormat = Annotated[Format, Option("--output", "-o", help="The format to pr
 PlainFormat = Annotated[Plain, Option("--output", "-o", help="The format to print.")]
 FailOn = Annotated[
     Severity | None,
-    Option(help="Exit 1 only for this severity or worse. A policy with none counts as info."),
+    Option(help="Exit 1 only for this severity or worse, or an error. No severity counts as info."),
+]
+AllRules = Annotated[
+    bool, Option("--all-rules", help="Also run admission-only rules, if they need no user.")
 ]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]

@@ -23,6 +23,10 @@ def complain(*messages: str) -> None:
     sys.stderr.buffer.flush()
 
 
+def announce_wait() -> None:
+    complain("the policy folders have just changed; waiting for them to be steady")
+
+
 def complain_of_remarks(heading: Heading) -> None:
     """For formats whose standard output is not meant for a person."""
     complain(*heading.notes, *(f"incomplete: {gap}" for gap in heading.shortfalls))

@@ -1,7 +1,6 @@
 """`backscan plan`."""
 
 from functools import partial
-from itertools import count
 from typing import Annotated
 
 import typer
@@ -36,11 +35,9 @@ def plan(
     output: options.PlainFormat = options.Plain.TABLE,
 ) -> None:
     """Show and store what mutate rules would change. Nothing is written to a cluster."""
-    from backscan_models.tables import Action, ChangeStatus, PlanRow, Run
-    from backscan_tasks.commands import show_life
-    from backscan_tasks.jobs import policy_jobs
-    from backscan_tasks.remediation.planning import idle_notes, make_plan
-    from backscan_tasks.scanning.survey import survey
+    from backscan_models.tables import Action, ChangeStatus
+    from backscan_tasks.runs.jobs import policy_jobs
+    from backscan_tasks.runs.spec import RunSpec
     from backscan_worker.cli import plan_output
     from backscan_worker.cli.command_run import CommandRun
     from backscan_worker.cli.inputs import open_objects, require_policies
@@ -49,40 +46,39 @@ def plan(
     command = CommandRun(read_objects, policies, exceptions)
     objects, selection = command.objects, command.selection
     require_policies(selection, policies)
-    selection.notes += idle_notes(selection, retrofit=retrofit)
-    run = Run(action=Action.PLAN, namespace=namespace, retrofit=retrofit)
-    jobs = policy_jobs(selection, Action.PLAN, selection.concerned(Action.PLAN))
-    with command.running(run, jobs) as (scope, progress):
-        checked = count(1)
-
-        def advance() -> None:
-            progress.show("Checking changes", next(checked), None)
-            show_life(scope)
-
-        progress.show("Planning", 0, None)
-        survey(scope)
-        row = PlanRow(kubeconfig=objects.kubeconfig, context=objects.context)
-        planned, changes = make_plan(scope, scope.cluster, row, advance)
-    heading = command.heading
+    spec = RunSpec(
+        Action.PLAN,
+        namespace,
+        retrofit=retrofit,
+        kubeconfig=objects.kubeconfig,
+        context=objects.context,
+    )
+    heading, found = command.run(
+        spec, policy_jobs(selection, Action.PLAN, selection.concerned(Action.PLAN), spec)
+    )
+    planned, changes, plan_id = found.plan, found.changes, heading.run["plan"]
     if output is options.Plain.JSON:
         described = {"run": heading.run, "gaps": heading.shortfalls, "notes": heading.notes}
         listed = {
             "changes": [plan_output.change_json(each) for each in changes],
             "results": [each.to_json() for each in planned.results],
         }
-        print_json({"plan": row.id} | described | listed)
+        print_json({"plan": plan_id} | described | listed)
         complain_of_remarks(heading)
     else:
         out = terminal()
-        out.line((f"Plan {row.id} on {objects.source.name}", Style.BOLD))
+        out.line((f"Plan {plan_id} on {objects.source.name}", Style.BOLD))
         plan_output.print_changes(changes)
         out.line()
         plan_output.print_errors(planned.results)
         out.line(plan_output.totals_by_outcome(planned.results))
         out.line(plan_output.totals_by_status(changes))
-        if cluster and any(each.status == ChangeStatus.PLANNED for each in changes):
+        waiting = [each for each in changes if each.status == ChangeStatus.PLANNED]
+        if cluster and waiting:
             out.line()
-            out.line(f"Nothing has been written. To go ahead: backscan apply {row.id}")
+            out.line(f"Nothing has been written. To go ahead: backscan apply {plan_id}")
+            if holds := sorted({hold for each in waiting for hold in each.holds}):
+                out.line(f"Held changes also need: {' '.join(f'--allow {e}' for e in holds)}")
         print_remarks(heading.notes, heading.shortfalls)
     has_errors = any(each.verdict.outcome is Outcome.ERROR for each in planned.results)
     has_refusals = any(each.status == ChangeStatus.REFUSED for each in changes)

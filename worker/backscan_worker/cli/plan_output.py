@@ -8,7 +8,6 @@ from backscan.reports.terminal import Style, one_line
 from backscan.reports.wording import rule_id
 from backscan.results import Outcome, Result
 from backscan.text import counted
-from backscan_models.plans import target_of
 from backscan_models.tables import ChangeRow, ChangeStatus
 from backscan_worker.cli.output import print_columns, terminal
 
@@ -18,8 +17,11 @@ _GOOD = (ChangeStatus.APPLIED, ChangeStatus.UNDONE, ChangeStatus.UNCHANGED)
 
 def change_json(change: ChangeRow) -> Json:
     return {
-        "resource": target_of(change).to_json(),
+        "resource": change.target.to_json(),
+        "action": change.action,
         "patch": change.patch,
+        "holds": sorted(change.holds),
+        "holdReasons": change.holds,
         "status": str(change.status),
         "reason": change.reason,
         "warnings": change.warnings,
@@ -32,12 +34,14 @@ def print_changes(changes: Sequence[ChangeRow]) -> None:
     for change in changes:
         rules = (rule_id(each["policy"], each["rule"]) for each in change.causes)
         out.line()
-        out.line((str(target_of(change)), Style.BOLD), (f"  by {', '.join(rules)}", Style.DIM))
+        out.line((str(change.target), Style.BOLD), (f"  by {', '.join(rules)}", Style.DIM))
         for line in change.diff.split("\n"):
             out.line("  ", (line, _DIFF_STYLES.get(line[:1], Style.DIM)))
         if change.status not in (ChangeStatus.PLANNED, ChangeStatus.APPLIED):
             style = Style.YELLOW if change.status in _GOOD else Style.RED
             out.line((f"  {change.status}: ", style), one_line(change.reason))
+        for hold, reason in change.holds.items():
+            out.line((f"  held ({hold}): ", Style.YELLOW), one_line(reason))
         for warning in change.warnings:
             out.line(("  warning: ", Style.YELLOW), one_line(warning))
     if changes:
@@ -62,7 +66,7 @@ def print_outcomes(changes: Sequence[ChangeRow]) -> None:
     for change in changes:
         status = (f"{change.status:<10}", Style.GREEN if change.status in _GOOD else Style.YELLOW)
         reason = f": {one_line(change.reason)}" if change.reason else ""
-        out.line(status, f"{target_of(change)}{reason}")
+        out.line(status, f"{change.target}{reason}")
     out.line(totals_by_status(changes))
 
 

@@ -9,7 +9,7 @@ import typer
 
 from backscan.errors import InputError
 from backscan.objects import qualified_name
-from backscan_worker.cli.output import complain, print_columns, print_json, terminal
+from backscan_worker.cli.output import announce_wait, complain, print_columns, print_json, terminal
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -44,18 +44,18 @@ def apply(
     """Create or update documents: all of them, or none if one is refused."""
     from backscan.files.documents import read_documents
     from backscan_models.tables import Origin
-    from backscan_tasks.policies.editing import apply_documents, review_clusters
-    from backscan_worker.settings import load_deployment, open_database
+    from backscan_tasks.environment import load_settings, open_database
+    from backscan_tasks.policy_store.editing import apply_documents, review_clusters
 
-    database, deployment = open_database(), load_deployment()
-    stored = apply_documents(database, deployment, read_documents(paths).documents)
+    database, settings = open_database(), load_settings()
+    stored = apply_documents(database, settings, read_documents(paths).documents)
     if not stored:
         raise InputError(f"no policy was found in {', '.join(map(str, paths))}")
     for key, outcome, row in stored:
         terminal().line(f"{key.kind.lower()}/{key.qualified_name} {outcome}")
         if row.origin == Origin.FOLDER and outcome != "unchanged":
             complain(f"{key} comes from {row.file}, which will replace this version")
-    complain(*review_clusters(database, deployment, [each.key for each in stored]))
+    complain(*review_clusters(database, settings, [each.key for each in stored]))
 
 
 @commands.command("list", epilog="Example: backscan policy list")
@@ -65,7 +65,9 @@ def list_documents(output: Output = Shown.TABLE) -> None:
     if output is Shown.TABLE:
         _print_table(rows)
     else:
-        _print_body({"apiVersion": "v1", "kind": "List", "items": [e.body for e in rows]}, output)
+        _print_body(
+            {"apiVersion": "v1", "kind": "List", "items": [e.body for e in rows if e.body]}, output
+        )
 
 
 @commands.command(epilog="Example: backscan policy get require-team-label -o yaml")
@@ -73,7 +75,7 @@ def get(
     name: Name, kind: Kind = "", namespace: Namespace = "", output: Output = Shown.TABLE
 ) -> None:
     """Show one document, with its status."""
-    from backscan_tasks.policies.selection import unknown_policy
+    from backscan_tasks.policy_store.selection import unknown_policy
 
     row = _find(_documents(), qualified_name(namespace, name), kind)
     if row is None:
@@ -88,10 +90,10 @@ def get(
 def delete(name: Name, kind: Kind = "", namespace: Namespace = "") -> None:
     """Remove a document. A policy's findings end as `policy removed`."""
     from backscan_models.tables import Origin
-    from backscan_tasks.policies.editing import delete_documents
-    from backscan_tasks.policies.removal import forget_unstored
-    from backscan_tasks.policies.selection import unknown_policy
-    from backscan_worker.settings import load_deployment, open_database
+    from backscan_tasks.environment import load_settings, open_database
+    from backscan_tasks.policy_store.editing import delete_documents
+    from backscan_tasks.policy_store.removal import forget_unstored
+    from backscan_tasks.policy_store.selection import unknown_policy
 
     database, name = open_database(), qualified_name(namespace, name)
     row = _find(_documents(), name, kind)
@@ -100,19 +102,19 @@ def delete(name: Name, kind: Kind = "", namespace: Namespace = "") -> None:
             raise unknown_policy(name)
         terminal().line(f"{name} is not stored; its findings have been ended")
         return
-    delete_documents(database, load_deployment(), [row.id])
+    delete_documents(database, load_settings(), [row.id])
     terminal().line(f"{row.kind.lower()}/{name} deleted")
     if row.origin != Origin.APPLIED:
         complain(f"it comes from {row.file}, and will return unless it is removed there")
 
 
 def _documents() -> "list[StoredDocument]":
-    from backscan_models.documents import all_documents
-    from backscan_tasks.policies.folders import sync_folders
-    from backscan_worker.settings import load_deployment, open_database
+    from backscan_models.queries.documents import all_documents
+    from backscan_tasks.environment import load_settings, open_database
+    from backscan_tasks.policy_store.folders import sync_folders
 
     database = open_database()
-    complain(*sync_folders(database, load_deployment()))
+    complain(*sync_folders(database, load_settings(), announce_wait))
     with database.reading() as session:
         return all_documents(session)
 
@@ -141,7 +143,7 @@ def _print_table(rows: "Sequence[StoredDocument]") -> None:
                 qualified_name(row.namespace, row.name),
                 row.kind,
                 row.generation,
-                row.ready if row.role == "policy" else "-",
+                row.ready if row.role == "policy" or not row.ready else "-",
                 f"{row.origin} {row.cluster}".strip(),
                 row.message,
             )

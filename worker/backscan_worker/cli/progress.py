@@ -1,25 +1,14 @@
 """The progress bar."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import Self
 
-if TYPE_CHECKING:
-    from backscan_tasks.scanning.in_process import Progress
+from backscan_tasks.pipeline.steps import Watcher
 
 
-@contextmanager
-def progress_bar() -> Iterator["Progress"]:
+class ProgressBar(Watcher):
     """On standard error, and only if that is a terminal."""
-    bar = _Bar()
-    try:
-        yield bar
-    finally:
-        bar.stop()
 
-
-class _Bar:
     def __init__(self) -> None:
         self._display = None
         if sys.stderr.isatty():
@@ -37,12 +26,15 @@ class _Bar:
             )
             self._display.start()
 
-    def show(self, label: str, done: int, total: int | None) -> None:
+    def progress(self, label: str, done: int, total: int | None = None) -> None:
         if self._display:
             for task in self._display.task_ids:
                 self._display.remove_task(task)
             self._display.add_task(label, total=total, completed=done)
 
-    def stop(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
         if self._display:
             self._display.stop()

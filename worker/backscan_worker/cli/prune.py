@@ -1,4 +1,4 @@
-"""`backscan prune`."""
+"""`backscan prune` and `rebind`: upkeep of what the database holds."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -6,11 +6,11 @@ import typer
 
 from backscan.errors import InputError
 from backscan_worker.cli import options
-from backscan_worker.cli.output import confirm, print_columns, print_json
+from backscan_worker.cli.output import confirm, print_columns, print_json, terminal
 
 if TYPE_CHECKING:
-    from backscan_models.database import Database
-    from backscan_tasks.deployment import Deployment
+    from backscan_models.db.connection import Database
+    from backscan_tasks.settings import Settings
 
 
 commands = typer.Typer()
@@ -25,30 +25,40 @@ def prune(
     output: options.PlainFormat = options.Plain.TABLE,
 ) -> None:
     """Remove old runs and ended findings from the database, as the scheduler does hourly."""
-    from backscan_models import retention
-    from backscan_tasks.abandoned import fail_abandoned_commands
-    from backscan_worker.settings import load_deployment, open_database
+    from backscan_models.retention import old_rows as retention
+    from backscan_tasks.environment import load_settings, open_database
+    from backscan_tasks.runs.lifecycle import fail_abandoned_commands
 
-    database, deployment = open_database(), load_deployment()
+    database, settings = open_database(), load_settings()
     fail_abandoned_commands(database)
     if cluster is None:
-        days = deployment.keep_runs_days, deployment.keep_findings_days
+        days = settings.keep_runs_days, settings.keep_findings_days
         removed = retention.prune(database, *days)
     else:
-        removed = _forget(database, deployment, cluster, yes=yes)
+        removed = _forget(database, settings, cluster, yes=yes)
     if output is options.Plain.JSON:
         print_json({"removed": removed})
     else:
         print_columns(("ROWS", "REMOVED"), removed.items())
 
 
-def _forget(
-    database: "Database", deployment: "Deployment", name: str, *, yes: bool
-) -> dict[str, int]:
-    from backscan_models.retirement import forget_cluster
-    from backscan_worker.cli.headings import chosen_clusters
+@commands.command(epilog="Example: backscan rebind staging")
+def rebind(
+    name: Annotated[str, typer.Argument(help="What the cluster's results are recorded under.")],
+) -> None:
+    """Let a rebuilt cluster take over its name, with the history. The next run ties them again."""
+    from backscan_tasks import cluster_identity
+    from backscan_tasks.environment import open_database
 
-    if any(each.name == name for each in deployment.clusters):
+    cluster_identity.rebind(open_database(), name)
+    terminal().line(f"{name} will belong to the cluster that its next run reaches")
+
+
+def _forget(database: "Database", settings: "Settings", name: str, *, yes: bool) -> dict[str, int]:
+    from backscan_models.queries.names import chosen_clusters
+    from backscan_models.retention.clusters import forget_cluster
+
+    if any(each.name == name for each in settings.clusters):
         remedy = "remove it from `clusters` in BACKSCAN_CONFIG first"
         raise InputError(f"{name!r} is still configured", remedy=remedy)
     with database.reading() as session:

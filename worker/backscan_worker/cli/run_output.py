@@ -2,27 +2,25 @@
 
 from collections.abc import Sequence
 
-from sqlmodel import Session, col, select
-
 from backscan.objects import Json, qualified_name
 from backscan.reports.wording import rule_id
 from backscan.text import counted
-from backscan_models import runs
-from backscan_models.differences import Difference, only_open_after
+from backscan_models.db.connection import Session
+from backscan_models.queries.activity import newest_runs
+from backscan_models.queries.differences import Difference, only_open_after
+from backscan_models.queries.headings import run_json
+from backscan_models.queries.names import chosen_clusters
+from backscan_models.runs import records as runs
 from backscan_models.tables import Run, RunStatus
 from backscan_tasks.scanning.parts import parts_of
-from backscan_worker.cli.headings import chosen_clusters, run_json
 from backscan_worker.cli.output import complain, print_columns, print_remarks, terminal
 
 _RUN_FIELDS = ("id", "cluster", "action", "status", "startedAt", "finishedAt")
 
 
 def latest_runs(session: Session, clusters: Sequence[str], limit: int) -> Json:
-    query = select(Run).order_by(col(Run.id).desc()).limit(limit)
-    if clusters:
-        ids = [each.id for each in chosen_clusters(session, clusters)]
-        query = query.where(col(Run.cluster_id).in_(ids))
-    return {"runs": [run_json(session, run) for run in session.exec(query).all()]}
+    ids = [each.id for each in chosen_clusters(session, clusters)] if clusters else []
+    return {"runs": [run_json(session, run) for run in newest_runs(session, ids, limit)]}
 
 
 def coverage_of(session: Session, run_id: int) -> Json:
@@ -43,12 +41,13 @@ def coverage_of(session: Session, run_id: int) -> Json:
             "action": job.action,
             "generation": job.generation,
             "status": job.status,
+            "reason": job.problem,
         }
         for job in runs.jobs_of(session, run.id)
     ]
     remarks = {
         "gaps": runs.gaps_of(session, run.id),
-        "notes": runs.remarks_of(session, run.id, gaps=False),
+        "notes": runs.notes_of(session, run.id),
     }
     return {"run": run_json(session, run), "kinds": kinds, "jobs": jobs} | remarks
 
@@ -93,7 +92,9 @@ def print_coverage(document: Json) -> None:
         print_columns(("KIND", "NAMESPACES", "OBJECTS"), rows)
     if jobs := document["jobs"]:
         terminal().line()
-        print_columns(("POLICY", "ACTION", "GENERATION", "STATUS"), ([*e.values()] for e in jobs))
+        print_columns(
+            ("POLICY", "ACTION", "GENERATION", "STATUS", "REASON"), ([*e.values()] for e in jobs)
+        )
     print_remarks(document["notes"], document["gaps"])
 
 

@@ -27,6 +27,7 @@ def scan(
     namespace: options.Namespace = "",
     output: options.ReportFormat = Format.TABLE,
     fail_on: options.FailOn = None,
+    all_rules: options.AllRules = False,
     generate_exceptions: Annotated[
         bool,
         typer.Option(
@@ -38,21 +39,20 @@ def scan(
     ] = 30,
 ) -> None:
     """Judge objects by policies, store the results and print them."""
-    from backscan_models.tables import Action, Run
-    from backscan_tasks.jobs import policy_jobs
-    from backscan_tasks.scanning.in_process import scan_here
+    from backscan_models.tables import Action
+    from backscan_tasks.runs.jobs import policy_jobs
+    from backscan_tasks.runs.spec import RunSpec
     from backscan_worker.cli.command_run import CommandRun
     from backscan_worker.cli.inputs import open_objects, require_policies
 
     read_objects = partial(open_objects, resource, cluster, kubeconfig, context, name)
-    command = CommandRun(read_objects, policies, exceptions)
+    command = CommandRun(read_objects, policies, exceptions, all_rules=all_rules)
     selection = command.selection
     require_policies(selection, policies)
-    run = Run(action=Action.SCAN, namespace=namespace)
-    jobs = policy_jobs(selection, Action.SCAN, selection.concerned(Action.SCAN))
-    with command.running(run, jobs) as (scope, progress):
-        reports = scan_here(scope, progress, is_live=cluster).reports
-    heading = command.heading
+    spec = RunSpec(Action.SCAN, namespace)
+    jobs = policy_jobs(selection, Action.SCAN, selection.concerned(Action.SCAN), spec)
+    heading, found = command.run(spec, jobs)
+    reports = found.reports
     gate = Gate(fail_on)
     if generate_exceptions:
         from backscan.files.yaml_text import dump_yaml
@@ -65,6 +65,6 @@ def scan(
         write_reports(output, gate.watch(reports), sys.stdout.buffer, heading)
     if generate_exceptions or output is not Format.TABLE:
         complain_of_remarks(heading)
-        if not reports:
+        if not (reports or heading.shortfalls):
             complain("no results: no policy matched any object")
     leave(incomplete=bool(heading.shortfalls), found=gate.has_tripped)

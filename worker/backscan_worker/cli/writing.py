@@ -1,29 +1,12 @@
 """`backscan apply` and `undo`: the commands that write to a cluster."""
 
-from itertools import count
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from backscan.errors import ClusterUnavailableError
-from backscan.reports.terminal import Style
-from backscan.text import counted
+from backscan.changes.holds import Hold
 from backscan_worker.cli import options
 from backscan_worker.cli.exit_status import leave
-from backscan_worker.cli.output import (
-    complain,
-    confirm,
-    print_json,
-    terminal,
-)
-from backscan_worker.cli.progress import progress_bar
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-
-    from backscan_models.tables import ChangeRow
-    from backscan_tasks.scope import RunScope
 
 commands = typer.Typer()
 
@@ -34,8 +17,15 @@ PlanId = Annotated[int, typer.Argument(metavar="PLAN", help="The id that `backsc
 def apply(
     plan: PlanId,
     yes: options.Yes = False,
+    allow: Annotated[
+        list[Hold] | None, typer.Option(help="Also write changes with this hold. Repeatable.")
+    ] = None,
     max_changes: Annotated[
-        int | None, typer.Option(min=0, help="Refuse the whole plan if it has more changes.")
+        int | None,
+        typer.Option(
+            min=0,
+            help="Refuse a plan with more changes. With --yes, max_changes is the default.",
+        ),
     ] = None,
     canary: Annotated[
         int,
@@ -49,19 +39,25 @@ def apply(
     output: options.PlainFormat = options.Plain.TABLE,
 ) -> None:
     """Write a plan's changes to the cluster that it was made on. Safe to repeat."""
-    from backscan_models.tables import ChangeStatus
-    from backscan_tasks.policies.folders import sync_folders
-    from backscan_tasks.remediation.applying import Application, ApplyOptions
+    from backscan_models.tables import Action, ChangeStatus
+    from backscan_tasks.runs.spec import Approval
+    from backscan_worker.cli.plan_command import PlanCommand
 
-    scope = _scope_of(plan, kubeconfig, context)
-    seconds = scope.deployment.canary_timeout_seconds if canary_timeout is None else canary_timeout
-    application = Application(scope, ApplyOptions(max_changes, canary, seconds))
+    command = PlanCommand(plan, kubeconfig, context, output)
+    settings = command.settings()
+    approval = Approval(
+        settings.max_changes if max_changes is None and yes else max_changes,
+        canary,
+        settings.canary_timeout_seconds if canary_timeout is None else canary_timeout,
+        frozenset(allow or ()),
+    )
     if canary:
-        complain(*sync_folders(scope.database, scope.deployment))
-    _confirm("Apply", application.writable, scope, yes=yes, output=output)
+        command.read_policy_folders()
+    if not yes:
+        command.confirm_apply(approval)
+    went_wrong, changes = command.run(Action.APPLY, approval)
     settled = (ChangeStatus.APPLIED, ChangeStatus.UNCHANGED)
-    went_wrong = _carry_out(application.run, application.changes, len(application.writable), output)
-    leave(found=went_wrong or any(each.status not in settled for each in application.changes))
+    leave(found=went_wrong or any(each.status not in settled for each in changes))
 
 
 @commands.command(epilog="Example: backscan undo 12")
@@ -73,77 +69,11 @@ def undo(
     output: options.PlainFormat = options.Plain.TABLE,
 ) -> None:
     """Take back the fields that a plan changed, and keep everyone else's edits."""
-    from backscan_tasks.remediation.undoing import Reversal
+    from backscan_models.tables import Action
+    from backscan_tasks.runs.spec import Approval
+    from backscan_worker.cli.plan_command import PlanCommand
 
-    scope = _scope_of(plan, kubeconfig, context)
-    reversal = Reversal(scope)
-    _confirm("Undo", reversal.changes, scope, yes=yes, output=output)
-    leave(found=_carry_out(reversal.run, reversal.changes, len(reversal.changes), output))
-
-
-def _scope_of(plan_id: int, kubeconfig: Path | None, context: str) -> "RunScope":
-    from backscan.cluster.live.cluster import LiveCluster
-    from backscan.cluster.live.kubeconfig import IN_CLUSTER
-    from backscan_models.plans import get_plan
-    from backscan_tasks.remediation.safeguards import check_applicable
-    from backscan_tasks.scope import RunScope
-    from backscan_worker.settings import load_deployment, open_database
-
-    database = open_database()
-    with database.reading() as session:
-        row = get_plan(session, plan_id)
-    check_applicable(row)
-    if not kubeconfig:
-        kubeconfig = Path(row.kubeconfig) if row.kubeconfig else None
-        context = context or ("" if row.context == IN_CLUSTER else row.context)
-
-    def connect() -> LiveCluster:
-        return LiveCluster(kubeconfig, context)
-
-    deployment = load_deployment()
-    is_configured = not (kubeconfig or context or row.context) and deployment.clusters
-    return RunScope(database, deployment, plan_id, None if is_configured else connect)
-
-
-def _confirm(
-    verb: str,
-    changes: "Sequence[ChangeRow]",
-    scope: "RunScope",
-    *,
-    yes: bool,
-    output: options.Plain,
-) -> None:
-    from backscan_worker.cli.plan_output import print_changes
-
-    if yes or not changes:
-        return
-    if output is options.Plain.TABLE:
-        terminal().line((f"To {verb.lower()}, from plan {scope.run.id}:", Style.BOLD))
-        print_changes(changes)
-        terminal().line()
-    confirm(f"{verb} {counted(len(changes), 'change')} on {scope.cluster_row.name!r}?")
-
-
-def _carry_out(
-    run: "Callable[[Callable[[ChangeRow], None]], list[str]]",
-    changes: "Sequence[ChangeRow]",
-    total: int,
-    output: options.Plain,
-) -> bool:
-    """Whether something went wrong."""
-    from backscan_worker.cli.plan_output import change_json, print_outcomes
-
-    done, outage = count(1), ""
-    try:
-        with progress_bar() as progress:
-            problems = run(lambda _change: progress.show("Writing", next(done), total))
-    except ClusterUnavailableError as error:
-        problems = [outage := f"{error}; run the same command again to go on"]
-    if output is options.Plain.JSON:
-        print_json({"changes": [change_json(each) for each in changes], "problems": problems})
-    else:
-        print_outcomes(changes)
-    complain(*problems)
-    if outage:
-        leave(incomplete=True)
-    return bool(problems)
+    command = PlanCommand(plan, kubeconfig, context, output)
+    if not yes:
+        command.confirm_undo()
+    leave(found=command.run(Action.UNDO, Approval())[0])

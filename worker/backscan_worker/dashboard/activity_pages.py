@@ -1,9 +1,10 @@
 """The pages about what backscan has done."""
 
-from backscan_models import runs
-from backscan_models.browsing import activity
-from backscan_models.browsing.trends import totals_of
-from backscan_models.tables import PlanRow, Run
+from backscan_models.queries import activity
+from backscan_models.queries.trends import totals_of
+from backscan_models.runs import records as runs
+from backscan_models.runs.plans import find_plan
+from backscan_models.tables import Action
 from backscan_worker.dashboard import parameters
 from backscan_worker.dashboard.visit import Context, Visit, missing
 
@@ -22,7 +23,7 @@ def runs_page(visit: Visit, asked: parameters.RunsParameters) -> Context:
 
 def run_page(visit: Visit, asked: parameters.RunParameters) -> Context:
     session = visit.session
-    if not (run := session.get(Run, asked.id)):
+    if not (run := runs.find_run(session, asked.id)):
         raise missing(f"There is no run {asked.id}. Old runs are removed in time.")
     return {
         "run": run,
@@ -30,8 +31,8 @@ def run_page(visit: Visit, asked: parameters.RunParameters) -> Context:
         "listings": runs.listings_of(session, run.id),
         "jobs": runs.jobs_of(session, run.id),
         "gaps": runs.gaps_of(session, run.id),
-        "notes": runs.remarks_of(session, run.id, gaps=False),
-        "plan": session.get(PlanRow, run.id),
+        "notes": runs.notes_of(session, run.id),
+        "plan": find_plan(session, run.plan_id or 0),
     }
 
 
@@ -43,12 +44,12 @@ def plans_page(visit: Visit, asked: parameters.PlansParameters) -> Context:
 
 def plan_page(visit: Visit, asked: parameters.PlanParameters) -> Context:
     session = visit.session
-    if not (plan := session.get(PlanRow, asked.id)):
+    if not (plan := find_plan(session, asked.id)):
         raise missing(f"There is no plan {asked.id}.")
     return {
         "plan": plan,
-        "run": session.get_one(Run, plan.id),
-        "gaps": runs.gaps_of(session, plan.id),
+        "run": runs.get_run(session, plan.id),
+        "gaps": runs.gaps_of(session, asked.id, Action.PLAN),
         "counts": activity.change_counts(session, [plan.id])[plan.id],
         "page": activity.changes_page(session, plan.id, asked.status, asked.page),
     }

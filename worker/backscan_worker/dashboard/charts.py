@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from backscan_models.browsing.severities import GRADES
-from backscan_models.browsing.trends import Totals
+from backscan_models.queries.severities import GRADES
+from backscan_models.queries.trends import Totals
 
 WIDTH, HEIGHT = 1000, 200
 

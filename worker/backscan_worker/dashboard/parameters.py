@@ -8,11 +8,11 @@ import msgspec
 from msgspec import Meta, Struct
 from starlette.exceptions import HTTPException
 
-from backscan.health.status import Status
+from backscan.health.status import HealthStatus
 from backscan.results import FINDING_OUTCOMES, Outcome
 from backscan.text import storable
-from backscan_models.browsing.severities import GRADES
-from backscan_models.runs import LARGEST_ID
+from backscan_models.queries.severities import GRADES
+from backscan_models.runs.records import LARGEST_ID
 from backscan_models.tables import Action, ChangeStatus, RunStatus
 
 _MOST_WORDS = 10
@@ -86,7 +86,7 @@ class HealthParameters(Parameters, frozen=True):
 
     @classmethod
     def choices(cls) -> dict[str, Iterable[str]]:
-        return {"status": Status}
+        return {"status": HealthStatus}
 
 
 class RunsParameters(Parameters, frozen=True):

@@ -11,9 +11,9 @@ from starlette.responses import HTMLResponse, Response
 from backscan.objects import qualified_name
 from backscan.text import counted, storable
 from backscan.version import VERSION
-from backscan_models.browsing.severities import GRADES, grade_of
+from backscan_models.queries.severities import GRADES, grade_of
 from backscan_models.tables import now
-from backscan_tasks.policies.status import conditions_of
+from backscan_tasks.policy_store.status import conditions_of
 from backscan_worker.dashboard import charts, links
 
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60))

@@ -6,11 +6,12 @@ from datetime import timedelta
 from starlette.responses import RedirectResponse, Response
 
 from backscan.objects import Ref, qualified_name
-from backscan_models.browsing import health, workloads
-from backscan_models.browsing.objects import details_of
-from backscan_models.browsing.policies import policy_summaries
-from backscan_models.browsing.selection import FindingFilter
-from backscan_models.browsing.trends import trend
+from backscan_models.queries import health, workloads
+from backscan_models.queries.monitoring import ignored_exceptions
+from backscan_models.queries.objects import details_of
+from backscan_models.queries.policies import policy_summaries
+from backscan_models.queries.selection import FindingFilter
+from backscan_models.queries.trends import trend
 from backscan_models.tables import now
 from backscan_worker.dashboard import parameters
 from backscan_worker.dashboard.charts import chart_of
@@ -30,6 +31,7 @@ def fleet_page(visit: Visit, asked: parameters.FleetParameters) -> Context:
 
 
 def findings_page(visit: Visit, asked: parameters.FindingsParameters) -> Context:
+    visit.check_filters(asked.cluster, asked.namespace, asked.policy)
     wanted = FindingFilter(
         visit.ids(asked.cluster),
         namespace=asked.namespace,
@@ -69,10 +71,14 @@ def object_page(visit: Visit, asked: parameters.ObjectParameters) -> Context:
 
 def policies_page(visit: Visit, asked: parameters.PoliciesParameters) -> Context:
     names = [each.name for each in visit.chosen(asked.cluster)]
-    return {"policies": policy_summaries(visit.session, visit.ids(asked.cluster), names)}
+    return {
+        "policies": policy_summaries(visit.session, visit.ids(asked.cluster), names),
+        "ignored": [e for e in ignored_exceptions(visit.session) if e.cluster in ("", *names)],
+    }
 
 
 def health_page(visit: Visit, asked: parameters.HealthParameters) -> Context:
+    visit.check_filters(asked.cluster, asked.namespace)
     session, ids = visit.session, visit.ids(asked.cluster)
     return {
         "counts": health.unhealthy_counts(session, ids, asked.namespace),

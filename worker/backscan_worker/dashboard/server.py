@@ -10,10 +10,10 @@ import uvicorn
 
 from backscan.errors import InputError
 from backscan.values.hosts import is_loopback
+from backscan_tasks.environment import load_settings, open_database
 from backscan_worker.dashboard.access import SHORTEST_TOKEN, TOKEN_SETTING
 from backscan_worker.dashboard.site import make_site
 from backscan_worker.logs import configure_logs
-from backscan_worker.settings import load_deployment, open_database
 
 _DRAIN_SECONDS = 5
 
@@ -36,11 +36,11 @@ def serve(host: str, port: int, log_level: str) -> None:
             field="--host",
             remedy=f"set {TOKEN_SETTING} to a long random text, or use 127.0.0.1",
         )
-    load_deployment()
+    load_settings()
     with closing(open_database()) as database, _listening(host, port) as listener:
         configure_logs(log_level)
         config = uvicorn.Config(
-            make_site(database, load_deployment, token),
+            make_site(database, load_settings, token),
             log_config=None,
             access_log=False,
             server_header=False,

@@ -16,9 +16,9 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from backscan.errors import BackscanError, safe_description
-from backscan_models.browsing.trust import cluster_summaries
-from backscan_models.database import Database
-from backscan_tasks.deployment import Deployment
+from backscan_models.db.connection import Database
+from backscan_models.queries.trust import cluster_summaries
+from backscan_tasks.settings import Settings
 from backscan_worker.dashboard import activity_pages, result_pages
 from backscan_worker.dashboard.access import LocalGuard, TokenGuard
 from backscan_worker.dashboard.parameters import parse
@@ -56,8 +56,8 @@ _ROUTER_ADVICE = {
 log = structlog.get_logger()
 
 
-def make_site(database: Database, deployment: Callable[[], Deployment], token: str) -> Starlette:
-    """`deployment` is called for each page, so that an edited settings file needs no restart."""
+def make_site(database: Database, settings: Callable[[], Settings], token: str) -> Starlette:
+    """`settings` is called for each page, so that an edited settings file needs no restart."""
     guard = TokenGuard(token) if token else LocalGuard()
 
     async def guarded(request: Request, proceed: RequestResponseEndpoint) -> Response:
@@ -73,7 +73,7 @@ def make_site(database: Database, deployment: Callable[[], Deployment], token: s
         return response
 
     routes = [
-        *(Route(path, _endpoint(view, database, deployment)) for path, view in PAGES.items()),
+        *(Route(path, _endpoint(view, database, settings)) for path, view in PAGES.items()),
         Route("/healthz", _alive),
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
     ]
@@ -85,13 +85,13 @@ def make_site(database: Database, deployment: Callable[[], Deployment], token: s
 
 
 def _endpoint(
-    view: View, database: Database, deployment: Callable[[], Deployment]
+    view: View, database: Database, settings: Callable[[], Settings]
 ) -> Callable[[Request], Response]:
     shape = get_type_hints(view)["asked"]
 
     def endpoint(request: Request) -> Response:
         asked = parse(shape, [*request.path_params.items(), *request.query_params.multi_items()])
-        configured = [each.name for each in deployment().clusters]
+        configured = [each.name for each in settings().clusters]
         with database.reading() as session:
             visit = Visit(session, cluster_summaries(session, configured))
             answer = view(visit, asked)

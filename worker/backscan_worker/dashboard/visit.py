@@ -4,10 +4,11 @@ from functools import cached_property
 from http import HTTPStatus
 from typing import Any
 
-from sqlmodel import Session
 from starlette.exceptions import HTTPException
 
-from backscan_models.browsing.trust import ClusterSummary
+from backscan_models.db.connection import Session
+from backscan_models.queries.names import knows_namespace, knows_policy
+from backscan_models.queries.trust import ClusterSummary
 
 Context = dict[str, Any]
 
@@ -29,6 +30,13 @@ class Visit:
 
     def ids(self, name: str) -> list[int]:
         return [each.id for each in self.chosen(name) if each.id]
+
+    def check_filters(self, cluster: str, namespace: str, policy: str = "") -> None:
+        """Nor must a mistyped namespace or policy."""
+        if namespace and not knows_namespace(self.session, self.ids(cluster), namespace):
+            raise missing(f"Nothing is stored about a namespace named {namespace!r}.")
+        if policy and not knows_policy(self.session, policy):
+            raise missing(f"No policy named {policy!r} has run.")
 
     def id_of(self, name: str) -> int:
         if not (ids := self.ids(name)):

@@ -8,7 +8,7 @@ from backscan.errors import InputError, safe_description
 from backscan.objects import Json
 
 
-class Status(StrEnum):
+class CheckStatus(StrEnum):
     OK = "ok"
     WARNING = "warning"
     FAILED = "failed"
@@ -17,7 +17,7 @@ class Status(StrEnum):
 
 class Check(Struct, frozen=True):
     check: str
-    status: Status
+    status: CheckStatus
     message: str
     remedy: str = ""
     cluster: str = ""
@@ -31,4 +31,4 @@ def failure(check: str, error: Exception, remedy: str) -> Check:
     message = safe_description(error)
     if isinstance(error, InputError) and error.remedy:
         message, remedy = message.removesuffix(f"; {error.remedy}"), error.remedy
-    return Check(check, Status.FAILED, message, remedy)
+    return Check(check, CheckStatus.FAILED, message, remedy)

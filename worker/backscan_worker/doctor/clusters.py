@@ -15,10 +15,10 @@ from backscan.objects import Json, dig
 from backscan.policies.needed_kinds import selected_types
 from backscan.policies.roles import KINDS
 from backscan.text import counted
-from backscan_tasks.deployment import ClusterSettings, Deployment
-from backscan_tasks.policies.access import AccessReviewer
-from backscan_tasks.policies.selection import Selection
-from backscan_worker.doctor.checks import Check, Status, failure
+from backscan_tasks.policy_store.access import AccessReviewer
+from backscan_tasks.policy_store.selection import Selection
+from backscan_tasks.settings import ClusterSettings, Settings
+from backscan_worker.doctor.checks import Check, CheckStatus, failure
 
 _Permission = tuple[str, ResourceType, str]
 
@@ -26,74 +26,76 @@ _REACH = "see that `kubectl get --raw /apis` works from here with that kubeconfi
 
 
 def check_cluster(
-    settings: ClusterSettings, deployment: Deployment, selections: Sequence[Selection]
+    configured: ClusterSettings, settings: Settings, selections: Sequence[Selection]
 ) -> list[Check]:
     """Where `selections` share a policy, the last one's counts."""
     checks: list[Check] = []
     try:
-        with closing(settings.connect()) as cluster:
+        with closing(configured.connect()) as cluster:
             catalog = cluster.catalog()
             checks.append(_check_api(cluster, catalog))
-            reviewer = AccessReviewer(cluster, catalog, deployment)
-            checks += _check_access(reviewer, catalog, settings, selections)
+            reviewer = AccessReviewer(cluster, catalog, settings)
+            checks += _check_access(reviewer, catalog, configured, selections)
     except Exception as error:
         checks.append(failure("rbac" if checks else "cluster", error, _REACH))
-    return [replace(each, cluster=settings.name) for each in checks]
+    return [replace(each, cluster=configured.name) for each in checks]
 
 
-def check_current_context(deployment: Deployment, selections: Sequence[Selection]) -> list[Check]:
+def check_current_context(settings: Settings, selections: Sequence[Selection]) -> list[Check]:
     """Nothing here is a fault: whoever configures no cluster may scan only files."""
     try:
         with closing(LiveCluster()) as cluster:
-            settings = ClusterSettings(cluster.context_name, context=cluster.context_name)
+            configured = ClusterSettings(cluster.context_name, context=cluster.context_name)
     except InputError as error:
-        return [replace(failure("cluster", error, _REACH), status=Status.SKIPPED, remedy="")]
+        return [replace(failure("cluster", error, _REACH), status=CheckStatus.SKIPPED, remedy="")]
     return [
-        replace(each, status=Status.WARNING) if each.status is Status.FAILED else each
-        for each in check_cluster(settings, deployment, selections)
+        replace(each, status=CheckStatus.WARNING) if each.status is CheckStatus.FAILED else each
+        for each in check_cluster(configured, settings, selections)
     ]
 
 
 def _check_api(cluster: LiveCluster, catalog: Catalog) -> Check:
     if catalog.stale_groups:
         groups = ", ".join(sorted(catalog.stale_groups))
-        message = f"these API groups do not answer, so every run is partial: {groups}"
+        message = f"policies that may select from these API groups get no answer: {groups}"
         remedy = "repair or delete what `kubectl get apiservices` shows as not available"
-        return Check("cluster", Status.FAILED, message, remedy)
+        return Check("cluster", CheckStatus.WARNING, message, remedy)
     version = dig(cluster.read("/version"), "gitVersion")
-    return Check("cluster", Status.OK, f"Kubernetes {version}")
+    return Check("cluster", CheckStatus.OK, f"Kubernetes {version}")
 
 
 def _check_access(
     reviewer: AccessReviewer,
     catalog: Catalog,
-    settings: ClusterSettings,
+    configured: ClusterSettings,
     selections: Sequence[Selection],
 ) -> Iterator[Check]:
     policies = {key: p for each in selections for key, p in each.compiled.policies.items()}
     unserved = {kind for policy in policies.values() for kind in reviewer.review(policy).unserved}
-    for resource_type in _also_listed(catalog, settings, selections):
+    for resource_type in _also_listed(catalog, configured, selections):
         reviewer.lacks("list", resource_type)
     denied = set(reviewer.denied)
     for namespace in sorted({namespace for _, _, namespace in denied}):
         yield _denial([each for each in denied if each[2] == namespace], namespace)
     if not denied:
         count = counted(len(policies), "policy", "policies")
-        yield Check("rbac", Status.OK, f"nothing is missing for the kinds of {count}")
+        yield Check("rbac", CheckStatus.OK, f"nothing is missing for the kinds of {count}")
     namespaces = catalog.for_kind("v1", "Namespace")
     if namespaces and ("get", namespaces, "") not in denied and reviewer.lacks("get", namespaces):
         check = _denial([("get", namespaces, "")], "")
         message = f"{check.message}, so rules that read a namespace's labels give errors"
-        yield replace(check, status=Status.WARNING, message=message)
+        yield replace(check, status=CheckStatus.WARNING, message=message)
     if unserved:
         message = f"policies name kinds that it does not serve: {', '.join(sorted(unserved))}"
-        yield Check("kinds", Status.WARNING, message, "check the spelling, or install their CRDs")
+        yield Check(
+            "kinds", CheckStatus.WARNING, message, "check the spelling, or install their CRDs"
+        )
 
 
 def _also_listed(
-    catalog: Catalog, settings: ClusterSettings, selections: Sequence[Selection]
+    catalog: Catalog, configured: ClusterSettings, selections: Sequence[Selection]
 ) -> Iterator[ResourceType]:
-    if settings.installed_policies:
+    if configured.installed_policies:
         yield from selected_types(lambda each: (each.group, each.kind) in KINDS, catalog)
     for documents in filter(None, (each.checks for each in selections)):
         yield from selected_types(is_workload, catalog)
@@ -119,4 +121,4 @@ def _denial(permissions: Iterable[_Permission], namespace: str) -> Check:
     message = f"backscan may not {', '.join(sorted(names))}{place}"
     role = f"a Role{place}" if namespace else "a ClusterRole"
     remedy = f"add these rules to {role} that is bound to backscan's account"
-    return Check("rbac", Status.FAILED, message, remedy, rules=rules, namespace=namespace)
+    return Check("rbac", CheckStatus.FAILED, message, remedy, rules=rules, namespace=namespace)

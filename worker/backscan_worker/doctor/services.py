@@ -4,16 +4,16 @@ import os
 from collections.abc import Iterator
 
 from backscan.text import counted
-from backscan_tasks.deployment import Deployment
-from backscan_worker.doctor.checks import Check, Status, failure
-from backscan_worker.settings import broker_url
+from backscan_tasks.environment import broker_url
+from backscan_tasks.settings import Settings
+from backscan_worker.doctor.checks import Check, CheckStatus, failure
 
 _PING_SECONDS = 5
 
 
-def check_broker_and_workers(deployment: Deployment) -> Iterator[Check]:
+def check_broker_and_workers(settings: Settings) -> Iterator[Check]:
     if not os.environ.get("BACKSCAN_BROKER_URL"):
-        yield _no_broker(deployment)
+        yield _no_broker(settings)
         return
     from backscan_worker.broker import Queue
 
@@ -22,18 +22,22 @@ def check_broker_and_workers(deployment: Deployment) -> Iterator[Check]:
         waiting = counted(queue.depth(), "message")
     except Exception as error:
         yield failure("broker", error, "start Redis, or correct the address and the password")
-        yield Check("workers", Status.SKIPPED, "they are reached through the broker")
+        yield Check("workers", CheckStatus.SKIPPED, "they are reached through the broker")
     else:
-        yield Check("broker", Status.OK, f"{queue.address}, with {waiting} waiting")
+        yield Check("broker", CheckStatus.OK, f"{queue.address}, with {waiting} waiting")
         yield _check_workers()
 
 
-def _no_broker(deployment: Deployment) -> Check:
+def _no_broker(settings: Settings) -> Check:
     unset = "BACKSCAN_BROKER_URL is not set"
-    if not deployment.clusters:
-        return Check("broker", Status.SKIPPED, f"{unset}; only workers and the scheduler need it")
+    if not settings.clusters:
+        return Check(
+            "broker", CheckStatus.SKIPPED, f"{unset}; only workers and the scheduler need it"
+        )
     remedy = "for scheduled scans, set it to redis://HOST:6379/0; commands work without it"
-    return Check("broker", Status.WARNING, f"{unset}, so nothing is scanned on a schedule", remedy)
+    return Check(
+        "broker", CheckStatus.WARNING, f"{unset}, so nothing is scanned on a schedule", remedy
+    )
 
 
 def _check_workers() -> Check:
@@ -46,5 +50,7 @@ def _check_workers() -> Check:
     except Exception as error:
         return failure("workers", error, remedy)
     if not answers:
-        return Check("workers", Status.FAILED, f"none answered within {_PING_SECONDS} s", remedy)
-    return Check("workers", Status.OK, f"{', '.join(answers[0])} answered first")
+        return Check(
+            "workers", CheckStatus.FAILED, f"none answered within {_PING_SECONDS} s", remedy
+        )
+    return Check("workers", CheckStatus.OK, f"{', '.join(answers[0])} answered first")

@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from backscan.engine.cel.autogen import Generated
 from backscan.engine.cel.conditions import Conditions, ignores_failures
-from backscan.engine.cel.environment import Environment, Scope
+from backscan.engine.cel.environment import CelVariables, Environment
 from backscan.engine.cel.exceptions import Exceptions
 from backscan.engine.mutation.cel.controllers import for_controllers
 from backscan.engine.mutation.cel.mutations import SKIPPED, Mutations, conditions_hold
@@ -145,7 +145,7 @@ class _Parts:
         self.fingerprint = compile_fingerprint(per_target, "request")
         self.reads_allowances = any(mentions(per_target, name) for name in _ALLOWANCES)
 
-    def audited(self, scope: Scope) -> Iterator[tuple[str, str]]:
+    def audited(self, scope: CelVariables) -> Iterator[tuple[str, str]]:
         """An annotation only describes a patch, so one that fails says so and costs nothing."""
         for key, expression in self._annotations.items():
             try:
@@ -181,7 +181,7 @@ class _TriggeredPolicy(TriggeredRule):
         scope = self._trigger_scope()
         return self._parts.fingerprint(scope["request"]), scope["oldObject"] is None
 
-    def _trigger_scope(self) -> Scope:
+    def _trigger_scope(self) -> CelVariables:
         parts, trigger = self._parts, self._activation.trigger
         return parts.mutations.scope(trigger, parts.triggers.bindings(trigger, trigger))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from backscan.changes.diffs import differs
 from backscan.engine.cel.conditions import Conditions
-from backscan.engine.cel.environment import Environment, Scope, UndecidedError
+from backscan.engine.cel.environment import CelVariables, Environment, UndecidedError
 from backscan.engine.mutation.cel.controllers import moved_operations
 from backscan.engine.mutation.patches.apply_configuration import apply_configuration
 from backscan.engine.mutation.patches.effects import Effects
@@ -27,7 +27,7 @@ _FIELDS = {"ApplyConfiguration": "applyConfiguration", "JSONPatch": "jsonPatch"}
 _Patch = Callable[[Any, Subject, Effects], Json]
 
 
-def conditions_hold(conditions: Conditions, scope: Scope, *, ignore_failures: bool) -> bool:
+def conditions_hold(conditions: Conditions, scope: CelVariables, *, ignore_failures: bool) -> bool:
     """`failurePolicy: Ignore` excuses an expression, never a look-up that was not allowed."""
     try:
         return conditions.hold(scope)
@@ -53,7 +53,7 @@ class Mutations:
         self._server_side = server_side
         self._steps = [self._compile(each) for each in field.elements()]
 
-    def scope(self, target: Subject, bindings: Json) -> Scope:
+    def scope(self, target: Subject, bindings: Json) -> CelVariables:
         """A mutating policy finds `oldObject` null on a CREATE; a validating one finds `{}`."""
         scope = self._environment.scope(target)
         scope.update({"oldObject": None} | bindings)
@@ -73,7 +73,7 @@ class Mutations:
             return Attempt(SUCCEEDED, target.resource)
         return Attempt(SUCCEEDED, current.resource, effects.dropped)
 
-    def _compile(self, field: Field) -> tuple[Callable[[Scope], Any], _Patch]:
+    def _compile(self, field: Field) -> tuple[Callable[[CelVariables], Any], _Patch]:
         field.only("patchType", *_FIELDS.values())
         patch_type = field["patchType"].required().choice(*_FIELDS)
         expression = self._environment.compile(field[_FIELDS[patch_type]]["expression"])

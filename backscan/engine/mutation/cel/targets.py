@@ -5,7 +5,7 @@ from functools import cache, partial
 from typing import Any
 
 from backscan.engine.cel.constraints import Constraints
-from backscan.engine.cel.environment import Environment, Scope
+from backscan.engine.cel.environment import CelVariables, Environment
 from backscan.engine.mutation.fingerprints import compile_fingerprint, mentions, text_of
 from backscan.errors import EvaluationError
 from backscan.fields import Field
@@ -36,7 +36,7 @@ class Targets:
         self._of_old_object = compile_fingerprint(text, "oldObject")
         self._of_request = compile_fingerprint(text, "request", {"namespaceObject": "namespace"})
 
-    def aims(self, trigger: Scope, memo: Memo) -> Aims:
+    def aims(self, trigger: CelVariables, memo: Memo) -> Aims:
         if self.expression is None:
             return Aims(None, self._listed)
         key = (

@@ -104,7 +104,7 @@ class _Parts:
         properties = field["reportProperties"]
         self.properties = {name: properties[name].text() for name in properties.mapping()}
         self.finder_for = cache(
-            partial(exception_finder, exceptions, key.qualified_name, rule.name)
+            partial(exception_finder, exceptions, key.qualified_name, rule.name, writes=True)
         )
         extractors = compile_extractors(field["imageExtractors"])
         self.images_of = partial(images_of, extractors=extractors) if extractors else images_of

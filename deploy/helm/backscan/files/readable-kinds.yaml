@@ -57,3 +57,7 @@
   resources: [deletingpolicies, generatingpolicies, imagevalidatingpolicies, mutatingpolicies,
     namespaceddeletingpolicies, namespacedgeneratingpolicies, namespacedimagevalidatingpolicies,
     namespacedmutatingpolicies, namespacedvalidatingpolicies, policyexceptions, validatingpolicies]
+
+# Tells whether Argo CD manages an object that has only the label app.kubernetes.io/instance.
+- apiGroups: [argoproj.io]
+  resources: [applications]

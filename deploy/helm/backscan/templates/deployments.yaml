@@ -22,6 +22,9 @@ spec:
       labels:
         {{- include "backscan.labels" $ | nindent 8 }}
         app.kubernetes.io/component: {{ $component }}
+        {{- with $.Values.podLabels }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
       {{- with $.Values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}

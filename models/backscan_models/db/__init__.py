@@ -1,0 +1,1 @@
+"""Connections, locks, migrations and bulk statements, alike on SQLite and PostgreSQL."""

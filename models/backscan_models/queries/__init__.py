@@ -1,0 +1,1 @@
+"""Read-only questions, for commands, the dashboard and the metrics."""

@@ -1,0 +1,54 @@
+"""Each policy, stored or from a file, with where it has run and what it finds."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from sqlalchemy import func
+from sqlmodel import Session, col, select
+
+from backscan.objects import qualified_name
+from backscan.policies.roles import Role
+from backscan_models.queries.selection import FindingFilter
+from backscan_models.queries.severities import grade_of
+from backscan_models.tables import UNREAD, Coverage, RevisionRow, StoredDocument, VerdictRow
+
+
+@dataclass(slots=True)
+class PolicySummary:
+    """Results know a policy by its name, which several kinds and clusters can share."""
+
+    documents: list[StoredDocument] = field(default_factory=list)
+    coverage: list[Coverage] = field(default_factory=list)
+    findings_by_grade: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def is_ready(self) -> bool:
+        return all(each.ready for each in self.documents)
+
+
+def policy_summaries(
+    session: Session, cluster_ids: Collection[int], cluster_names: Collection[str]
+) -> dict[str, PolicySummary]:
+    """Those that are not ready come first, then those with the most findings."""
+    found: dict[str, PolicySummary] = defaultdict(PolicySummary)
+    stored = select(StoredDocument).where(
+        col(StoredDocument.role).in_([Role.POLICY, UNREAD]),
+        col(StoredDocument.cluster).in_(["", *cluster_names]),
+    )
+    for row in session.exec(stored.order_by(StoredDocument.cluster, StoredDocument.kind)):
+        found[qualified_name(row.namespace, row.name)].documents.append(row)
+    covered = select(Coverage).where(col(Coverage.cluster_id).in_(cluster_ids))
+    for coverage in session.exec(covered.order_by(col(Coverage.cluster_id))):
+        found[coverage.policy].coverage.append(coverage)
+    counting = FindingFilter(cluster_ids).with_objects(VerdictRow.revision_id, func.count())
+    rows = session.connection().execute(counting.group_by(col(VerdictRow.revision_id)))
+    counts = {row[0]: row[1] for row in rows}
+    for revision in session.exec(select(RevisionRow).where(col(RevisionRow.id).in_(counts))):
+        summary = found[qualified_name(revision.namespace, revision.name)]
+        summary.findings_by_grade[grade_of(revision.severity)] += counts[revision.id]
+
+    def urgency(name: str) -> tuple[bool, int, str]:
+        return found[name].is_ready, -found[name].findings_by_grade.total(), name
+
+    return {name: found[name] for name in sorted(found, key=urgency)}

@@ -1,0 +1,1 @@
+"""Each object's current results and health, and the history of its findings."""

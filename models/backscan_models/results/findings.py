@@ -1,0 +1,67 @@
+"""Opens, carries on and ends findings as an object's results change."""
+
+from collections.abc import Sequence
+
+from sqlmodel import Session
+
+from backscan.results import EXCEPTIONS_PROPERTY
+from backscan_models.db import bulk
+from backscan_models.results.object_results import ObjectResults, StoredVerdict
+from backscan_models.tables import Finding, Resolution, now
+
+
+class FindingChanges:
+    """Collects the changes of many objects, to write them together."""
+
+    def __init__(self) -> None:
+        self._opened: list[tuple[bytes, int]] = []
+        self._reworded: list[tuple[int, int]] = []
+        self._ended: list[tuple[str, int]] = []
+
+    def follow(
+        self,
+        key: bytes,
+        old: Sequence[tuple[int, StoredVerdict]],
+        new: ObjectResults,
+        ending: Resolution,
+    ) -> None:
+        """`ending` is the resolution of findings whose job no longer speaks of the object."""
+        unclaimed = list(new.findings)
+        changed = [(id, was) for id, was in old if not _take(unclaimed, was, exactly=True)]
+        for id, was in changed:
+            if successor := _take(unclaimed, was, exactly=False):
+                self._reworded.append((successor.id, id))
+            else:
+                self._ended.append((_resolution(was, new, ending).value, id))
+        self._opened += [(key, each.id) for each in unclaimed]
+
+    def write(self, session: Session, cluster_id: int, run_id: int) -> None:
+        stamp = bulk.timestamp(session, now()), run_id
+        columns = ("cluster_id", "first_seen", "first_run", "object_key", "verdict_id")
+        opened = [(cluster_id, *stamp, *each) for each in self._opened]
+        bulk.insert(session, Finding, opened, columns=columns)
+        bulk.update(session, Finding, ("verdict_id",), self._reworded)
+        ended = [(*stamp, *each) for each in self._ended]
+        bulk.update(session, Finding, ("resolved_at", "resolved_run", "resolution"), ended)
+
+
+def _take(
+    candidates: list[StoredVerdict], was: StoredVerdict, *, exactly: bool
+) -> StoredVerdict | None:
+    for position, each in enumerate(candidates):
+        if each.id == was.id if exactly else each.subject == was.subject:
+            return candidates.pop(position)
+    return None
+
+
+def _resolution(was: StoredVerdict, new: ObjectResults, ending: Resolution) -> Resolution:
+    entry = new.entries.get(was.revision.job_key)
+    if entry is None:
+        return ending
+    verdicts = [each.verdict for each in entry.stored_verdicts if each.subject == was.subject]
+    if any(name == EXCEPTIONS_PROPERTY for verdict in verdicts for name, _ in verdict.properties):
+        return Resolution.EXCEPTED
+    # An edit of the policy, not of the object, has put the object out of the rule's reach.
+    if not verdicts and entry.revision.digest != was.revision.digest:
+        return Resolution.POLICY_REMOVED
+    return Resolution.FIXED

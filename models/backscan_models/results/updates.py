@@ -1,0 +1,148 @@
+"""The only writer of results. Callers hold the cluster's lock."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from sqlalchemy import delete, exists
+from sqlmodel import Session, col
+
+from backscan.objects import Ref
+from backscan.text import storable
+from backscan.workloads import Placement
+from backscan_models.db import bulk
+from backscan_models.db.keys import object_key
+from backscan_models.results.findings import FindingChanges
+from backscan_models.results.object_results import NOTHING, ObjectResults
+from backscan_models.results.object_states import ObjectState, read_states
+from backscan_models.results.precedence import Precedence
+from backscan_models.results.shared_rows import SharedRows, store_shared_rows
+from backscan_models.tables import Finding, ObjectRow, Resolution, Run
+
+_UNKNOWN = ObjectState(None, None, NOTHING, ())
+_RESULT_COLUMNS = ("set_id", "pass_count", "fail_count", "warn_count", "error_count", "skip_count")
+
+
+class Listed(NamedTuple):
+    """The object itself, as a run saw it."""
+
+    uid: str
+    placement: Placement
+    content: bytes | None = None
+    labels: bytes | None = None
+
+
+class Update(NamedTuple):
+    """What a run says about one object. Without `listed`, no entry may be reusable."""
+
+    key: bytes
+    ref: Ref
+    results: ObjectResults = NOTHING
+    listed: Listed | None = None
+    dropped: frozenset[str] = frozenset()
+    ending: Resolution = Resolution.DELETED
+
+
+def record(
+    session: Session,
+    run: Run,
+    updates: Sequence[Update],
+    shared: SharedRows,
+    *,
+    is_current: bool = False,
+) -> None:
+    """Safe to repeat. Writes nothing for an object whose stored state would stay the same.
+
+    Updates yield to newer runs and to stored policies, unless they are known to be `is_current`.
+    """
+    precedence = Precedence(session, run)
+    for batch in bulk.batches(updates):
+        states = read_states(session, shared, [update.key for update in batch])
+        writes = _Writes(run, shared, is_stored=run.stored or is_current)
+        for update in batch:
+            lost = frozenset() if is_current else precedence.lost_jobs(update.ref)
+            writes.add(update, states.get(update.key, _UNKNOWN), lost)
+        writes.flush(session)
+
+
+class _Writes:
+    def __init__(self, run: Run, shared: SharedRows, *, is_stored: bool) -> None:
+        self._cluster_id, self._run_id = run.cluster_id, run.id
+        self._shared = shared
+        self._merged = cache(_merge_stored if is_stored else _merge_ad_hoc)
+        self._results = cache(lambda results: (results.set_id, *results.counts))
+        self._changed: set[ObjectResults] = set()
+        self._findings = FindingChanges()
+        self._whole: list[bulk.Row] = []
+        self._results_only: list[bulk.Row] = []
+        self._emptied: list[bytes] = []
+
+    def add(self, update: Update, old: ObjectState, lost: frozenset[str]) -> None:
+        key, seen = update.key, update.listed
+        if lost and lost >= update.results.entries.keys() | update.dropped:
+            return
+        changed = seen is not None and (
+            seen.content != old.content or old.labels not in (None, seen.labels)
+        )
+        new, differs = self._merged(old.results, update.results, changed, update.dropped, lost)
+        if differs:
+            self._changed.add(new)
+            if old.findings or new.findings:
+                was = [(id, self._shared.stored_verdict(verdict)) for id, verdict in old.findings]
+                self._findings.follow(key, was, new, update.ending)
+            if not new.entries:
+                self._emptied.append(key)
+        if seen and (differs or changed or seen.labels != old.labels):
+            self._whole.append(self._row(update, seen, new))
+        elif differs and old is _UNKNOWN:
+            self._whole.append(self._row(update, Listed("", Placement.alone(update.ref)), new))
+        elif differs:
+            self._results_only.append((*self._results(new), key))
+
+    def flush(self, session: Session) -> None:
+        store_shared_rows(session, self._changed)
+        bulk.insert(session, ObjectRow, self._whole, replace=True)
+        bulk.update(session, ObjectRow, _RESULT_COLUMNS, self._results_only)
+        self._findings.write(session, self._cluster_id, self._run_id)
+        if self._emptied:
+            remembered = exists().where(col(Finding.object_key) == ObjectRow.key)
+            emptied = col(ObjectRow.key).in_(self._emptied)
+            session.connection().execute(delete(ObjectRow).where(emptied, ~remembered))
+
+    def _row(self, update: Update, seen: Listed, results: ObjectResults) -> bulk.Row:
+        owner, workload_kind, workload_name, dormant = seen.placement
+        return (
+            update.key,
+            self._cluster_id,
+            *map(storable, (*update.ref, seen.uid)),
+            object_key(self._cluster_id, owner) if owner else None,
+            storable(workload_kind),
+            storable(workload_name),
+            dormant,
+            seen.content,
+            seen.labels,
+            *self._results(results),
+        )
+
+
+def _merge_stored(
+    old: ObjectResults,
+    news: ObjectResults,
+    changed: bool,
+    dropped: frozenset[str],
+    lost: frozenset[str],
+) -> tuple[ObjectResults, bool]:
+    new = old.merged(news, object_changed=changed, dropped=dropped, untouchable=lost)
+    return new, not new.equals(old)
+
+
+def _merge_ad_hoc(
+    old: ObjectResults,
+    news: ObjectResults,
+    changed: bool,
+    dropped: frozenset[str],
+    lost: frozenset[str],
+) -> tuple[ObjectResults, bool]:
+    """A policy file named on the command line leaves the stored policy's results alone."""
+    stored = {job_key for job_key, entry in old.entries.items() if entry.revision.stored}
+    return _merge_stored(old, news, changed, dropped, lost | stored)

@@ -1,0 +1,1 @@
+"""Removes rows that are old, unused, or of a retired cluster."""

@@ -1,0 +1,1 @@
+"""What the database holds about runs: their jobs, steps, requests and plans."""

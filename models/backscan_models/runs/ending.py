@@ -1,0 +1,130 @@
+"""Ends jobs and runs: their statuses, each policy's coverage, and the cluster's tallies."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import delete, func, or_, update
+from sqlalchemy.orm import aliased
+from sqlmodel import Session, col, select
+
+from backscan.objects import qualified_name
+from backscan.results import Outcome
+from backscan.text import bounded
+from backscan_models.db.keys import key_prefix, starts_with
+from backscan_models.runs import records as runs
+from backscan_models.tables import (
+    Action,
+    Chunk,
+    Coverage,
+    Finding,
+    Job,
+    Listing,
+    ObjectRow,
+    RevisionRow,
+    Run,
+    RunStatus,
+    Tally,
+    VerdictRow,
+    Work,
+    now,
+)
+
+# Enough for a Pod, its ReplicaSet, its Deployment and an operator's object above that.
+_OWNER_LEVELS = 4
+
+
+def end_jobs(session: Session, run_id: int, jobs: Iterable[Job]) -> None:
+    """Gives each job the status that its own gaps, and those of the whole run, call for."""
+    gaps = runs.gaps_by_job(session, run_id)
+    for job in jobs:
+        if job.status not in (RunStatus.NOT_RUN, RunStatus.FAILED):
+            reasons = dict.fromkeys([*gaps[job.job_key], *gaps[""]])
+            job.status = RunStatus.PARTIAL if reasons else RunStatus.COMPLETE
+            job.problem, job.finished_at = bounded("; ".join(reasons)), job.finished_at or now()
+
+
+def end_run(session: Session, run_id: int, failure: str = "", *, covers: bool = True) -> Run:
+    """The caller holds the cluster's lock. Without `covers`, the run was of another cluster."""
+    run, jobs = session.get_one(Run, run_id), runs.jobs_of(session, run_id)
+    run.finished_at = now()
+    if failure:
+        runs.remark(session, run_id, gaps=[failure])
+        run.status = RunStatus.FAILED
+        for job in jobs:
+            if job.status == RunStatus.RUNNING:
+                job.status, job.problem, job.finished_at = run.status, bounded(failure), now()
+    else:
+        end_jobs(session, run_id, jobs)
+        run.status = RunStatus.PARTIAL if runs.gaps_of(session, run_id) else RunStatus.COMPLETE
+    if covers:
+        scans = [e for e in jobs if e.action == Action.SCAN and e.status != RunStatus.NOT_RUN]
+        _extend_coverage(session, run, scans)
+    listing_ids = select(Listing.id).where(Listing.run_id == run_id)
+    session.exec(delete(Chunk).where(col(Chunk.listing_id).in_(listing_ids)))
+    session.exec(delete(Work).where(col(Work.run_id) == run_id))
+    if not failure and run.action != Action.HEALTH:
+        _inherit_workloads(session, run.cluster_id)
+        _tally(session, run)
+    return run
+
+
+def _extend_coverage(session: Session, run: Run, jobs: list[Job]) -> None:
+    if run.namespace or not jobs:
+        return
+    rows = session.exec(select(Coverage).where(Coverage.cluster_id == run.cluster_id))
+    known = {row.job_key: row for row in rows}
+    for job in jobs:
+        row = known.get(job.job_key) or Coverage(cluster_id=run.cluster_id, job_key=job.job_key)
+        if row.run_id > run.id or (row.stored and not run.stored):
+            continue
+        row.policy = qualified_name(job.namespace, job.name)
+        row.stored, row.run_id, row.status = run.stored, run.id, job.status
+        row.finished_at = run.finished_at or now()
+        # A failed run has renewed nothing, so the old results go on ageing.
+        if job.status != RunStatus.FAILED:
+            row.stale_at = job.stale_at
+        if job.status == RunStatus.COMPLETE:
+            row.complete_at = row.finished_at
+        session.add(row)
+
+
+def _inherit_workloads(session: Session, cluster_id: int) -> None:
+    owner = aliased(ObjectRow)
+    statement = (
+        update(ObjectRow)
+        .where(
+            starts_with(ObjectRow.key, key_prefix(cluster_id)),
+            col(ObjectRow.owner_key) == owner.key,
+            or_(
+                col(ObjectRow.workload_kind) != owner.workload_kind,
+                col(ObjectRow.workload_name) != owner.workload_name,
+            ),
+        )
+        .values(workload_kind=owner.workload_kind, workload_name=owner.workload_name)
+    )
+    for _ in range(_OWNER_LEVELS):
+        if not session.connection().execute(statement).rowcount:
+            return
+
+
+def _tally(session: Session, run: Run) -> None:
+    active = col(ObjectRow.dormant).is_(False)
+    passes, skips = session.exec(
+        select(func.sum(ObjectRow.pass_count), func.sum(ObjectRow.skip_count)).where(
+            starts_with(ObjectRow.key, key_prefix(run.cluster_id)), active
+        )
+    ).one()
+    findings = session.exec(
+        select(VerdictRow.result, RevisionRow.severity, func.count())
+        .select_from(Finding)
+        .join(ObjectRow, col(ObjectRow.key) == Finding.object_key)
+        .join(VerdictRow, col(VerdictRow.id) == Finding.verdict_id)
+        .join(RevisionRow, col(RevisionRow.id) == VerdictRow.revision_id)
+        .where(Finding.cluster_id == run.cluster_id, col(Finding.resolved_at).is_(None), active)
+        .group_by(VerdictRow.result, RevisionRow.severity)
+    )
+    counts = [(Outcome.PASS, "", passes or 0), (Outcome.SKIP, "", skips or 0), *findings]
+    session.exec(delete(Tally).where(col(Tally.run_id) == run.id))
+    session.add_all(
+        Tally(run_id=run.id, result=result, severity=severity, count=int(count))
+        for result, severity, count in counts
+    )

@@ -1,0 +1,56 @@
+"""What a run is to do, as data. Who started it selects nothing."""
+
+import msgspec
+from msgspec import Struct
+
+from backscan.changes.holds import Hold
+from backscan.policies.mutation_rule import MutationRule
+from backscan.values.images import DEFAULT_REGISTRY
+from backscan_models.tables import Action, Run
+
+
+class Approval(Struct, frozen=True):
+    """The terms on which a person applies a plan. Without one, the settings give them."""
+
+    max_changes: int | None = None
+    canary: int = 0
+    canary_seconds: float = 0
+    allowed: frozenset[Hold] = frozenset()
+
+
+class RunSpec(Struct, frozen=True, omit_defaults=True):
+    """With its jobs, which name the policies."""
+
+    action: Action
+    namespace: str = ""
+    # The plan to apply or undo.
+    plan: int | None = None
+    approval: Approval | None = None
+
+    # Which rules run, and how.
+    all_rules: bool = False
+    retrofit: bool = False
+    scheduled_only: bool = False
+    default_registry: str = DEFAULT_REGISTRY
+    # Health is checked for every custom kind, not only those that checks name.
+    custom_kinds: bool = False
+
+    # The cluster is reached as the settings say. So the policies' permissions are reviewed, the
+    # plan follows on from earlier ones, and the setting `remediation` holds.
+    is_configured: bool = False
+    # Otherwise, how to reach it again for a plan.
+    kubeconfig: str = ""
+    context: str = ""
+
+    @classmethod
+    def of(cls, run: Run) -> "RunSpec":
+        columns = {"action": run.action, "namespace": run.namespace, "plan": run.plan_id}
+        return msgspec.convert(run.options | columns, cls)
+
+    def to_run(self) -> Run:
+        options = msgspec.json.decode(msgspec.json.encode(self))
+        columns = {name: options.pop(name) for name in ("action", "namespace") if name in options}
+        return Run(**columns, plan_id=options.pop("plan", None), options=options)
+
+    def plans(self, rule: MutationRule) -> bool:
+        return (self.retrofit or not rule.admission) and (rule.scheduled or not self.scheduled_only)

@@ -1,0 +1,89 @@
+"""The fields of the settings file."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from backscan.changes.holds import Hold
+from backscan.errors import InputError
+from backscan.values.images import DEFAULT_REGISTRY
+
+if TYPE_CHECKING:
+    from backscan.cluster.live.cluster import LiveCluster
+
+LONGEST_CLUSTER_NAME = 253
+
+_Count = Annotated[int, Meta(ge=0)]
+_Positive = Annotated[float, Meta(gt=0, le=1_000_000)]
+_Names = Annotated[tuple[str, ...], Meta(min_length=1)]
+_Days = Annotated[int, Meta(ge=1, le=36_500)]
+
+
+class ClusterSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    name: Annotated[str, Meta(min_length=1, max_length=LONGEST_CLUSTER_NAME)]
+    kubeconfig: str = ""
+    context: str = ""
+    # Also run the policies and exceptions that are installed in the cluster.
+    installed_policies: bool = False
+
+    def connect(self) -> "LiveCluster":
+        from backscan.cluster.live.cluster import LiveCluster
+
+        kubeconfig = Path(self.kubeconfig) if self.kubeconfig else None
+        is_unspecified = not (self.kubeconfig or self.context)
+        return LiveCluster(kubeconfig, self.context, in_cluster_first=is_unspecified)
+
+
+class Allowance(Struct, frozen=True, forbid_unknown_fields=True):
+    """Holds that workers may pass. Each list of names takes wildcards."""
+
+    holds: Annotated[tuple[Hold, ...], Meta(min_length=1)]
+    policies: _Names
+    clusters: _Names = ("*",)
+    kinds: _Names = ("*",)
+
+
+class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+    clusters: tuple[ClusterSettings, ...] = ()
+    policies: tuple[str, ...] = ()
+    # How long the policy folders must have been left alone before they are believed.
+    steady_seconds: Annotated[float, Meta(ge=0, le=30)] = 15
+    all_rules: bool = False
+    default_registry: Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]*(:[0-9]+)?$")] = (
+        DEFAULT_REGISTRY
+    )
+    schedule: str = "0 * * * *"
+    remediation: Literal["plan", "apply"] = "plan"
+
+    max_changes: _Count = 100
+    writes_per_second: _Positive = 10
+    protected_namespaces: tuple[str, ...] = (
+        "kube-system",
+        "kube-public",
+        "kube-node-lease",
+        "kyverno",
+    )
+    protected_kinds: tuple[str, ...] = ("Node", "APIService")
+    allow: tuple[Allowance, ...] = ()
+    canary: _Count = 0
+    canary_timeout_seconds: _Positive = 300
+
+    # Unset: any namespace for exceptions from files, and none for those installed in a cluster.
+    exception_namespaces: tuple[str, ...] | None = None
+    allowed_hosts: tuple[str, ...] = ()
+
+    keep_runs_days: _Days = 90
+    keep_findings_days: _Days = 365
+
+    @property
+    def applies(self) -> bool:
+        return self.remediation == "apply"
+
+    def cluster(self, name: str) -> ClusterSettings:
+        for each in self.clusters:
+            if each.name == name:
+                return each
+        names = ", ".join(each.name for each in self.clusters)
+        remedy = f"use one of {names}" if names else "list it under `clusters` in BACKSCAN_CONFIG"
+        raise InputError(f"no cluster named {name!r} is configured", remedy=remedy)

@@ -1,0 +1,1 @@
+"""What opens runs for workers: the schedule, and requests."""
