@@ -20,6 +20,7 @@ from backscan.cluster.live.transport import Request
 from backscan.cluster.openapi import shape_of_kind
 from backscan.cluster.shapes import Shape
 from backscan.errors import (
+    ClusterError,
     ClusterUnavailableError,
     ConflictError,
     ForbiddenError,
@@ -36,7 +37,7 @@ _LISTING_ATTEMPTS = 3
 
 
 class LiveCluster:
-    """A `Cluster` that can also be patched. Threads may share one.
+    """A `Cluster` that can also be written to. Threads may share one.
 
     Making one checks the configuration (InputError) and asks nothing of the server.
     """
@@ -169,8 +170,7 @@ class LiveCluster:
             {"op": "add", "path": "/metadata/uid", "value": uid},
             {"op": "add", "path": "/metadata/resourceVersion", "value": resource_version},
         ]
-        options = {"fieldManager": FIELD_MANAGER, "fieldValidation": "Strict"}
-        query = urlencode(options | ({"dryRun": "All"} if dry_run else {}))
+        query = _write_query(dry_run=dry_run)
         request = Request(
             "PATCH",
             f"{addresses.object_path(resource_type, namespace, name, subresource)}?{query}",
@@ -188,19 +188,78 @@ class LiveCluster:
         except (ConflictError, RefusedError) as refusal:
             # The server applies a patch before it compares versions, so a patch that no longer
             # fits a changed object looks like a bad one.
-            try:
-                metadata = dig(self._current(resource_type, namespace, name), "metadata")
-            except ForbiddenError:
-                raise refusal from None
-            if dig(metadata, "uid") != uid:
-                raise NotFoundError(f"cannot {action}: it was deleted or replaced") from None
-            if dig(metadata, "resourceVersion") != resource_version:
-                raise ConflictError(f"cannot {action}: it has changed since it was read") from None
-            raise
+            place = resource_type, namespace, name
+            raise self._explained(refusal, place, uid, resource_version, action) from None
+        return _stored(body, action, dry_run=dry_run)
+
+    def create(
+        self,
+        resource_type: ResourceType,
+        resource: Json,
+        *,
+        dry_run: bool = False,
+        redact: bool = False,
+        on_warning: Callable[[str], None] | None = None,
+    ) -> Json:
+        """Returns the object as stored. Errors and options are those of `patch`, but ConflictError
+        means that the name is taken, and NotFoundError that the namespace is missing."""
+        namespace, name = (dig(resource, "metadata", each) or "" for each in ("namespace", "name"))
+        action = f"create {resource_type} {qualified_name(namespace, name)}"
+        # The name is the guard that makes the request safe to repeat.
+        if not name or (resource_type.namespaced and not namespace):
+            raise RefusedError(f"cannot {action} without its name and namespace")
+        path = addresses.collection_path(resource_type, namespace)
+        request = Request("POST", f"{path}?{_write_query(dry_run=dry_run)}", body=resource)
         try:
-            return payloads.document_of(body, action)
-        except (ClusterUnavailableError, RefusedError) as error:
-            raise (error if dry_run else UnknownOutcomeError(str(error))) from None
+            body = self._caller.call(
+                request,
+                action,
+                writes=not dry_run,
+                redact=redact or resource_type.is_secret,
+                on_warning=on_warning,
+            )
+        except ConflictError:
+            raise ConflictError(f"cannot {action}: it already exists") from None
+        return _stored(body, action, dry_run=dry_run)
+
+    def delete(
+        self,
+        resource_type: ResourceType,
+        namespace: str,
+        name: str,
+        *,
+        uid: str,
+        resource_version: str,
+        propagation: str = "",
+        dry_run: bool = False,
+        on_warning: Callable[[str], None] | None = None,
+    ) -> None:
+        """Deletes exactly that version of that object, which finalizers may keep for a while.
+
+        `propagation` is Foreground, Background, Orphan, or empty for the kind's default. Errors
+        and options are those of `patch`.
+        """
+        action = f"delete {resource_type} {qualified_name(namespace, name)}"
+        if not (uid and resource_version):
+            raise RefusedError(f"cannot {action} without its uid and resourceVersion")
+        options: Json = {"preconditions": {"uid": uid, "resourceVersion": resource_version}}
+        if propagation:
+            options["propagationPolicy"] = propagation
+        # Beside a body the server does not read the query, so the dry run has to be in the body.
+        if dry_run:
+            options["dryRun"] = ["All"]
+        path = addresses.object_path(resource_type, namespace, name, "")
+        try:
+            self._caller.call(
+                Request("DELETE", path, body=options),
+                action,
+                writes=not dry_run,
+                redact=resource_type.is_secret,
+                on_warning=on_warning,
+            )
+        except ConflictError as refusal:
+            place = resource_type, namespace, name
+            raise self._explained(refusal, place, uid, resource_version, action) from None
 
     def close(self) -> None:
         self._caller.close()
@@ -210,6 +269,25 @@ class LiveCluster:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _explained(
+        self,
+        refusal: ClusterError,
+        place: tuple[ResourceType, str, str],
+        uid: str,
+        resource_version: str,
+        action: str,
+    ) -> ClusterError:
+        """The guard that failed, if one did."""
+        try:
+            metadata = dig(self._current(*place), "metadata")
+        except ForbiddenError:
+            return refusal
+        if dig(metadata, "uid") != uid:
+            return NotFoundError(f"cannot {action}: it was deleted or replaced")
+        if dig(metadata, "resourceVersion") != resource_version:
+            return ConflictError(f"cannot {action}: it has changed since it was read")
+        return refusal
 
     def _document(self, request: Request, action: str) -> Json:
         return payloads.document_of(self._caller.call(request, action), action)
@@ -266,6 +344,18 @@ class LiveCluster:
             return builtin_shape(resource_type)
         shape = shape_of_kind(resource_type, dig(document, "components", "schemas") or {})
         return custom_shape(shape) if shape and not builtin_shape(resource_type) else shape
+
+
+def _write_query(*, dry_run: bool) -> str:
+    options = {"fieldManager": FIELD_MANAGER, "fieldValidation": "Strict"}
+    return urlencode(options | ({"dryRun": "All"} if dry_run else {}))
+
+
+def _stored(body: bytes, action: str, *, dry_run: bool) -> Json:
+    try:
+        return payloads.document_of(body, action)
+    except (ClusterUnavailableError, RefusedError) as error:
+        raise (error if dry_run else UnknownOutcomeError(str(error))) from None
 
 
 def _action(verb: str, resource_type: ResourceType, namespace: str, subresource: str = "") -> str:

@@ -33,6 +33,8 @@ _ADMISSION = re.compile(
 )
 _WEBHOOK_DOWN = re.compile(r'failed calling (webhook "[\w.-]+")')
 _QUOTING_CAUSE = re.compile(r"(Invalid value|Unsupported value|Duplicate value|Not found): ")
+# How the server refuses a new object that does not fit its kind.
+_UNDECODED = re.compile(r'unknown field "[^"]*"|cannot unmarshal \w+ into Go struct field \S+')
 _MAP_KEY = re.compile(r"\[(?!\d+\])[^\]]*\]")
 _REASONS = {
     "FieldValueDuplicate": "duplicate value",
@@ -117,6 +119,8 @@ def refusal(status: Status, action: str, address: str, *, redact: bool) -> Clust
     causes = [_cause_text(cause, redact) for cause in status.causes[:_MOST_CAUSES]]
     if status.code == 403 and not causes and not redact:
         causes = [_shortened(status.message.partition(" forbidden: ")[2])]
+    if not causes and not redact and (undecoded := _UNDECODED.search(status.message)):
+        causes = [_shortened(undecoded[0])]
     return RefusedError(f"cannot {action}: {'; '.join(causes) or f'the server answered {answer}'}")
 
 
