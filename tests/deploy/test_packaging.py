@@ -41,7 +41,7 @@ def wheel(tmp_path_factory):
 @pytest.mark.parametrize(
     "pattern",
     [
-        "models/backscan_models/migrations/**/*.py",
+        "models/backscan_models/db/migrations/**/*.py",
         "models/backscan_models/**/*.sql",
         "worker/backscan_worker/**/templates/**/*.*",
         "worker/backscan_worker/**/static/**/*.*",

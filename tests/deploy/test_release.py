@@ -99,7 +99,10 @@ def test_its_pods_scan_and_follow_upgrades_but_patch_only_once_allowed(
     control_plane.create(require_label("tier"))
     team = {"team.yaml": yaml.safe_dump(require_label())}
     control_plane.create(config_map("team-policies", release.namespace, team))
-    values = {"settings": {"schedule": "@yearly"}, "policies": {"configMaps": ["team-policies"]}}
+    values = {
+        "settings": {"schedule": "@yearly", "steady_seconds": 1},
+        "policies": {"configMaps": ["team-policies"]},
+    }
     release.install(**values)
     release.await_permission("list", "pods")
     pods = {component: release.pod(component, tmp_path) for component in COMPONENTS}

@@ -75,6 +75,16 @@ def test_a_changed_policy_or_exception_is_due_at_once(on_each_database, tick):
     assert tick(3) == []
 
 
+def test_runs_wait_for_a_folder_that_has_just_changed_but_not_for_ever(on_each_database, tick):
+    on_each_database.write("policies/all.yaml", require_label())
+    tick(0)
+    on_each_database.configure(steady_seconds=30)
+    on_each_database.write("policies/more.yaml", require_label("tier"))
+
+    assert (tick(60), tick(62)) == ([], [("backscan.scan_policy", "require-team")])
+    assert "kept changing" in on_each_database.gaps(3)[0]
+
+
 def test_settings_that_lose_their_clusters_are_reported_once(on_each_database, tick):
     tick(0)
     on_each_database.configure(clusters=[])

@@ -14,22 +14,22 @@ from backscan_tasks.policy_store.status import reconcile
 from backscan_tasks.policy_store.store import mirror
 from backscan_tasks.settings import Settings
 
-_LONGEST_WAIT_SECONDS = 60
+LONGEST_WAIT_SECONDS = 60
 _POLL_SECONDS = 0.25
 _REMEMBERED_CONTENTS = 50
-_RESTLESS = f"the policy folders kept changing for {_LONGEST_WAIT_SECONDS} s, and were not read"
+RESTLESS = f"the policy folders kept changing for {LONGEST_WAIT_SECONDS} s, and were not read"
 
 
 def sync_folders(
     database: Database, settings: Settings, on_wait: Callable[[], None] = lambda: None
 ) -> list[str]:
     """Waits for folders that have just changed. Returns why they could not be read, if so."""
-    follower, deadline = FolderFollower(database), time.monotonic() + _LONGEST_WAIT_SECONDS
+    follower, deadline = FolderFollower(database), time.monotonic() + LONGEST_WAIT_SECONDS
     if not follower.follow(settings):
         on_wait()
         while not follower.follow(settings):
             if time.monotonic() > deadline:
-                return [_RESTLESS]
+                return [RESTLESS]
             time.sleep(_POLL_SECONDS)
     return []
 

@@ -17,7 +17,7 @@ from backscan_models.tables import Action, Job, Run, RunStatus, Slot, Trigger
 from backscan_models.tables.job_keys import HEALTH_JOB
 from backscan_tasks.pipeline.runtime import Runtime
 from backscan_tasks.pipeline.steps import first_step
-from backscan_tasks.policy_store.folders import FolderFollower
+from backscan_tasks.policy_store.folders import LONGEST_WAIT_SECONDS, RESTLESS, FolderFollower
 from backscan_tasks.policy_store.selection import Selection, selection_for
 from backscan_tasks.runs import events
 from backscan_tasks.runs.jobs import health_job, policy_jobs, schedules
@@ -26,6 +26,7 @@ from backscan_tasks.runs.spec import RunSpec
 from backscan_tasks.settings import ClusterSettings, Settings
 
 _SPEC = RunSpec(Action.SCAN, scheduled_only=True, is_configured=True)
+_LONGEST_WAIT = timedelta(seconds=LONGEST_WAIT_SECONDS)
 _IMPORT_EVERY = timedelta(minutes=1)
 
 log = structlog.get_logger()
@@ -39,12 +40,16 @@ class Scheduler:
         self._folders = FolderFollower(runtime.database, leads=True)
         self._problems: set[str] = set()
         self._had_clusters = True
+        self._unsteady_since: datetime | None = None
         self._imports: dict[str, datetime] = {}
 
     def tick(self, moment: datetime) -> list[int]:
         """Returns the ids of the runs that it has opened."""
         settings = self._runtime.settings()
-        self._folders.follow(settings)
+        is_steady = self._folders.follow(settings)
+        self._unsteady_since = None if is_steady else self._unsteady_since or moment
+        if self._unsteady_since and moment - self._unsteady_since < _LONGEST_WAIT:
+            return []
         with self._runtime.database.reading() as session:
             problems = {row.message for row in unread_for(session, "")}
         for problem in problems - self._problems:
@@ -70,7 +75,9 @@ class Scheduler:
         with self._runtime.database.writing() as session:
             cluster = runs.ensure_cluster(session, configured.name, live=True)
             lock_cluster(session, cluster.id)
-            selection = selection_for(session, settings, configured.name, [])
+            selection = selection_for(
+                session, settings, configured.name, [RESTLESS] if self._unsteady_since else []
+            )
             is_known = bool(cluster.imported_at) or not configured.installed_policies
             by_job = schedules(selection, settings)
             jobs = _claim(session, cluster.id, _jobs(selection), by_job, moment) if is_known else []

@@ -1,7 +1,7 @@
 import pytest
 
 from backscan.cluster.catalog import Catalog, ResourceType
-from backscan.policies.needed_kinds import unserved
+from backscan.policies.unserved_kinds import unserved
 from tests.support.cel_policies import outcomes, validating_policy
 from tests.support.evaluation import validation_of
 from tests.support.samples import namespace_object, pod, resource, resource_rule
