@@ -28,10 +28,8 @@ def open_database() -> Database:
 
 
 def broker_url() -> str:
-    url = os.environ.get(_BROKER, "")
-    if not url.startswith(("redis://", "rediss://")):
-        problem = "is not a Redis URL" if url else "is not set"
-        raise InputError(problem, field=_BROKER, remedy="set it to redis://HOST:6379/0")
+    if not (url := os.environ.get(_BROKER, "").strip()):
+        raise InputError("is not set", field=_BROKER, remedy="set it to redis://HOST:6379/0")
     return url
 
 

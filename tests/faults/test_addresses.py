@@ -1,5 +1,7 @@
 """Addresses that are wrong or unanswered, and messages that are not backscan's."""
 
+import ssl
+
 import pytest
 from celery import Celery
 
@@ -44,6 +46,11 @@ def test_a_process_that_cannot_connect_says_so_once(local, broker_url, command, 
         f"redis://{NOWHERE}/{PASSWORD}",
         f"redis://{NOWHERE}/0?password={PASSWORD}",
         f"rediss://:{PASSWORD}@{NOWHERE}/0",
+        f"amqp://:{PASSWORD}@{NOWHERE}/0",
+        f"sentinel://:{PASSWORD}@{NOWHERE}/0",
+        f"sentinel://:{PASSWORD},{PASSWORD}@{NOWHERE},{NOWHERE}/0?master_name=jobs",
+        f"sentinel://{NOWHERE}/0?master_name=jobs&sentinel_password={PASSWORD}",
+        f"sentinel://{NOWHERE}/0?master_name=jobs&sentinel_password={PASSWORD}@{PASSWORD}",
     ],
     ids=lambda url: url.replace(NOWHERE, "HOST"),
 )
@@ -53,10 +60,26 @@ def test_a_broker_password_is_never_shown(url):
     assert PASSWORD not in str(caught.value)
 
 
-def test_a_tls_broker_has_its_certificate_checked():
-    app = Celery(broker=(url := Queue(f"rediss://{NOWHERE}/0").url), backend=url)
-    assert app.connection().ssl["ssl_cert_reqs"].name == "CERT_REQUIRED"
-    assert app.backend.connparams["ssl_cert_reqs"].name == "CERT_REQUIRED"
+@pytest.mark.parametrize("url", ["rediss://{}/0", "sentinels://{}/0?master_name=jobs"])
+def test_a_tls_broker_has_its_certificate_checked(url):
+    app = Celery(changes=Queue(url.format(NOWHERE)).celery_settings)
+    assert app.connection().ssl["ssl_cert_reqs"] in (ssl.CERT_REQUIRED, "required")
+    assert app.backend.connparams["ssl_cert_reqs"] == ssl.CERT_REQUIRED
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "sentinel://:a%3Bb@one,[::1]:5000/2?master_name=jobs",
+        "sentinel://:a;b@one/2;sentinel://:a;b@[::1]:5000/2?master_name=jobs",
+    ],
+    ids=["a-list", "as-celery-writes-it"],
+)
+def test_sentinels_are_listed_in_either_way(url):
+    assert Queue(url).address == "sentinel://one:26379,[::1]:5000/2"
+    assert Queue(url).celery_settings["broker_url"] == (
+        "sentinel://:a%3Bb@one:26379/2;sentinel://:a%3Bb@[::1]:5000/2"
+    )
 
 
 @pytest.mark.parametrize(
@@ -69,6 +92,9 @@ def test_a_tls_broker_has_its_certificate_checked():
         f"postgresql://me:{PASSWORD}",
         f"postgresql://{NOWHERE}/db?password={PASSWORD}",
         f"postgresql://me:{PASSWORD}@{NOWHERE}/db?colour=red",
+        f"postgresql://me:{PASSWORD},{PASSWORD}",
+        f"postgresql://me:x@{PASSWORD}@{NOWHERE},{NOWHERE}/db",
+        f"postgresql://me:1,{PASSWORD}/{PASSWORD}@{NOWHERE},{NOWHERE}/db",
         f"mysql://me:{PASSWORD}@{NOWHERE}/db",
         f"sqlite://me:{PASSWORD}@{NOWHERE}/db",
         f"password={PASSWORD}",

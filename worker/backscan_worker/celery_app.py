@@ -11,15 +11,15 @@ from backscan_tasks.pipeline.runtime import Runtime
 from backscan_tasks.pipeline.worker_driver import SWEEP_SECONDS, WorkerDriver
 from backscan_tasks.triggers.recorded_requests import serve_recorded_requests
 from backscan_worker import duties
-from backscan_worker.broker import QUEUE, TIMEOUT_SECONDS, Queue
+from backscan_worker.broker import QUEUE, TIMEOUT_SECONDS, Queue, ignore_celery_variables
 
 _TASK_SECONDS = 600
 
 
 @cache
 def celery_app() -> Celery:
-    url = Queue(broker_url()).url
-    app = Celery("backscan", broker=url, backend=url)
+    ignore_celery_variables()
+    app = Celery("backscan", changes=Queue(broker_url()).celery_settings)
     app.conf.update(
         accept_content=["json"],
         result_accept_content=["json"],
@@ -36,6 +36,7 @@ def celery_app() -> Celery:
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_transport_options={
+            **app.conf.broker_transport_options,
             # A lost request comes back within a minute. A repeated step finds its lease taken.
             "visibility_timeout": 45,
             "unacked_restore_interval": 5,

@@ -11,12 +11,14 @@ from typing import Any
 import structlog
 from celery import beat, signals
 from celery.worker.consumer import Consumer
+from celery.worker.state import maybe_shutdown
 
 from backscan_models.retention.old_rows import prune
 from backscan_models.tables import now
 from backscan_tasks.runs.lifecycle import fail_abandoned_commands
 from backscan_tasks.triggers.schedule import Scheduler
 from backscan_worker import duties
+from backscan_worker.broker import BrokerError
 from backscan_worker.celery_app import celery_app, runtime
 from backscan_worker.logs import configure_logs
 from backscan_worker.probes import Pulse, serving
@@ -72,9 +74,23 @@ def _pulsing_consumer(pulse: Pulse) -> type:
         def ensure_connected(self, connection: Any) -> Any:
             # Celery's timers stand still for as long as it waits for the broker.
             pulse.rest()
+            _await_writable_broker()
             return super().ensure_connected(connection)
 
     return PulsingConsumer
+
+
+def _await_writable_broker() -> None:
+    """A replica takes a connection, and Celery would make one after another without a pause."""
+    while True:
+        try:
+            runtime().broker.depth()
+        except BrokerError as error:
+            log.warning("waiting for the broker", reason=str(error))
+            maybe_shutdown()
+            time.sleep(1)
+        else:
+            return
 
 
 class _Beat(beat.Scheduler):  # type: ignore[misc]

@@ -1,7 +1,6 @@
 """Connections, transactions and locks, alike on SQLite and PostgreSQL."""
 
 import os
-import re
 import sqlite3
 import threading
 import weakref
@@ -10,14 +9,15 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, select
+from sqlalchemy import Connection, Engine, create_engine, event, exc, select
 from sqlmodel import Session as Session
 
 from backscan.errors import BackscanError, InputError
 from backscan_models.db.schema import migrate
+from backscan_models.db.urls import SETTING, parse_url, public_address
 
-_SETTING = "BACKSCAN_DATABASE_URL"
-_URL_FORMS = "use sqlite:////path/to/file.db or postgresql://USER:PASSWORD@HOST/DATABASE"
+# The first with DROP COLUMN and RETURNING.
+_OLDEST_SQLITE = (3, 35)
 _SQLITE_LOCK_SECONDS = 120
 _POSTGRESQL_DEFAULTS = {
     "connect_timeout": "10",
@@ -51,17 +51,14 @@ class Database:
     """Connects and migrates on first use, and again in each forked child."""
 
     def __init__(self, url: str) -> None:
-        self._url = _parsed(url)
+        self._url = parse_url(url)
         self._engines: dict[int, Engine] = {}
         self._opening = threading.Lock()
         # Only a clean close folds SQLite's log back into the database file.
         weakref.finalize(self, _dispose, self._engines)
 
     def __str__(self) -> str:
-        url = self._url
-        if self.is_sqlite:
-            return str(url.database)
-        return str(URL.create("postgresql", host=url.host, port=url.port, database=url.database))
+        return public_address(self._url)
 
     @property
     def is_sqlite(self) -> bool:
@@ -104,7 +101,7 @@ class Database:
         # Later lines quote the statement's values.
         reason = str(cause).strip().partition("\n")[0]
         kind = DatabaseUnavailableError if _may_pass(cause) else DatabaseError
-        return kind(f"cannot use the database {self}: {reason}; check {_SETTING}")
+        return kind(f"cannot use the database {self}: {reason}; check {SETTING}")
 
     def _engine(self) -> Engine:
         # A parent's engine is kept but never touched: closing it would end the parent's sessions.
@@ -120,9 +117,20 @@ class Database:
     def _postgresql_engine(self) -> Engine:
         defaults = {k: v for k, v in _POSTGRESQL_DEFAULTS.items() if k not in self._url.query}
         url = self._url.update_query_dict(defaults)
-        return create_engine(url, pool_pre_ping=True, hide_parameters=True)
+        engine = create_engine(
+            url,
+            # A prepared statement stays with a server connection, which a pooler keeps changing.
+            connect_args={"prepare_threshold": None, "client_encoding": "UTF8"},
+            # A writer takes a lock and then reads, so it must see what was committed meanwhile.
+            isolation_level="READ COMMITTED",
+            pool_pre_ping=True,
+            hide_parameters=True,
+        )
+        event.listen(engine, "connect", _tune_postgresql, insert=True)
+        return engine
 
     def _sqlite_engine(self) -> Engine:
+        _require_recent_sqlite()
         try:
             Path(str(self)).parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -150,20 +158,28 @@ def _dispose(engines: dict[int, Engine]) -> None:
         engine.dispose()
 
 
-def _parsed(text: str) -> URL:
-    try:
-        url = make_url(text)
-    except (exc.ArgumentError, ValueError):
-        raise InputError("is not a database URL", field=_SETTING, remedy=_URL_FORMS) from None
-    if url.get_backend_name() in ("postgresql", "postgres"):
-        # Part of the password would be taken for the host, and so be shown.
-        if "@" in f"{url.host}{url.database}" or re.search(r"@.*\?[^=]*@", text):
-            raise InputError("has a stray @", field=_SETTING, remedy="write @ as %40")
-        return url.set(drivername="postgresql+psycopg")
-    is_file = url.database not in (None, "", ":memory:") and not url.host
-    if url.get_backend_name() != "sqlite" or not is_file:
-        raise InputError("names no SQLite file or PostgreSQL", field=_SETTING, remedy=_URL_FORMS)
-    return url.set(drivername="sqlite")
+def _tune_postgresql(connection: Any, _record: object) -> None:
+    """A pooler passes both parameters on, and keeps each client's DateStyle."""
+    if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+        connection.close()
+        raise InputError(
+            f"names a database whose encoding is {encoding}, which cannot hold every object's text",
+            field=SETTING,
+            remedy="create one with `createdb --encoding UTF8 --template template0`",
+        )
+    # The driver can read times in no other style.
+    if not connection.info.parameter_status("DateStyle").startswith("ISO"):
+        connection.execute("SET DateStyle = ISO")
+        connection.commit()
+
+
+def _require_recent_sqlite() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise InputError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and backscan needs 3.35 or later",
+            remedy=f"set {SETTING} to a PostgreSQL database, or use the container image or a "
+            "Python that brings its own SQLite, as those of uv and conda do",
+        )
 
 
 def _tune_sqlite(connection: sqlite3.Connection, _record: object) -> None:

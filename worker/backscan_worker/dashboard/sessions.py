@@ -6,11 +6,9 @@ import threading
 import time
 from contextlib import suppress
 
-from redis import Redis, RedisError
-from redis.backoff import NoBackoff
-from redis.retry import Retry
+from redis import RedisError
 
-from backscan.errors import InputError
+from backscan_worker.broker import Queue
 
 BROKER_SETTING = "BACKSCAN_BROKER_URL"
 SESSION_SECONDS = 12 * 3600
@@ -24,7 +22,7 @@ class Sessions:
 
     def __init__(self, secret: bytes, broker_url: str) -> None:
         self._secret = secret
-        self._redis = _client_of(broker_url) if broker_url else None
+        self._redis = Queue(broker_url, _REDIS_TIMEOUT_SECONDS).redis if broker_url else None
         self._ends: dict[str, float] = {}
         self._lock = threading.Lock()
 
@@ -68,17 +66,3 @@ class Sessions:
         # Keyed, so that a new token ends every session, and access to Redis opens none.
         digest = hmac.digest(self._secret, cookie.encode(), "sha256")
         return f"backscan:session:{digest.hex()}"
-
-
-def _client_of(url: str) -> Redis:
-    try:
-        return Redis.from_url(
-            url,
-            socket_timeout=_REDIS_TIMEOUT_SECONDS,
-            socket_connect_timeout=_REDIS_TIMEOUT_SECONDS,
-            # Once, for a connection that has been closed while idle.
-            retry=Retry(NoBackoff(), 1),
-        )
-    except ValueError:
-        remedy = "use redis://HOST:6379/0, or unset it"
-        raise InputError("is not a Redis URL", field=BROKER_SETTING, remedy=remedy) from None

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from typing import Any
 
 from backscan.text import counted
 from backscan_tasks.environment import broker_url
@@ -15,7 +16,7 @@ def check_broker_and_workers(settings: Settings) -> Iterator[Check]:
     if not os.environ.get("BACKSCAN_BROKER_URL"):
         yield _no_broker(settings)
         return
-    from backscan_worker.broker import Queue
+    from backscan_worker.broker import Queue, ignore_celery_variables
 
     try:
         queue = Queue(broker_url())
@@ -25,7 +26,8 @@ def check_broker_and_workers(settings: Settings) -> Iterator[Check]:
         yield Check("workers", CheckStatus.SKIPPED, "they are reached through the broker")
     else:
         yield Check("broker", CheckStatus.OK, f"{queue.address}, with {waiting} waiting")
-        yield _check_workers()
+        ignore_celery_variables()
+        yield _check_workers(queue.celery_settings)
 
 
 def _no_broker(settings: Settings) -> Check:
@@ -40,12 +42,12 @@ def _no_broker(settings: Settings) -> Check:
     )
 
 
-def _check_workers() -> Check:
+def _check_workers(celery_settings: dict[str, Any]) -> Check:
     from celery import Celery
 
     remedy = "start `backscan worker` with the same BACKSCAN_BROKER_URL"
     try:
-        with Celery(broker=broker_url(), set_as_current=False) as app:
+        with Celery(changes=celery_settings, set_as_current=False) as app:
             answers = app.control.ping(timeout=_PING_SECONDS, limit=1)
     except Exception as error:
         return failure("workers", error, remedy)
