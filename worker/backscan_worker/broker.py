@@ -72,8 +72,8 @@ class Queue:
             return self.redis.llen(QUEUE)
         except MasterNotFoundError:
             reason = (
-                f"no Sentinel names a master {self._options['master_name']!r}: they are down, "
-                "or `master_name` or `sentinel_password` is wrong"
+                f"no Sentinel names a master {self._options['master_name']!r}: none can be "
+                "reached, or `master_name` or `sentinel_password` is wrong"
             )
         except RedisError as error:
             reason = str(error).rstrip(".")
