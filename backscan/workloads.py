@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from backscan.objects import Json, Ref, dig
+from backscan.problems import Workload
 
 # A CronJob names each Job after the minute for which it was scheduled.
 _SCHEDULED_JOB = re.compile(r"(.+)-\d{8}")
@@ -22,6 +23,11 @@ class Placement(NamedTuple):
     def alone(cls, ref: Ref) -> "Placement":
         return cls(None, ref.kind, ref.name)
 
+    def workload(self, ref: Ref) -> Workload:
+        """A Deployment is in the group of its ReplicaSets, and a CronJob in that of its Jobs."""
+        group = (self.owner or ref).group
+        return Workload(group, self.workload_kind, ref.namespace, self.workload_name)
+
 
 def placement_of(resource: Json, ref: Ref) -> Placement:
     owner = _controller(resource, ref.namespace)
@@ -31,6 +37,16 @@ def placement_of(resource: Json, ref: Ref) -> Placement:
         return Placement(owner, *_workload_of_pod(resource, owner))
     is_idle = dig(resource, "spec", "replicas") == 0 and not dig(resource, "status", "replicas")
     return Placement(owner, owner.kind, owner.name, ref.kind == "ReplicaSet" and is_idle)
+
+
+def container_names(resource: Json) -> str:
+    """Of a Pod, or of a controller's template; joined with spaces."""
+    spec = dig(resource, "spec", "jobTemplate", "spec") or resource.get("spec")
+    spec = dig(spec, "template", "spec") or spec
+    if not isinstance(spec, dict) or "containers" not in spec:
+        return ""
+    lists = (spec.get(name) for name in ("initContainers", "containers", "ephemeralContainers"))
+    return " ".join([str(dig(e, "name")) for each in lists if type(each) is list for e in each])
 
 
 def _controller(resource: Json, namespace: str) -> Ref | None:

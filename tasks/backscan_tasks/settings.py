@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from backscan.changes.holds import Hold
 from backscan.errors import InputError
 from backscan.values.images import DEFAULT_REGISTRY
+from backscan_tasks.audiences import LimitedToken, Receiver
 
 if TYPE_CHECKING:
     from backscan.cluster.live.cluster import LiveCluster
@@ -73,8 +74,25 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     exception_namespaces: tuple[str, ...] | None = None
     allowed_hosts: tuple[str, ...] = ()
 
+    # The label that names an owner: on the object, else its workload, else its namespace.
+    owner_label: Annotated[str, Meta(pattern=r"^([a-z0-9.-]+/)?[A-Za-z0-9_.-]*$")] = ""
+    # How long a workload may be without Pods before its problems count as resolved.
+    rollout_seconds: Annotated[int, Meta(ge=0, le=86_400)] = 90
+    notify: tuple[Receiver, ...] = ()
+    # Where messages link to.
+    dashboard_url: Annotated[str, Meta(pattern=r"^(https?://[^\s<>?#]+)?$")] = ""
+    dashboard_tokens: tuple[LimitedToken, ...] = ()
+
     keep_runs_days: _Days = 90
     keep_findings_days: _Days = 365
+
+    def __post_init__(self) -> None:
+        for field in ("notify", "dashboard_tokens"):
+            entries = getattr(self, field)
+            if len({each.name for each in entries}) < len(entries):
+                raise ValueError(f"Two entries of `{field}` have one name")
+            if not self.owner_label and any(each.owners for each in entries):
+                raise ValueError(f"`owners` in `{field}` needs an `owner_label`")
 
     @property
     def applies(self) -> bool:

@@ -36,8 +36,8 @@ def test_doubtful_clusters_come_first(site):
 
 
 def test_counts_leave_out_dormant_replica_sets(site):
-    assert "206 open findings down 1" in card(site, "prod")
-    assert "202 high 1 low 3 unrated" in card(site, "prod")
+    assert "205 open findings down 2" in card(site, "prod")
+    assert "202 high 1 low 2 unrated" in card(site, "prod")
 
 
 def test_an_empty_database_says_so_on_every_page(on_each_database):

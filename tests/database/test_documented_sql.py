@@ -16,9 +16,6 @@ def test_the_page_lists_each_views_columns(on_each_database, database_url):
     on_each_database.run("runs")
     inspector = sqlalchemy.inspect(sqlalchemy.create_engine(database_url))
     listed = dict(re.findall(r"^\| `(v_\w+)` \|.*\| (.*) \|$", PAGE, re.M))
-    listed["v_findings"] = listed["v_findings"].replace(
-        "Those of `v_results`, and", listed["v_results"] + ","
-    )
     assert listed == {
         view: ", ".join(column["name"] for column in inspector.get_columns(view))
         for view in inspector.get_view_names()
@@ -33,7 +30,7 @@ def test_the_example_queries_answer_their_questions(on_each_database):
 
     failing, trend, untrusted, needless = map(site.rows, QUERIES)
 
-    assert [(row.workload_name, row.objects) for row in failing] == [("cart", 1)]
+    assert [(row.workload_name, row.rule) for row in failing] == [("cart", "has-label")]
     assert [row.failures for row in trend] == [1]
     assert untrusted == []
     assert [row.name for row in needless] == ["reformed"]

@@ -61,7 +61,8 @@ FORMATS = "table json policyreport openreports sarif junit csv"
 SETTINGS = (
     "clusters policies schedule remediation max_changes writes_per_second protected_namespaces "
     "canary canary_timeout_seconds exception_namespaces allowed_hosts keep_runs_days "
-    "keep_findings_days steady_seconds all_rules default_registry protected_kinds allow"
+    "keep_findings_days steady_seconds all_rules default_registry protected_kinds allow "
+    "owner_label rollout_seconds notify dashboard_url dashboard_tokens"
 )
 CLUSTER_SETTINGS = "name kubeconfig context installed_policies"
 
@@ -91,17 +92,20 @@ OBJECT = "cluster kind namespace name api_version"
 WORKLOAD = "workload_kind workload_name dormant"
 RESULT = (
     f"{OBJECT} {WORKLOAD} policy rule result message severity category policy_kind generation "
-    "action properties"
+    "action properties owner"
 )
 VIEWS = {
     "v_results": RESULT,
     "v_findings": f"{RESULT} first_seen resolved_at resolution first_run resolved_run",
-    "v_policy_reports": f"{OBJECT} {WORKLOAD} uid pass fail warn error skip",
-    "v_health": f"{OBJECT} status message since",
-    "v_changes": f"{OBJECT} plan status applied_at reason diff planned_at undone_at action holds",
+    "v_policy_reports": f"{OBJECT} {WORKLOAD} uid pass fail warn error skip owner",
+    "v_health": f"{OBJECT} status message since owner",
+    "v_changes": f"{OBJECT} plan status applied_at reason diff planned_at undone_at action holds "
+    "owner",
     "v_policies": "name kind generation ready namespace message origin cluster created_at state",
     "v_runs": "id cluster status started_at finished_at action started_by namespace plan",
     "v_jobs": "run cluster policy policy_kind action generation status reason finished_at",
+    "v_problems": "cluster namespace workload_group workload_kind workload_name policy rule "
+    "severity state owner first_seen reopened opened_at resolved_at resolution",
     "v_gaps": "run message",
     "v_tallies": "run cluster finished_at status result severity count",
     "v_clusters": "cluster live status last_run scanned_at complete_at stale_at",

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement
 from sqlmodel import col
 
 from backscan.objects import Ref
+from backscan.problems import Workload
 
 
 def hashed_id(content: bytes) -> int:
@@ -28,6 +29,24 @@ def key_prefix(cluster_id: int, group: str = "", kind: str = "", namespace: str 
     if kind and namespace:
         prefix += _short(namespace, 4)
     return prefix
+
+
+@lru_cache(maxsize=4096)
+def workload_key(cluster_id: int, workload: Workload) -> bytes:
+    group, kind, namespace, name = workload
+    group_and_kind = kind_part(key_prefix(cluster_id, group, kind))
+    return workload_prefix(cluster_id, kind, namespace, name) + group_and_kind
+
+
+def workload_prefix(cluster_id: int, kind: str, namespace: str, name: str) -> bytes:
+    """Namesakes in other API groups share it. A namespace's workloads lie together."""
+    place = _short(namespace, 3) + _short(f"{kind}/{namespace}/{name}", 9)
+    return key_prefix(cluster_id) + place
+
+
+def kind_part(key: bytes) -> bytes:
+    """The bytes of an object's key that stand for its group and kind."""
+    return key[4:12]
 
 
 def starts_with(key: bytes, prefix: bytes) -> ColumnElement[bool]:

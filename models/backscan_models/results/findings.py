@@ -24,8 +24,11 @@ class FindingChanges:
         old: Sequence[tuple[int, StoredVerdict]],
         new: ObjectResults,
         ending: Resolution,
-    ) -> None:
-        """`ending` is the resolution of findings whose job no longer speaks of the object."""
+    ) -> bool:
+        """`ending` is the resolution of findings whose job no longer speaks of the object.
+
+        False if its findings are as they were.
+        """
         unclaimed = list(new.findings)
         changed = [(id, was) for id, was in old if not _take(unclaimed, was, exactly=True)]
         for id, was in changed:
@@ -34,6 +37,7 @@ class FindingChanges:
             else:
                 self._ended.append((_resolution(was, new, ending).value, id))
         self._opened += [(key, each.id) for each in unclaimed]
+        return bool(changed or unclaimed)
 
     def write(self, session: Session, cluster_id: int, run_id: int) -> None:
         stamp = bulk.timestamp(session, now()), run_id

@@ -13,7 +13,8 @@ from backscan_models.results.object_results import NOTHING, ObjectResults, Revis
 from backscan_models.results.shared_rows import SharedRows
 from backscan_models.tables import ObjectRow
 
-_OBJECTS = """SELECT "key", content, labels, set_id, fail_count + warn_count + error_count
+_OBJECTS = """SELECT "key", content, labels, set_id, fail_count + warn_count + error_count,
+    workload_key, dormant
     FROM objects WHERE "key" {among}"""
 _FINDINGS = """SELECT object_key, id, verdict_id FROM findings
     WHERE object_key {among} AND resolution IS NULL"""
@@ -25,6 +26,8 @@ class ObjectState(NamedTuple):
     results: ObjectResults
     # The id of each open finding, with that of its verdict.
     findings: Sequence[tuple[int, int]]
+    workload_key: bytes | None = None
+    dormant: bool = False
 
 
 class Population(NamedTuple):
@@ -48,12 +51,14 @@ def read_states(
         findings[key].append((id, verdict_id))
     all_results: dict[tuple[int | None, ...], ObjectResults] = {(None,): NOTHING}
     states = {}
-    for key, content, labels, set_id, has_findings in rows:
+    for key, content, labels, set_id, has_findings, workload_key, dormant in rows:
         own = findings[key] if has_findings else ()
         identity = (set_id, *[verdict_id for _, verdict_id in own])
         if identity not in all_results:
             all_results[identity] = shared.results(set_id, identity[1:])
-        states[key] = ObjectState(content, labels, all_results[identity], own)
+        states[key] = ObjectState(
+            content, labels, all_results[identity], own, workload_key, dormant
+        )
     return states
 
 

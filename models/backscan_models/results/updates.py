@@ -8,19 +8,22 @@ from sqlalchemy import delete, exists
 from sqlmodel import Session, col
 
 from backscan.objects import Ref
+from backscan.problems import Workload
 from backscan.text import storable
 from backscan.workloads import Placement
 from backscan_models.db import bulk
-from backscan_models.db.keys import object_key
+from backscan_models.db.keys import object_key, workload_key
 from backscan_models.results.findings import FindingChanges
 from backscan_models.results.object_results import NOTHING, ObjectResults
 from backscan_models.results.object_states import ObjectState, read_states
 from backscan_models.results.precedence import Precedence
+from backscan_models.results.problems import mark_changed
 from backscan_models.results.shared_rows import SharedRows, store_shared_rows
 from backscan_models.tables import Finding, ObjectRow, Resolution, Run
 
 _UNKNOWN = ObjectState(None, None, NOTHING, ())
 _RESULT_COLUMNS = ("set_id", "pass_count", "fail_count", "warn_count", "error_count", "skip_count")
+_WHOLE_COLUMNS = [name for name in ObjectRow.model_fields if name != "origin"]
 
 
 class Listed(NamedTuple):
@@ -30,6 +33,7 @@ class Listed(NamedTuple):
     placement: Placement
     content: bytes | None = None
     labels: bytes | None = None
+    containers: str = ""
 
 
 class Update(NamedTuple):
@@ -76,6 +80,7 @@ class _Writes:
         self._whole: list[bulk.Row] = []
         self._results_only: list[bulk.Row] = []
         self._emptied: list[bytes] = []
+        self._workloads: set[bytes | None] = set()
 
     def add(self, update: Update, old: ObjectState, lost: frozenset[str]) -> None:
         key, seen = update.key, update.listed
@@ -85,44 +90,58 @@ class _Writes:
             seen.content != old.content or old.labels not in (None, seen.labels)
         )
         new, differs = self._merged(old.results, update.results, changed, update.dropped, lost)
+        has_news = False
         if differs:
             self._changed.add(new)
             if old.findings or new.findings:
                 was = [(id, self._shared.stored_verdict(verdict)) for id, verdict in old.findings]
-                self._findings.follow(key, was, new, update.ending)
+                has_news = self._findings.follow(key, was, new, update.ending)
+                self._workloads.add(old.workload_key if has_news else None)
             if not new.entries:
                 self._emptied.append(key)
         if seen and (differs or changed or seen.labels != old.labels):
-            self._whole.append(self._row(update, seen, new))
+            self._write_whole(update, seen, old, new, has_news)
         elif differs and old is _UNKNOWN:
-            self._whole.append(self._row(update, Listed("", Placement.alone(update.ref)), new))
+            self._write_whole(update, Listed("", Placement.alone(update.ref)), old, new, has_news)
         elif differs:
             self._results_only.append((*self._results(new), key))
 
     def flush(self, session: Session) -> None:
         store_shared_rows(session, self._changed)
-        bulk.insert(session, ObjectRow, self._whole, replace=True)
+        bulk.insert(session, ObjectRow, self._whole, columns=_WHOLE_COLUMNS, replace=True)
         bulk.update(session, ObjectRow, _RESULT_COLUMNS, self._results_only)
         self._findings.write(session, self._cluster_id, self._run_id)
+        mark_changed(session, self._run_id, filter(None, self._workloads))
         if self._emptied:
             remembered = exists().where(col(Finding.object_key) == ObjectRow.key)
             emptied = col(ObjectRow.key).in_(self._emptied)
             session.connection().execute(delete(ObjectRow).where(emptied, ~remembered))
 
-    def _row(self, update: Update, seen: Listed, results: ObjectResults) -> bulk.Row:
-        owner, workload_kind, workload_name, dormant = seen.placement
-        return (
+    def _write_whole(
+        self, update: Update, seen: Listed, old: ObjectState, new: ObjectResults, has_news: bool
+    ) -> None:
+        owner, workload = seen.placement.owner, seen.placement.workload(update.ref)
+        key, dormant = workload_key(self._cluster_id, workload), seen.placement.dormant
+        has_moved = (key, dormant) != (old.workload_key, old.dormant)
+        if has_news or (has_moved and (owner or old.workload_key)):
+            self._workloads |= {key, old.workload_key}
+            if owner and update.ref.kind != "Pod":
+                # What it controls may have been filed under its own name.
+                self._workloads.add(workload_key(self._cluster_id, Workload.alone(update.ref)))
+        row = (
             update.key,
             self._cluster_id,
             *map(storable, (*update.ref, seen.uid)),
             object_key(self._cluster_id, owner) if owner else None,
-            storable(workload_kind),
-            storable(workload_name),
+            key,
+            *map(storable, (workload.group, workload.kind, workload.name)),
             dormant,
+            storable(seen.containers),
             seen.content,
             seen.labels,
-            *self._results(results),
+            *self._results(new),
         )
+        self._whole.append(row)
 
 
 def _merge_stored(

@@ -20,6 +20,8 @@ from backscan_models.tables import (
     Finding,
     HealthRow,
     ObjectRow,
+    Ownership,
+    ProblemRow,
     Run,
     RunStatus,
     StoredDocument,
@@ -59,7 +61,11 @@ def _forget_some(session: Session, cluster_id: int) -> Counter[str]:
     objects = some(ObjectRow.key, starts_with(ObjectRow.key, key_prefix(cluster_id)))
     statuses = some(HealthRow.key, starts_with(HealthRow.key, key_prefix(cluster_id)))
     runs = some(Run.id, col(Run.cluster_id) == cluster_id, HEAVY_BATCH)
+    problems = some(ProblemRow.id, col(ProblemRow.cluster_id) == cluster_id)
+    owned = some(Ownership.key, starts_with(Ownership.key, key_prefix(cluster_id)))
     return +Counter(
+        problems=delete_where(session, ProblemRow.id, col(ProblemRow.id).in_(problems)),
+        owners=delete_where(session, Ownership.key, col(Ownership.key).in_(owned)),
         runs=delete_where(session, Run.id, col(Run.id).in_(runs)),
         findings=delete_where(session, Finding.id, col(Finding.object_key).in_(objects)),
         objects=delete_where(session, ObjectRow.key, col(ObjectRow.key).in_(objects)),

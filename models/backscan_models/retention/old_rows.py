@@ -23,9 +23,14 @@ from backscan_models.tables import (
     ClusterRow,
     Coverage,
     Finding,
+    HealthRow,
     Listing,
+    Message,
     ObjectRow,
+    Ownership,
     PlanRow,
+    ProblemRow,
+    ProblemState,
     RequestRow,
     Run,
     RunStatus,
@@ -53,8 +58,11 @@ def prune(database: Database, keep_runs_days: int, keep_findings_days: int) -> d
             Finding.id, [col(Finding.cluster_id) == id, ended_long_ago]
         )
         removed["objects"] += rows.remove(ObjectRow.key, _forgotten_objects(id))
+        rows.remove(ProblemRow.id, _old_problems(id, now() - timedelta(days=keep_findings_days)))
+        rows.remove(Ownership.key, _unused_owners(id))
     with database.writing() as session:
         delete_where(session, RequestRow.id, col(RequestRow.answered_at) < runs_before)
+        delete_where(session, Message.id, col(Message.created_at) < runs_before)
     return dict(removed) | remove_unused_rows(database)
 
 
@@ -129,6 +137,28 @@ def _forgotten_objects(cluster_id: int) -> list[ColumnElement[bool]]:
         starts_with(ObjectRow.key, key_prefix(cluster_id)),
         col(ObjectRow.set_id).is_(None),
         ~exists().where(col(Finding.object_key) == ObjectRow.key),
+    ]
+
+
+def _old_problems(cluster_id: int, before: datetime) -> list[ColumnElement[bool]]:
+    return [
+        col(ProblemRow.state) == ProblemState.RESOLVED,
+        col(ProblemRow.cluster_id) == cluster_id,
+        col(ProblemRow.resolved_at) < before,
+    ]
+
+
+def _unused_owners(cluster_id: int) -> list[ColumnElement[bool]]:
+    heir = aliased(Ownership)
+    users = (ObjectRow.key, HealthRow.key, heir.parent_key, heir.namespace_key)
+    changed = select(ChangeRow.object_key).where(col(ChangeRow.object_key).is_not(None))
+    # A running run's labels can be ahead of its results.
+    is_busy = exists().where(col(Run.id) == Ownership.seen_run, col(Run.finished_at).is_(None))
+    return [
+        starts_with(Ownership.key, key_prefix(cluster_id)),
+        *(~exists().where(col(each) == Ownership.key) for each in users),
+        ~is_busy,
+        col(Ownership.key).not_in(changed),
     ]
 
 

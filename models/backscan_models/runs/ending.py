@@ -1,9 +1,9 @@
 """Ends jobs and runs: their statuses, each policy's coverage, and the cluster's tallies."""
 
+from collections import Counter
 from collections.abc import Iterable
 
-from sqlalchemy import delete, func, or_, update
-from sqlalchemy.orm import aliased
+from sqlalchemy import delete, func
 from sqlmodel import Session, col, select
 
 from backscan.objects import qualified_name
@@ -11,6 +11,7 @@ from backscan.results import Outcome
 from backscan.text import bounded
 from backscan_models.db.keys import key_prefix, starts_with
 from backscan_models.runs import records as runs
+from backscan_models.runs.settling import settle
 from backscan_models.tables import (
     Action,
     Chunk,
@@ -28,8 +29,8 @@ from backscan_models.tables import (
     now,
 )
 
-# Enough for a Pod, its ReplicaSet, its Deployment and an operator's object above that.
-_OWNER_LEVELS = 4
+# In tallies, the result of a mutating rule whose change has not been applied.
+WAITING = "waiting"
 
 
 def end_jobs(session: Session, run_id: int, jobs: Iterable[Job]) -> None:
@@ -61,8 +62,8 @@ def end_run(session: Session, run_id: int, failure: str = "", *, covers: bool = 
     listing_ids = select(Listing.id).where(Listing.run_id == run_id)
     session.exec(delete(Chunk).where(col(Chunk.listing_id).in_(listing_ids)))
     session.exec(delete(Work).where(col(Work.run_id) == run_id))
+    settle(session, run, jobs)
     if not failure and run.action != Action.HEALTH:
-        _inherit_workloads(session, run.cluster_id)
         _tally(session, run)
     return run
 
@@ -87,25 +88,6 @@ def _extend_coverage(session: Session, run: Run, jobs: list[Job]) -> None:
         session.add(row)
 
 
-def _inherit_workloads(session: Session, cluster_id: int) -> None:
-    owner = aliased(ObjectRow)
-    statement = (
-        update(ObjectRow)
-        .where(
-            starts_with(ObjectRow.key, key_prefix(cluster_id)),
-            col(ObjectRow.owner_key) == owner.key,
-            or_(
-                col(ObjectRow.workload_kind) != owner.workload_kind,
-                col(ObjectRow.workload_name) != owner.workload_name,
-            ),
-        )
-        .values(workload_kind=owner.workload_kind, workload_name=owner.workload_name)
-    )
-    for _ in range(_OWNER_LEVELS):
-        if not session.connection().execute(statement).rowcount:
-            return
-
-
 def _tally(session: Session, run: Run) -> None:
     active = col(ObjectRow.dormant).is_(False)
     passes, skips = session.exec(
@@ -114,17 +96,20 @@ def _tally(session: Session, run: Run) -> None:
         )
     ).one()
     findings = session.exec(
-        select(VerdictRow.result, RevisionRow.severity, func.count())
+        select(RevisionRow.action, VerdictRow.result, RevisionRow.severity, func.count())
         .select_from(Finding)
         .join(ObjectRow, col(ObjectRow.key) == Finding.object_key)
         .join(VerdictRow, col(VerdictRow.id) == Finding.verdict_id)
         .join(RevisionRow, col(RevisionRow.id) == VerdictRow.revision_id)
         .where(Finding.cluster_id == run.cluster_id, col(Finding.resolved_at).is_(None), active)
-        .group_by(VerdictRow.result, RevisionRow.severity)
+        .group_by(RevisionRow.action, VerdictRow.result, RevisionRow.severity)
     )
-    counts = [(Outcome.PASS, "", passes or 0), (Outcome.SKIP, "", skips or 0), *findings]
+    counts = Counter({(Outcome.PASS.value, ""): passes or 0, (Outcome.SKIP.value, ""): skips or 0})
+    for action, result, severity, count in findings:
+        waits = action == Action.PLAN and result != Outcome.ERROR
+        counts[WAITING if waits else result, severity] += count
     session.exec(delete(Tally).where(col(Tally.run_id) == run.id))
     session.add_all(
         Tally(run_id=run.id, result=result, severity=severity, count=int(count))
-        for result, severity, count in counts
+        for (result, severity), count in counts.items()
     )

@@ -8,6 +8,11 @@ from backscan_models.tables.documents import (
     Readiness as Readiness,
     StoredDocument as StoredDocument,
 )
+from backscan_models.tables.outbox import (
+    Announced as Announced,
+    Message as Message,
+    UnsentRun as UnsentRun,
+)
 from backscan_models.tables.plans import (
     PENDING as PENDING,
     UNDOABLE as UNDOABLE,
@@ -16,6 +21,12 @@ from backscan_models.tables.plans import (
     ChangeRow as ChangeRow,
     ChangeStatus as ChangeStatus,
     PlanRow as PlanRow,
+)
+from backscan_models.tables.problems import (
+    ChangedWorkload as ChangedWorkload,
+    Ownership as Ownership,
+    ProblemRow as ProblemRow,
+    ProblemState as ProblemState,
 )
 from backscan_models.tables.results import (
     Finding as Finding,

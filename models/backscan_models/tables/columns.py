@@ -41,6 +41,10 @@ def content_id() -> Any:
     return wide(primary_key=True, sa_column_kwargs={"autoincrement": False})
 
 
+def binary_key() -> Any:
+    return Field(primary_key=True)
+
+
 def owned_by(column: str, **options: Any) -> Any:
     return wide(foreign_key=column, ondelete="CASCADE", **options)
 

@@ -74,6 +74,8 @@ class ChangeRow(SQLModel, table=True):
     namespace: str = text()
     name: str = text()
     uid: str = text()
+    # Set when the plan's run ends.
+    object_key: bytes | None = None
     # The version that `patch` is meant for.
     resource_version: str = text()
     subresources: list[str] = json(list)

@@ -78,11 +78,7 @@ class ObjectRow(SQLModel, table=True):
     """An object that has results. It stays, without a set, while findings remember it."""
 
     __tablename__ = "objects"
-    # A name from a file can be too long for one of PostgreSQL's B-trees.
-    __table_args__ = (
-        Index("objects_by_workload", "workload_name", postgresql_using="hash"),
-        CLUSTERED,
-    )
+    __table_args__ = (Index("objects_by_workload", "workload_key"), CLUSTERED)
 
     key: bytes = Field(primary_key=True)
     cluster_id: int = wide()
@@ -92,10 +88,13 @@ class ObjectRow(SQLModel, table=True):
     name: str = text()
     uid: str = text()
     owner_key: bytes | None = None
+    workload_key: bytes | None = None
+    workload_group: str = text()
     workload_kind: str = text()
     workload_name: str = text()
     # An old ReplicaSet that has been scaled to zero.
     dormant: bool
+    containers: str = text()
     # Digests of what the reusable verdicts rest on: the object, and its namespace's labels.
     content: bytes | None = None
     labels: bytes | None = None
@@ -105,6 +104,8 @@ class ObjectRow(SQLModel, table=True):
     warn_count: int
     error_count: int
     skip_count: int
+    # The file and line, of an object that came from a file and has findings.
+    origin: str = text()
 
 
 class Finding(SQLModel, table=True):

@@ -55,6 +55,10 @@ class ClusterRow(SQLModel, table=True):
     next_write_at: datetime | None = None
     imported_at: datetime | None = None
     import_problems: list[str] = json(list)
+    # From the settings of the runs on it: the label that names owners, and how long a workload
+    # may be without Pods before its problems have ended.
+    owner_label: str = text()
+    rollout_seconds: int = 90
 
 
 class Bundle(SQLModel, table=True):

@@ -26,6 +26,7 @@ from backscan_tasks.runs.writer import RunWriter
 from backscan_tasks.scanning.chunks import Chunks
 from backscan_tasks.scanning.listed_cluster import ListedCluster
 from backscan_tasks.scanning.listing import abandon_if_gone, fail_listing, list_kind
+from backscan_tasks.scanning.owner_labels import read_unscanned_labels
 from backscan_tasks.scanning.pages import Judged, PageJudge
 from backscan_tasks.scanning.parts import parts_of
 from backscan_tasks.scanning.survey import survey
@@ -99,6 +100,7 @@ class Steps:
                 case StepName.APPLY | StepName.UNDO:
                     self._write(step.name)
                 case StepName.FINISH:
+                    self._read_owners()
                     finish_run(self.writer, self._settings())
 
     def give_up(self, step: Step, reason: str) -> bool:
@@ -214,6 +216,10 @@ class Steps:
             return steps
         is_asked_to_plan = plans or self.writer.run.action == Action.PLAN
         return [Step(StepName.PLAN if is_asked_to_plan else StepName.FINISH)]
+
+    def _read_owners(self) -> None:
+        if self.writer.cluster.owner_label and first_step(self.writer.spec).name is StepName.SURVEY:
+            read_unscanned_labels(self.writer, self._cluster)
 
     def _plan(self) -> None:
         from backscan_tasks.remediation.planning import make_plan

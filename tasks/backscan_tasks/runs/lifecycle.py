@@ -10,10 +10,11 @@ from backscan.policies.schedules import Schedule
 from backscan.text import counted
 from backscan_models.db.connection import Database
 from backscan_models.db.locks import lock_cluster
+from backscan_models.results.ownership import use_owner_label
 from backscan_models.results.precedence import Precedence
 from backscan_models.runs import leases, records as runs
 from backscan_models.runs.ending import end_run
-from backscan_models.tables import Action, Job, Run, RunStatus, Trigger, now
+from backscan_models.tables import Action, ClusterRow, Job, Run, RunStatus, Trigger, now
 from backscan_models.tables.job_keys import job_key_of
 from backscan_tasks.policy_store.removal import forget_removed
 from backscan_tasks.policy_store.selection import Selection
@@ -39,6 +40,11 @@ def open_run(
     trigger: Trigger,
 ) -> Run:
     """Saves the run and its jobs, and pins their policies. The caller holds the cluster's lock."""
+    # A command without the deployment's settings must not undo them.
+    if settings.clusters or settings.owner_label:
+        cluster = session.get_one(ClusterRow, cluster_id)
+        cluster.rollout_seconds = settings.rollout_seconds
+        use_owner_label(session, cluster, settings.owner_label)
     by_key = {job.job_key: job for job in jobs}
     asked = [
         (key, action)

@@ -14,12 +14,14 @@ from backscan_models.db.keys import object_key
 from backscan_models.results.health import Assessment, record_health
 from backscan_models.results.object_results import ObjectResults
 from backscan_models.results.object_states import read_states
+from backscan_models.results.ownership import Labelled
 from backscan_models.results.updates import Update
 from backscan_models.tables import Action
 from backscan_models.tables.job_keys import HEALTH_JOB, job_key_of
 from backscan_tasks.runs.policies import RunPolicies
 from backscan_tasks.runs.writer import RunWriter
 from backscan_tasks.scanning.health import HealthAssessor
+from backscan_tasks.scanning.owner_labels import labels_in, store_labels
 from backscan_tasks.scanning.parts import Page, Part, identify
 from backscan_tasks.scanning.verdicts import Verdicts
 
@@ -33,6 +35,7 @@ class Judged(NamedTuple):
     reports: list[Report]
     # By job.
     gaps: dict[str, set[str]]
+    labels: list[Labelled]
 
 
 class PageJudge:
@@ -49,7 +52,7 @@ class PageJudge:
     def judge(self, part: Part, page: Page) -> Judged:
         names = identify(part.type, page)
         keys = [object_key(self._writer.run.cluster_id, ref) for ref, _ in names]
-        judged = Judged(part.type, [], [], [], {})
+        judged = Judged(part.type, [], [], [], {}, labels_in(self._writer, part.type, page))
         if part.job_keys != (HEALTH_JOB,):
             with self._writer.database.reading() as session:
                 states = read_states(session, self._writer.shared, keys)
@@ -79,11 +82,12 @@ class PageJudge:
         # Gaps go first: results that rest on a refused look-up must never stand in a complete run.
         for job_key, gaps in judged.gaps.items():
             self._writer.fall_short(gaps, [job_key])
+        store_labels(self._writer, judged.labels)
         self._writer.record(judged.updates)
         if judged.assessments:
             with self._writer.transaction() as session:
                 record_health(session, self._writer.run, judged.assessments)
-        return judged._replace(updates=[])
+        return judged._replace(updates=[], labels=[])
 
     def _verdicts_for(self, part: Part) -> Verdicts:
         if part not in self._verdicts:

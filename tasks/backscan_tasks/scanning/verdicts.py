@@ -15,7 +15,7 @@ from backscan.lookups.lookups import Lookups
 from backscan.objects import Ref
 from backscan.policies.policy import Policy
 from backscan.results import Outcome, Verdict
-from backscan.workloads import Placement, placement_of
+from backscan.workloads import Placement, container_names, placement_of
 from backscan_models.results.object_results import NOTHING, ObjectResults, PolicyResults, Revision
 from backscan_models.results.object_states import ObjectState
 from backscan_models.results.updates import Listed, Update
@@ -74,15 +74,18 @@ class Verdicts:
             resource = _decode(raw)
         except (RecursionError, msgspec.DecodeError):
             answer, placement = Answer((_UNREADABLE,) * len(reuse.pending)), Placement.alone(ref)
+            containers = ""
         else:
             answer = self._scanner(reuse.pending).judge(resource, ref)
-            placement = placement_of(resource, ref)
+            placement, containers = placement_of(resource, ref), container_names(resource)
         if lookups.label_reads != label_reads:
             labels = self._labels(ref.namespace)
         results = self._object_results(reuse, answer)
         if old and old.labels == labels and self._is_known(old.results, results):
             return results, None
-        return results, Update(key, ref, results, Listed(uid, placement, content, labels))
+        return results, Update(
+            key, ref, results, Listed(uid, placement, content, labels, containers)
+        )
 
     def _find_reuse(self, old: ObjectResults) -> _Reuse:
         kept = tuple(

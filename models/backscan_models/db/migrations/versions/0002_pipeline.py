@@ -5,6 +5,9 @@ from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
+from sqlmodel import Session
+
+from backscan_models.db.problem_history import fill_problems
 
 revision = "0002"
 down_revision = "0001"
@@ -24,6 +27,9 @@ def upgrade() -> None:
     for column in ("retrofit", "process", "alive_at"):
         op.execute(f"ALTER TABLE runs DROP COLUMN {column}")
     op.execute("ALTER TABLE work DROP COLUMN announced_at")
+    _add_problems()
+    _add_outbox()
+    fill_problems(Session(op.get_bind()))
     _replace_views()
 
 
@@ -83,6 +89,91 @@ def _create_tables() -> None:
         sa.Column("changed_at", TIME, nullable=False),
         _json("replaced", "[]"),
     )
+
+
+def _add_problems() -> None:
+    key = sa.LargeBinary()
+    added: dict[str, list[sa.Column[Any]]] = {
+        "clusters": [
+            _text("owner_label"),
+            sa.Column("rollout_seconds", sa.Integer(), nullable=False, server_default="90"),
+        ],
+        "objects": [
+            sa.Column("workload_key", key),
+            *map(_text, ("workload_group", "containers", "origin")),
+        ],
+        "changes": [sa.Column("object_key", key)],
+    }
+    for table, columns in added.items():
+        for column in columns:
+            op.add_column(table, column)
+    op.drop_index("objects_by_workload", "objects")
+    op.create_index("objects_by_workload", "objects", ["workload_key"])
+    op.create_table(
+        "problems",
+        sa.Column("id", WIDE, primary_key=True),
+        sa.Column("cluster_id", WIDE, nullable=False),
+        sa.Column("workload_key", key, nullable=False),
+        *map(_text, ("workload_group", "workload_kind", "namespace", "workload_name")),
+        *map(_text, ("job_key", "policy", "rule", "state", "results", "kinds", "owners")),
+        _count("rank"),
+        *(sa.Column(name, TIME, nullable=False) for name in ("first_seen", "opened_at")),
+        *(sa.Column(name, TIME) for name in ("resolved_at", "final_at")),
+        sa.Column("resolution", sa.Text()),
+        *map(_flag, ("is_reopened", "is_opening_unsent", "is_ending_unsent")),
+    )
+    listed = ["state", "cluster_id", "workload_key", "rank", "policy"]
+    op.create_index("problems_by_state", "problems", listed)
+    _index_where("problems_unsent", "cluster_id", "is_opening_unsent OR is_ending_unsent")
+    op.create_table(
+        "changed_workloads",
+        sa.Column("run_id", WIDE, primary_key=True),
+        sa.Column("workload_key", key, primary_key=True),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "ownership",
+        sa.Column("key", key, primary_key=True),
+        *(sa.Column(name, key) for name in ("parent_key", "namespace_key")),
+        *map(_text, ("label", "parent_group", "parent_kind", "parent_name", "namespace", "owner")),
+        sa.Column("seen_run", WIDE, nullable=False),
+        sa.Column("unresolved_run", WIDE),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("ownership_by_parent", "ownership", ["parent_key"])
+    op.create_index("ownership_by_namespace", "ownership", ["namespace_key"])
+    _index_where("ownership_unresolved", "unresolved_run", "unresolved_run IS NOT NULL")
+
+
+def _index_where(name: str, column: str, condition: str) -> None:
+    """The name begins with the table's."""
+    op.execute(f"CREATE INDEX {name} ON {name.partition('_')[0]} ({column}) WHERE {condition}")
+
+
+def _add_outbox() -> None:
+    def key_of(name: str, target: str) -> sa.Column[int]:
+        link = sa.ForeignKey(target, ondelete="CASCADE")
+        return sa.Column(name, WIDE, link, primary_key=True, autoincrement=False)
+
+    op.create_table(
+        "announced",
+        key_of("cluster_id", "clusters.id"),
+        _flag("is_summarised"),
+        _text("condition"),
+        _json("plans", "[]"),
+    )
+    op.create_table("unsent_runs", key_of("run_id", "runs.id"))
+    op.create_table(
+        "messages",
+        sa.Column("id", WIDE, primary_key=True),
+        *map(_text, ("receiver", "problem")),
+        _json("body", "{}"),
+        *(sa.Column(name, TIME, nullable=False) for name in ("created_at", "due_at")),
+        _count("attempts"),
+        _flag("is_refused"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("messages_by_receiver", "messages", ["receiver", "id"])
 
 
 def _rename_in_json(table: str, column: str, old: str, new: str) -> None:

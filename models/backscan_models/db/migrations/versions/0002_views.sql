@@ -3,6 +3,63 @@ SELECT r.id, c.name AS cluster, r.status, r.started_at, r.finished_at,
        r.action, r."trigger" AS started_by, r.namespace, r.plan_id AS "plan"
 FROM runs r JOIN clusters c ON c.id = r.cluster_id;
 
+CREATE VIEW v_findings AS
+SELECT c.name AS cluster,
+       CASE WHEN p.namespace = '' THEN p.name ELSE p.namespace || '/' || p.name END AS policy,
+       v.rule, v.result, v.message, p.severity, p.category, o.kind, o.namespace, o.name,
+       o.api_version, o.workload_kind, o.workload_name, o.dormant,
+       p.kind AS policy_kind, p.generation, p.action, v.properties,
+       f.first_seen, f.resolved_at, f.resolution, f.first_run, f.resolved_run,
+       coalesce(w.owner, '') AS owner
+FROM findings f
+JOIN clusters c ON c.id = f.cluster_id
+JOIN objects o ON o."key" = f.object_key
+JOIN verdicts v ON v.id = f.verdict_id
+JOIN revisions p ON p.id = v.revision_id
+LEFT JOIN ownership w ON w."key" = o."key";
+
+CREATE VIEW v_results AS
+SELECT c.name AS cluster,
+       CASE WHEN p.namespace = '' THEN p.name ELSE p.namespace || '/' || p.name END AS policy,
+       v.rule, v.result, v.message, p.severity, p.category, o.kind, o.namespace, o.name,
+       o.api_version, o.workload_kind, o.workload_name, o.dormant,
+       p.kind AS policy_kind, p.generation, p.action, v.properties, coalesce(w.owner, '') AS owner
+FROM objects o
+JOIN clusters c ON c.id = o.cluster_id
+JOIN set_members m ON m.set_id = o.set_id
+JOIN verdicts v ON v.id = m.verdict_id
+JOIN revisions p ON p.id = v.revision_id
+LEFT JOIN ownership w ON w."key" = o."key"
+UNION ALL
+SELECT cluster, policy, rule, result, message, severity, category, kind, namespace, name,
+       api_version, workload_kind, workload_name, dormant,
+       policy_kind, generation, action, properties, owner
+FROM v_findings WHERE resolved_at IS NULL;
+
+CREATE VIEW v_policy_reports AS
+SELECT c.name AS cluster, o.kind, o.namespace, o.name,
+       o.pass_count AS "pass", o.fail_count AS "fail", o.warn_count AS "warn",
+       o.error_count AS "error", o.skip_count AS "skip",
+       o.api_version, o.uid, o.workload_kind, o.workload_name, o.dormant, coalesce(w.owner, '') AS owner
+FROM objects o JOIN clusters c ON c.id = o.cluster_id
+LEFT JOIN ownership w ON w."key" = o."key"
+WHERE o.pass_count + o.fail_count + o.warn_count + o.error_count + o.skip_count > 0;
+
+CREATE VIEW v_health AS
+SELECT c.name AS cluster, h.kind, h.namespace, h.name, h.status, h.message, h.api_version, h.since,
+       coalesce(w.owner, '') AS owner
+FROM health h JOIN clusters c ON c.id = h.cluster_id
+LEFT JOIN ownership w ON w."key" = h."key";
+
+CREATE VIEW v_problems AS
+SELECT c.name AS cluster, p.namespace, p.workload_group, p.workload_kind, p.workload_name,
+       p.policy, p.rule,
+       CASE p.rank WHEN 0 THEN 'critical' WHEN 1 THEN 'high' WHEN 2 THEN 'medium'
+                   WHEN 3 THEN 'low' WHEN 4 THEN 'info' ELSE '' END AS severity,
+       p.state, p.owners AS owner, p.first_seen, p.is_reopened AS reopened, p.opened_at,
+       p.resolved_at, p.resolution
+FROM problems p JOIN clusters c ON c.id = p.cluster_id;
+
 CREATE VIEW v_gaps AS
 SELECT run_id AS run, message FROM remarks WHERE is_gap
 UNION SELECT run_id, problem FROM listings WHERE problem <> '';
@@ -16,8 +73,9 @@ FROM jobs j JOIN runs r ON r.id = j.run_id JOIN clusters c ON c.id = r.cluster_i
 CREATE VIEW v_changes AS
 SELECT h.plan_id AS "plan", c.name AS cluster, h.kind, h.namespace, h.name, h.status, h.applied_at,
        h.reason, h.api_version, h.diff, r.started_at AS planned_at, h.undone_at,
-       h.action, CAST(h.holds AS TEXT) AS holds
-FROM changes h JOIN runs r ON r.id = h.plan_id JOIN clusters c ON c.id = r.cluster_id;
+       h.action, CAST(h.holds AS TEXT) AS holds, coalesce(w.owner, '') AS owner
+FROM changes h JOIN runs r ON r.id = h.plan_id JOIN clusters c ON c.id = r.cluster_id
+LEFT JOIN ownership w ON w."key" = h.object_key;
 
 CREATE VIEW v_policies AS
 SELECT name, kind, generation, ready, namespace, message, origin, cluster, created_at, state
