@@ -1,6 +1,7 @@
 """Where Pods keep their containers, and controllers their Pods."""
 
 from backscan.objects import Json, dig
+from backscan.values.read_sets import ReadSet
 
 CONTAINER_LISTS = ("initContainers", "containers", "ephemeralContainers")
 _TEMPLATE = ("spec", "template")
@@ -46,3 +47,17 @@ def as_pod(controller: Json) -> Json | None:
     metadata = dict(given) if isinstance(given, dict) else {}
     metadata.update((key, own[key]) for key in OWN_METADATA if key in own)
     return controller | {"metadata": metadata, "spec": template.get("spec")}
+
+
+def controller_reads(of_pod: ReadSet, path: tuple[str, ...]) -> ReadSet:
+    """What is read of a controller by rules that see it as its Pod."""
+    reads = ReadSet()
+    template = reads.at(*path)
+    reads.is_whole = of_pod.is_whole or of_pod.has_keys
+    for name, inner in of_pod.fields.items():
+        (template if name in ("spec", "metadata") else reads).at(name).include(inner)
+    if metadata := of_pod.fields.get("metadata"):
+        for name in OWN_METADATA:
+            if metadata.reaches(name) or metadata.has_keys:
+                reads.at("metadata", name).is_whole = True
+    return reads

@@ -8,6 +8,7 @@ from backscan.cluster.catalog import ResourceType
 from backscan.lookups.lookups import Lookups
 from backscan.objects import Json, Ref, dig
 from backscan.results import Verdict
+from backscan.values.read_sets import ReadSet
 
 
 class Subject:
@@ -31,10 +32,17 @@ class Subject:
 Judge = Callable[[Subject], Sequence[Verdict]]
 
 
-# A top-level field, or a field of one.
-FieldPath = tuple[str, ...]
-# Objects that agree in these fields get the same verdicts, unless a rule reads the clock.
-Footprint = frozenset[FieldPath]
+class Reading(NamedTuple):
+    """What a policy reads of an object. Objects that agree there get the same verdicts.
+
+    That excepts errors, and verdicts for which other objects or the clock were read.
+    """
+
+    reads: ReadSet
+    # Equal for two kinds only if the same parts of the policy apply to both.
+    variant: object
+    # A failure's words may quote more than that.
+    has_free_wording: bool
 
 
 class KindSelector(NamedTuple):
@@ -82,8 +90,8 @@ class Validation:
     kinds: tuple[KindSelector, ...] = ()
     # Called once per selected type, so that all that depends on the type alone is done by then.
     judge_for: Callable[[ResourceType], Judge] = lambda _type: lambda _subject: ()
-    # None where the verdicts may rest on any part of the object.
-    footprint_for: Callable[[ResourceType], Footprint | None] = lambda _type: None
+    # None, or UnboundedReadError, where the verdicts may rest on any part of the object.
+    reading_for: Callable[[ResourceType], Reading | None] = lambda _type: None
     # Each rule's message as written, to show where the real one could quote a Secret.
     plain_messages: dict[str, str] = field(default_factory=dict)
     left_out: tuple[LeftOut, ...] = ()

@@ -10,10 +10,19 @@ from backscan.engine.cel.constraints import Constraints, Filter
 from backscan.engine.cel.exceptions import Exceptions, noting_whether_it_would_fail
 from backscan.engine.cel.kyverno_checks import KyvernoChecks, errored
 from backscan.engine.cel.left_out import NOTHING_CREATED, user_cautions, why_not_for_scans
+from backscan.engine.cel.reads import policy_reading
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.objects import Json
-from backscan.policies.compiled import Caution, Companions, Judge, LeftOut, Subject, Validation
+from backscan.policies.compiled import (
+    Caution,
+    Companions,
+    Judge,
+    LeftOut,
+    Reading,
+    Subject,
+    Validation,
+)
 from backscan.results import Verdict
 
 
@@ -60,10 +69,23 @@ def compile_validating_policy(
                 return _judge(selection.filter_for(resource_type), exceptions, check)
         return lambda _subject: ()
 
+    def reading_for(resource_type: ResourceType) -> Reading | None:
+        if constraints.covers(resource_type):
+            reading = policy_reading(root, companions.scan_exceptions, ())
+            return reading._replace(variant=resource_type.kind)
+        paths = (
+            e.template_path
+            for e, (family, _) in zip(generated, families, strict=True)
+            if family.covers(resource_type)
+        )
+        path = next(paths, None)
+        return policy_reading(root, companions.scan_exceptions, path) if path else None
+
     generated_kinds = (kind for each, _ in families for kind in each.kinds(generated=True))
     return Validation(
         kinds=(*constraints.kinds(), *generated_kinds),
         judge_for=judge_for,
+        reading_for=reading_for,
         plain_messages={"": checks.plain_message},
         cautions=cautions,
         autogen=autogen.status_of(generated),

@@ -88,6 +88,10 @@ class Match:
             if kind.selects_objects
         )
 
+    def fitting_blocks(self, resource_type: ResourceType) -> list[bool]:
+        blocks = (*self._included.blocks, *self._excluded.blocks)
+        return [block.for_type(resource_type) is not None for block in blocks]
+
     def for_type(self, resource_type: ResourceType) -> Predicate | None:
         """None if no object of the type is selected. A test may raise EvaluationError."""
         included = self._included.for_type(resource_type)

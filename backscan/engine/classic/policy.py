@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from backscan.cluster.catalog import ResourceType
 from backscan.engine.classic.actions import ACTIONS, has_action
@@ -10,6 +11,7 @@ from backscan.engine.classic.cautions import cautions_of
 from backscan.engine.classic.exceptions import PolicyException, compile_exception
 from backscan.engine.classic.left_out import parts_left_out, validation_left_out, why_admission_only
 from backscan.engine.classic.matching import compile_match
+from backscan.engine.classic.reads import RuleReads
 from backscan.engine.classic.rules import ValidateRule
 from backscan.engine.classic.scope import Scope, admission_scope_of, scope_of
 from backscan.errors import EvaluationError
@@ -18,9 +20,9 @@ from backscan.objects import Json
 from backscan.policies.compiled import (
     Caution,
     Companions,
-    Footprint,
     Judge,
     LeftOut,
+    Reading,
     Subject,
     Validation,
 )
@@ -71,7 +73,7 @@ def compile_validation(
         # A kind that is both written and generated counts as written, and those come first.
         kinds=tuple({kind.text: kind for kind in reversed(kinds)}.values())[::-1],
         judge_for=lambda kind: gate(_judge(rules, exceptions, kind, stops_early, scope_for)),
-        footprint_for=lambda kind: _footprint(spec, rules, exceptions, kind),
+        reading_for=partial(_reading, document, rules, exceptions, companions),
         plain_messages={rule.name: rule.plain_message for rule in rules if rule.plain_message},
         left_out=tuple(dict.fromkeys(part for rule in written for part in parts_left_out(rule))),
     )
@@ -110,13 +112,28 @@ def _webhook_gate(spec: Field) -> tuple[Callable[[Judge], Judge], list[Caution]]
     return lambda judge: lambda subject: gated(judge, subject), list(conditions.cautions)
 
 
-def _footprint(
-    spec: Field, rules: list[ValidateRule], exceptions: list[PolicyException], kind: ResourceType
-) -> Footprint | None:
-    footprints = [rule.footprint_for(kind, exceptions) for rule in rules]
-    if None in footprints or spec["webhookConfiguration"]["matchConditions"].elements():
+def _reading(
+    document: Json,
+    rules: list[ValidateRule],
+    exceptions: list[PolicyException],
+    companions: Companions,
+    resource_type: ResourceType,
+) -> Reading | None:
+    spec = Field(document)["spec"]
+    if spec["webhookConfiguration"]["matchConditions"].value or any(
+        has_action(rule, "verifyImages") for rule in spec["rules"].elements()
+    ):
         return None
-    return frozenset(path for each in footprints for path in each or ())
+    reads = RuleReads(resource_type.kind, is_confined=bool(key_of(document).namespace))
+    for rule in rules:
+        if rule.judge_for(resource_type, exceptions):
+            reads.add_rule(rule.field)
+    for exception in companions.scan_exceptions:
+        reads.add_match(Field(exception)["spec"])
+        reads.add_conditions(exception["spec"].get("conditions"))
+    matches = [*(each.match for each in rules), *(each.match for each in exceptions)]
+    variant = [match.fitting_blocks(resource_type) for match in matches]
+    return Reading(reads.read_set(), variant, reads.has_free_wording)
 
 
 def _judge(

@@ -8,7 +8,6 @@ from backscan.engine.classic.checks import CHECKS
 from backscan.engine.classic.conditions import compile_conditions, unconditional, unmet_message
 from backscan.engine.classic.context import compile_context
 from backscan.engine.classic.exceptions import PolicyException, excepted, exception_finder
-from backscan.engine.classic.footprint import footprint_of
 from backscan.engine.classic.foreach import FORMS, compile_check
 from backscan.engine.classic.images import compile_extractors, images_of
 from backscan.engine.classic.left_out import UNSUPPORTED_FORMS
@@ -20,7 +19,7 @@ from backscan.engine.pod_templates import is_namesake
 from backscan.engine.podsecurity.rule import PodSecurity, compile_pod_security
 from backscan.errors import EvaluationError
 from backscan.fields import Field
-from backscan.policies.compiled import Caution, Footprint, Subject
+from backscan.policies.compiled import Caution, Subject
 from backscan.policies.roles import DocumentKey
 from backscan.results import WOULD_FAIL_PROPERTY, Outcome, Verdict
 
@@ -41,7 +40,7 @@ class ValidateRule:
         self.kinds = self.match.kinds(generated=rule.generated)
         self.plain_message = field["validate"]["message"].text()
         self.cautions: tuple[Caution, ...] = ()
-        self._validate = field["validate"].mapping()
+        self.field = field
         self._policy = policy.qualified_name
         self._extractors = compile_extractors(field["imageExtractors"])
         self._context = compile_context(field["context"], policy_namespace)
@@ -80,14 +79,6 @@ class ValidateRule:
             return self._reported(self._check(subject, scope), scope)
 
         return judge
-
-    def footprint_for(
-        self, resource_type: ResourceType, exceptions: Sequence[PolicyException]
-    ) -> Footprint | None:
-        judge = self.judge_for(resource_type, exceptions)
-        if judge is None:
-            return frozenset()
-        return footprint_of(self._validate) if judge is self._check else None
 
     def _compile_check(self, rule: Field, policy_namespace: str) -> RuleJudge:
         validate, name = rule["validate"].only(*_VALIDATE_FIELDS), self.name

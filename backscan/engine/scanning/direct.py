@@ -6,6 +6,7 @@ import msgspec
 
 from backscan.engine.scanning.gaps import PolicyGaps
 from backscan.engine.scanning.scanner import Scanner
+from backscan.engine.scanning.sharing import SharedVerdicts
 from backscan.errors import ForbiddenError
 from backscan.lookups.lookups import Lookups
 from backscan.objects import ref_of
@@ -19,13 +20,13 @@ def scan_directly(
     policies: Sequence[Policy], lookups: Lookups, namespace: str = ""
 ) -> Iterator[Report]:
     """What could not be read is in `lookups.gaps` once the last report has been taken."""
-    catalog, met = lookups.catalog(), PolicyGaps()
+    catalog, met, shared = lookups.catalog(), PolicyGaps(), SharedVerdicts()
     gaps = {gap for each in policies for gap in unknown_kinds(each.validation.kinds, catalog)}
     for resource_type, chosen in scanned_types(policies, catalog).items():
         if namespace and not resource_type.namespaced:
             continue
         versions = other_versions(chosen, resource_type, catalog)
-        scanner = Scanner(chosen, resource_type, lookups, met, versions)
+        scanner = Scanner(chosen, resource_type, lookups, met, versions, shared=shared)
         try:
             for page in lookups.cluster.pages(resource_type, namespace):
                 for resource in map(msgspec.json.decode, page):

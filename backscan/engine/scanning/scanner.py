@@ -8,7 +8,7 @@ from typing import NamedTuple
 from backscan import clock
 from backscan.cluster.catalog import ResourceType
 from backscan.engine.scanning.gaps import PolicyGaps
-from backscan.engine.scanning.siblings import Known, Siblings
+from backscan.engine.scanning.sharing import Keys, Remembered, SharedVerdicts, Sharing
 from backscan.engine.scanning.versions import judge_at_all_versions
 from backscan.errors import ClusterUnavailableError, unexpected_failure
 from backscan.lookups.lookups import Lookups
@@ -22,6 +22,7 @@ _REMEMBERED_ANSWERS = 1024
 _REMEMBERED_PER_POLICY = 64
 
 Verdicts = tuple[Verdict, ...]
+Known = Sequence[Verdicts | None]
 
 
 class Answer(NamedTuple):
@@ -34,7 +35,10 @@ class Answer(NamedTuple):
 
 
 class Scanner:
-    """Equal answers are usually the very same object, so callers can cache on them."""
+    """Equal answers are usually the very same object, so callers can cache on them.
+
+    A `sharing` may be for more policies than these.
+    """
 
     def __init__(
         self,
@@ -43,6 +47,8 @@ class Scanner:
         lookups: Lookups,
         gaps: PolicyGaps,
         other_versions: Sequence[ResourceType] = (),
+        sharing: Sharing | None = None,
+        shared: SharedVerdicts | None = None,
     ) -> None:
         self._policies = policies
         self._type = resource_type
@@ -51,31 +57,47 @@ class Scanner:
             judge_at_all_versions(each, resource_type, other_versions) for each in policies
         ]
         self._gaps = gaps
-        is_pod = (resource_type.group, resource_type.kind) == ("", "Pod")
-        self._siblings = Siblings(
-            [
-                policy.validation.footprint_for(resource_type) if is_pod else None
-                for policy in policies
-            ]
-        )
+        self._sharing = sharing or Sharing(policies, resource_type)
+        self._identity = self._sharing.identity(policies)
+        self._shared = SharedVerdicts() if shared is None else shared
+        self._nothing = Remembered((None,) * len(policies), False, False)
         # Watching each policy apart costs time, so it starts with the first that needs it.
         self._watchful = resource_type.is_secret or bool(gaps.given_up)
         self._reportable = [
             lru_cache(_REMEMBERED_PER_POLICY)(partial(_reportable, policy.info))
             for policy in policies
         ]
+        self._remembered = lru_cache(_REMEMBERED_ANSWERS)(self._to_remember)
         self._reported = lru_cache(_REMEMBERED_ANSWERS)(self._report)
 
-    def judge(self, resource: Json, ref: Ref) -> Answer:
-        subject = Subject(resource, ref, self._type, self._lookups)
-        fingerprint = self._siblings.fingerprint(resource)
-        known = self._siblings.recall(fingerprint)
+    def judge(self, resource: Json, ref: Ref, keys: Keys | None = None) -> Answer:
+        key = self._identity, (keys or self._sharing.keys(resource)).shared
+        remembered, lookups = self._shared.get(key, self._nothing), self._lookups
+        label_reads = lookups.label_reads
+        lookups.label_reads += remembered.read_labels
+        if remembered.is_complete:
+            return self._reported(Answer(remembered.verdicts))
+        subject, known = Subject(resource, ref, self._type, lookups), remembered.verdicts
         answer = None if self._watchful else self._judge_quickly(subject, known)
         if answer is None:
             self._watchful = True
             answer = self._judge_watchfully(subject, known)
-        self._siblings.remember(fingerprint, *answer)
+        if remembered is self._nothing:
+            self._shared.remember(key, self._remembered(answer, lookups.label_reads != label_reads))
         return self._reported(answer)
+
+    def _to_remember(self, answer: Answer, read_labels: bool) -> Remembered:
+        kept = tuple(
+            verdicts
+            if verdicts is not None
+            and position not in answer.volatile
+            and self._sharing.is_shared(policy, verdicts)
+            else None
+            for position, (policy, verdicts) in enumerate(
+                zip(self._policies, answer.verdicts, strict=True)
+            )
+        )
+        return Remembered(kept, None not in kept, read_labels)
 
     def _report(self, answer: Answer) -> Answer:
         return Answer(tuple(map(call, self._reportable, answer.verdicts)), answer.volatile)
@@ -87,7 +109,9 @@ class Scanner:
         before = self._outside_reads()
         pairs = zip(self._judges, known, strict=True)
         try:
-            verdicts = tuple([kept or tuple(judge(subject)) for judge, kept in pairs])
+            verdicts = tuple(
+                [tuple(judge(subject)) if kept is None else kept for judge, kept in pairs]
+            )
         except Exception:
             return None
         is_plain = self._outside_reads() == before and not self._lookups.gaps
@@ -97,7 +121,8 @@ class Scanner:
         answers, volatile = [], set()
         for position, (policy, judge) in enumerate(zip(self._policies, self._judges, strict=True)):
             reads = self._outside_reads()
-            answers.append(known[position] or self._judge_by(policy, judge, subject))
+            kept = known[position]
+            answers.append(self._judge_by(policy, judge, subject) if kept is None else kept)
             if self._type.is_secret or self._outside_reads() != reads or self._lookups.gaps:
                 volatile.add(position)
             if self._lookups.gaps:

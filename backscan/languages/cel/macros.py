@@ -79,7 +79,7 @@ def free_names(tree: Node) -> Iterator[Name]:
         node, bound = pending.pop()
         if isinstance(node, Name) and node.name not in bound:
             yield node
-        elif isinstance(node, Call) and node.target and (count := _variable_count(node)):
+        elif isinstance(node, Call) and node.target and (count := variable_count(node)):
             variables, rest = node.arguments[:count], node.arguments[count:]
             outside = rest[0] if node.name == "bind" else node.target
             inner = bound.union(each.name for each in variables if isinstance(each, Name))
@@ -88,7 +88,7 @@ def free_names(tree: Node) -> Iterator[Name]:
             pending += ((child, bound) for child in children(node))
 
 
-def _variable_count(node: Call) -> int:
+def variable_count(node: Call) -> int:
     signature = node.name, len(node.arguments)
     if signature in _LOOPS:
         return _LOOPS[signature][0]
