@@ -70,7 +70,8 @@ class Installation:
         if kubeconfig:
             settings["clusters"] = [{"name": "prod", "kubeconfig": str(kubeconfig)}]
         (self.folder / "policies").mkdir(exist_ok=True)
-        self._settings = {"policies": ["policies"], "steady_seconds": 0} | self._settings | settings
+        defaults = {"policies": ["policies"], "steady_seconds": 0, "refresh_seconds": 0}
+        self._settings = defaults | self._settings | settings
         self.environment["BACKSCAN_CONFIG"] = str(self.write("backscan.yaml", self._settings))
 
     def run(self, *arguments, stdin=""):

@@ -7,7 +7,8 @@ from backscan.errors import InputError
 from backscan_models.db.connection import Database
 from backscan_models.db.locks import lock_cluster
 from backscan_models.queries.names import chosen_clusters
-from backscan_models.runs.records import ensure_cluster
+from backscan_models.runs.records import ensure_cluster, find_cluster
+from backscan_models.runs.watches import forget_watches
 
 if TYPE_CHECKING:
     from backscan.cluster.live.cluster import LiveCluster
@@ -21,6 +22,12 @@ def check_identity(database: Database, name: str, cluster: "LiveCluster") -> Non
     """The first cluster to be seen under a name gets it."""
     endpoint, identity = cluster.endpoint_identity(), cluster.identity()
     uid = "" if identity == endpoint else identity
+    with database.reading() as session:
+        if (known := find_cluster(session, name)) and (known.uid, known.endpoint) == (
+            uid,
+            endpoint,
+        ):
+            return
     with database.writing() as session:
         row = ensure_cluster(session, name, live=True)
         lock_cluster(session, row.id)
@@ -41,3 +48,4 @@ def rebind(database: Database, name: str) -> None:
         (row,) = chosen_clusters(session, [name])
         lock_cluster(session, row.id)
         row.uid = row.endpoint = ""
+        forget_watches(session, row.id)

@@ -11,6 +11,7 @@ from backscan.values.images import DEFAULT_REGISTRY
 from backscan_tasks.audiences import LimitedToken, Receiver
 
 if TYPE_CHECKING:
+    from backscan.cluster.live.calls import TimeLimits
     from backscan.cluster.live.cluster import LiveCluster
 
 LONGEST_CLUSTER_NAME = 253
@@ -28,12 +29,14 @@ class ClusterSettings(Struct, frozen=True, forbid_unknown_fields=True):
     # Also run the policies and exceptions that are installed in the cluster.
     installed_policies: bool = False
 
-    def connect(self) -> "LiveCluster":
+    def connect(self, time_limits: "TimeLimits | None" = None) -> "LiveCluster":
         from backscan.cluster.live.cluster import LiveCluster
 
         kubeconfig = Path(self.kubeconfig) if self.kubeconfig else None
         is_unspecified = not (self.kubeconfig or self.context)
-        return LiveCluster(kubeconfig, self.context, in_cluster_first=is_unspecified)
+        return LiveCluster(
+            kubeconfig, self.context, in_cluster_first=is_unspecified, time_limits=time_limits
+        )
 
 
 class Allowance(Struct, frozen=True, forbid_unknown_fields=True):
@@ -55,6 +58,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         DEFAULT_REGISTRY
     )
     schedule: str = "0 * * * *"
+    # How often changes are caught up with; 0 turns that off.
+    refresh_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 30
     remediation: Literal["plan", "apply"] = "plan"
 
     max_changes: _Count = 100

@@ -62,7 +62,7 @@ SETTINGS = (
     "clusters policies schedule remediation max_changes writes_per_second protected_namespaces "
     "canary canary_timeout_seconds exception_namespaces allowed_hosts keep_runs_days "
     "keep_findings_days steady_seconds all_rules default_registry protected_kinds allow "
-    "owner_label rollout_seconds notify dashboard_url dashboard_tokens"
+    "owner_label rollout_seconds notify dashboard_url dashboard_tokens refresh_seconds"
 )
 CLUSTER_SETTINGS = "name kubeconfig context installed_policies"
 
@@ -108,7 +108,8 @@ VIEWS = {
     "severity state owner first_seen reopened opened_at resolved_at resolution",
     "v_gaps": "run message",
     "v_tallies": "run cluster finished_at status result severity count",
-    "v_clusters": "cluster live status last_run scanned_at complete_at stale_at",
+    "v_clusters": "cluster live status last_run scanned_at complete_at stale_at refreshed_at "
+    "refresh_problem",
 }
 
 

@@ -111,6 +111,7 @@ class _Beat(beat.Scheduler):  # type: ignore[misc]
             duties.attempt("sweep", lambda: fail_abandoned_commands(runtime().database))
             duties.attempt("broker", runtime().broker.depth)
             self._next_tick = time.monotonic() + _TICK_SECONDS
+        duties.attempt("catch-ups", lambda: self._scheduler.request_catch_ups(now()))
         # Short naps, because beat looks for a stop signal only between them.
         return 0.5
 

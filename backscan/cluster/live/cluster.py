@@ -11,7 +11,7 @@ from backscan.cluster import addresses
 from backscan.cluster.api_paths import is_segment
 from backscan.cluster.builtin import builtin_shape, custom_shape
 from backscan.cluster.catalog import NAMESPACES, Catalog, ResourceType
-from backscan.cluster.live import payloads
+from backscan.cluster.live import payloads, watching
 from backscan.cluster.live.calls import Caller, TimeLimits
 from backscan.cluster.live.credentials import Credentials
 from backscan.cluster.live.discovery import DISCOVERY_FORMATS, DISCOVERY_PATHS, catalog_of
@@ -71,9 +71,27 @@ class LiveCluster:
             for request in requests
         )
 
-    def pages(self, resource_type: ResourceType, namespace: str = "") -> Iterator[list[bytes]]:
-        """After a ListingExpiredError, what was yielded is to be thrown away."""
-        return self._pages(resource_type, namespace, {})
+    def pages(
+        self,
+        resource_type: ResourceType,
+        namespace: str = "",
+        *,
+        on_version: Callable[[str], None] | None = None,
+    ) -> Iterator[list[bytes]]:
+        """After a ListingExpiredError, what was yielded is to be thrown away.
+
+        `on_version` is given the listing's resourceVersion, once its last page has come.
+        """
+        return self._pages(resource_type, namespace, {}, on_version)
+
+    def changes_since(
+        self, resource_type: ResourceType, namespace: str, resource_version: str
+    ) -> watching.Changes:
+        """Takes a few seconds. Raises ListingExpiredError if the kind must be listed instead."""
+        action = _action("watch", resource_type, namespace)
+        return watching.changes_since(
+            self._caller, resource_type, namespace, resource_version, action
+        )
 
     def objects(self, resource_type: ResourceType, namespace: str = "") -> list[Json]:
         attempt = 1
@@ -116,7 +134,7 @@ class LiveCluster:
         """The uid of kube-system or, for an account that may not see it, a digest of the
         server's address and authority. Compare with `has_identity`."""
         try:
-            system = self._current(NAMESPACES, "", "kube-system")
+            system = self.current(NAMESPACES, "", "kube-system")
         except ForbiddenError:
             system = None
         return dig(system, "metadata", "uid") or self.endpoint_identity()
@@ -280,7 +298,7 @@ class LiveCluster:
     ) -> ClusterError:
         """The guard that failed, if one did."""
         try:
-            metadata = dig(self._current(*place), "metadata")
+            metadata = dig(self.current(*place), "metadata")
         except ForbiddenError:
             return refusal
         if dig(metadata, "uid") != uid:
@@ -293,7 +311,11 @@ class LiveCluster:
         return payloads.document_of(self._caller.call(request, action), action)
 
     def _pages(
-        self, resource_type: ResourceType, namespace: str, selection: dict[str, str]
+        self,
+        resource_type: ResourceType,
+        namespace: str,
+        selection: dict[str, str],
+        on_version: Callable[[str], None] | None = None,
     ) -> Iterator[list[bytes]]:
         if namespace and not is_segment(namespace):
             return
@@ -303,7 +325,7 @@ class LiveCluster:
         followed: set[str] = set()
         while True:
             body = self._caller.call(Request("GET", f"{path}?{urlencode(query)}"), action)
-            texts, query["continue"] = payloads.page_of(body, resource_type, action)
+            texts, query["continue"], version = payloads.page_of(body, resource_type, action)
             if query["continue"] in followed:
                 raise ClusterUnavailableError(
                     f"cannot {action}: the server repeated a continue token, so the listing would "
@@ -313,6 +335,8 @@ class LiveCluster:
             if texts:
                 yield texts
             if not query["continue"]:
+                if on_version:
+                    on_version(version)
                 return
 
     def _selected(
@@ -322,7 +346,7 @@ class LiveCluster:
         pages = self._pages(resource_type, namespace, selection)
         return [payloads.decoded(text, dict, action) for page in pages for text in page]
 
-    def _current(self, resource_type: ResourceType, namespace: str, name: str) -> Json | None:
+    def current(self, resource_type: ResourceType, namespace: str, name: str) -> Json | None:
         """One object, for an account that may either get or list it."""
         try:
             return self.get(resource_type, namespace, name)

@@ -14,6 +14,7 @@ _Decoded = TypeVar("_Decoded")
 
 class _ListMetadata(msgspec.Struct):
     token: str = msgspec.field(name="continue", default="")
+    resource_version: str = msgspec.field(name="resourceVersion", default="")
 
 
 class _Page(msgspec.Struct):
@@ -35,19 +36,22 @@ def decoded(body: bytes, expected: type[_Decoded], action: str) -> _Decoded:
         raise RefusedError(f"cannot {action}: the answer is nested too deeply") from None
 
 
-def page_of(body: bytes, resource_type: ResourceType, action: str) -> tuple[list[bytes], str]:
-    """Each object's text and the next page's token. All but the top keys are copied unparsed."""
+def page_of(body: bytes, resource_type: ResourceType, action: str) -> tuple[list[bytes], str, str]:
+    """Each object's text, the next page's token, and the listing's resourceVersion."""
     page = decoded(body, _Page, action)
+    texts = [text_of(item, resource_type, action) for item in page.items or ()]
+    return texts, page.metadata.token, page.metadata.resource_version
+
+
+def text_of(item: dict[str, Raw], resource_type: ResourceType, action: str) -> bytes:
+    """All but the top keys are copied unparsed."""
+    try:
+        metadata = _FIELDS.decode(item["metadata"])
+    except (KeyError, ValueError):
+        raise _not_kubernetes(action) from None
+    metadata.pop("managedFields", None)
     header = {"apiVersion": resource_type.api_version, "kind": resource_type.kind}
-    texts = []
-    for item in page.items or ():
-        try:
-            metadata = _FIELDS.decode(item["metadata"])
-        except (KeyError, ValueError):
-            raise _not_kubernetes(action) from None
-        metadata.pop("managedFields", None)
-        texts.append(msgspec.json.encode({**header, **item, "metadata": metadata}))
-    return texts, page.metadata.token
+    return msgspec.json.encode({**header, **item, "metadata": metadata})
 
 
 def document_of(body: bytes, action: str) -> Json:

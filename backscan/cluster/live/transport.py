@@ -17,7 +17,7 @@ from backscan.version import VERSION
 if TYPE_CHECKING:
     from backscan.cluster.live.access import Access
 
-_CONNECTIONS = 16
+_CONNECTIONS = 64
 _CONNECT_SECONDS = 5
 _HEADERS = {"Accept-Encoding": "gzip", "User-Agent": f"backscan/{VERSION}"}
 
@@ -31,6 +31,8 @@ class Request:
     content_type: str = "application/json"
     # The client library encodes it as JSON.
     body: Any = field(default=None, repr=False)
+    # The answer's body is cut off there.
+    most_bytes: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,9 +73,8 @@ class Transport:
                 request.body,
                 _request_timeout=(min(_CONNECT_SECONDS, left), min(silence, left)),
             )
-            return Response(
-                response.status, response.headers, _body_by(deadline, response.response)
-            )
+            body = _body_by(deadline, response.response, request.most_bytes)
+            return Response(response.status, response.headers, body)
         except (ApiException, exceptions.HTTPError, OSError) as error:
             # The library's text has the whole URL, whose query may quote an object.
             raise _described(error) from None
@@ -99,7 +100,7 @@ class Transport:
             return self._client
 
 
-def _body_by(deadline: float, response: urllib3.BaseHTTPResponse) -> bytes:
+def _body_by(deadline: float, response: urllib3.BaseHTTPResponse, most: int | None) -> bytes:
     """A socket's time-out limits each silence only, so a dripping body is cut off."""
 
     def cut_off() -> None:
@@ -109,7 +110,9 @@ def _body_by(deadline: float, response: urllib3.BaseHTTPResponse) -> bytes:
     timer = threading.Timer(deadline - time.monotonic(), cut_off)
     timer.start()
     try:
-        body = response.read()
+        body = response.read(most)
+        if len(body) == most:
+            response.close()
     except exceptions.HTTPError:
         if time.monotonic() < deadline:
             raise

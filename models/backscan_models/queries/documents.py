@@ -1,5 +1,8 @@
 """Finds documents in the policy store."""
 
+from hashlib import sha256
+
+from sqlalchemy import Text, cast
 from sqlmodel import Session, col, select
 
 from backscan.digests import digest_of
@@ -36,6 +39,19 @@ def unread_for(session: Session, cluster: str) -> list[StoredDocument]:
         col(StoredDocument.cluster).in_(["", cluster]), StoredDocument.role == UNREAD
     )
     return sorted(session.exec(query), key=_order)
+
+
+def store_digests(session: Session, cluster: str | None = None) -> dict[str, bytes]:
+    """By the cluster that documents are installed in, of all or of one. No body is decoded."""
+    row = StoredDocument
+    texts = row.origin, row.file, row.refusal, row.message, cast(row.body, Text)
+    query = select(row.cluster, row.id).add_columns(*map(col, texts[:-1]), texts[-1])
+    if cluster is not None:
+        query = query.where(col(row.cluster).in_(["", cluster]))
+    digests: dict[str, bytes] = {}
+    for home, *fields in session.connection().execute(query.order_by(row.id)):
+        digests[home] = sha256(digests.get(home, b"") + "\0".join(fields).encode()).digest()
+    return digests
 
 
 def _order(row: StoredDocument) -> tuple[str, ...]:

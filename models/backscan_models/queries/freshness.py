@@ -16,11 +16,13 @@ _VIEW = table(
     column("status"),
     column("last_run"),
     *(column(name, UTCDateTime()) for name in ("scanned_at", "complete_at", "stale_at")),
+    column("refreshed_at", UTCDateTime()),
+    column("refresh_problem"),
 )
 
 
 class ClusterState(NamedTuple):
-    """A row of `v_clusters`. All but the first two are None until a whole scan has ended."""
+    """A row of `v_clusters`. From `status` to `stale_at`, None until a whole scan has ended."""
 
     cluster: str
     live: bool
@@ -29,6 +31,9 @@ class ClusterState(NamedTuple):
     scanned_at: datetime | None
     complete_at: datetime | None
     stale_at: datetime | None
+    # Catch-ups have stored every change before this time.
+    refreshed_at: datetime | None = None
+    refresh_problem: str = ""
 
     @property
     def is_stale(self) -> bool:

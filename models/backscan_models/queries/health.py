@@ -45,7 +45,7 @@ def last_check(session: Session, cluster_id: int) -> tuple[Run, Job] | None:
         return None
     ended = col(Run.finished_at)
     query = select(Run, Job).join(Job).where(Job.job_key == HEALTH_JOB, Run.namespace == "")
-    query = query.where(Run.cluster_id == cluster_id, ended.is_not(None))
+    query = query.where(Run.cluster_id == cluster_id, ended.is_not(None), ~col(Run.catches_up))
     if stored:
         # Any other run has left those rows as they were.
         query = query.where(Run.stored)

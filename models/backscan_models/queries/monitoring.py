@@ -51,8 +51,9 @@ def run_counts(session: Session, since: datetime) -> Sequence[tuple[str, str, st
 
 
 def last_ended_runs(session: Session) -> Sequence[tuple[str, Run]]:
-    """One for each cluster and action."""
-    latest = select(func.max(Run.id)).where(~_IS_RUNNING).group_by(col(Run.cluster_id), Run.action)
+    """One for each cluster and action, and no catch-up."""
+    latest = select(func.max(Run.id)).where(~_IS_RUNNING, ~col(Run.catches_up))
+    latest = latest.group_by(col(Run.cluster_id), Run.action)
     query = select(ClusterRow.name, Run).join(ClusterRow, _OF_RUN)
     return session.exec(query.where(ClusterRow.live, col(Run.id).in_(latest))).all()
 

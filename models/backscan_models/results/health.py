@@ -1,6 +1,6 @@
 """The current health of objects. Callers hold the cluster's lock."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import delete
@@ -49,12 +49,18 @@ def forget_health(
     session: Session, run: Run, prefix: bytes, is_gone: Callable[[bytes, Ref, bool], bool]
 ) -> None:
     """`is_gone` is asked with each row's key, its object, and whether stored checks wrote it."""
+    in_range = select(HealthRow.key).where(starts_with(HealthRow.key, prefix))
+    forget_health_of(session, run, session.exec(in_range), is_gone)
+
+
+def forget_health_of(
+    session: Session, run: Run, among: Iterable[bytes], is_gone: Callable[[bytes, Ref, bool], bool]
+) -> None:
     query = (
         'SELECT "key", stored, api_version, kind, namespace, name FROM health WHERE "key" {among}'
     )
-    in_range = select(HealthRow.key).where(starts_with(HealthRow.key, prefix))
     precedence = Precedence(session, run)
-    for keys in bulk.batches(session.exec(in_range)):
+    for keys in bulk.batches(among):
         gone = [
             key
             for key, stored, *names in bulk.select_among(session, query, keys)

@@ -13,12 +13,20 @@ from backscan_models.tables import Action, Job, Listing, Run, RunStatus
 class Precedence:
     """The jobs that newer runs have taken over. Valid while the cluster's lock is held.
 
-    A run takes over a kind as soon as it has listed it whole, before it has judged any of it.
+    A run takes over a kind as soon as it has listed it whole, before it has judged any of it. A
+    catch-up takes over only the objects that it names, and the namespaces or kinds that it lists.
     """
 
     def __init__(self, session: Session, run: Run) -> None:
         newer = select(Run).where(Run.cluster_id == run.cluster_id, Run.id > run.id)
-        self._runs = [each for each in session.exec(newer) if each.stored or not run.stored]
+        rivals = [each for each in session.exec(newer) if each.stored or not run.stored]
+        self._runs = [each for each in rivals if not each.catches_up]
+        # By group, kind, namespace and name. An empty one of the last two stands for all.
+        self._caught_up: dict[tuple[str, ...], frozenset[str]] = {}
+        # The next catch-up repeats one that has failed.
+        if ids := [e.id for e in rivals if e.catches_up and e.status != RunStatus.FAILED]:
+            for listing in session.exec(select(Listing).where(col(Listing.run_id).in_(ids))):
+                self._add_caught_up(listing)
         self._jobs: dict[int, list[Job]] = defaultdict(list)
         self._listed: set[tuple[int, str, str]] = set()
         self._planned = {each.id for each in self._runs if each.plan_id}
@@ -32,7 +40,11 @@ class Precedence:
             self._listed = {(id, group, kind) for id, group, kind in session.exec(listed)}
 
     def lost_jobs(self, ref: Ref) -> frozenset[str]:
-        return self._lost(ref.group, ref.kind, ref.namespace) if self._runs else frozenset()
+        lost = self._lost(ref.group, ref.kind, ref.namespace) if self._runs else frozenset()
+        if self._caught_up:
+            for names in (("", ""), (ref.namespace, ""), (ref.namespace, ref.name)):
+                lost = lost.union(self._caught_up.get((ref.group, ref.kind, *names), ()))
+        return lost
 
     def broken_off(self, listings: Sequence[Listing]) -> dict[str, int]:
         """The jobs that a newer run took over and then failed to finish, each with that run."""
@@ -46,6 +58,14 @@ class Precedence:
                 for each in listings
             )
         }
+
+    def _add_caught_up(self, listing: Listing) -> None:
+        whole = [[listing.namespace, ""]] if listing.objects is not None else []
+        job_keys = listing.job_keys
+        for names in listing.names or whole:
+            place = listing.api_group, listing.kind, *names
+            known = self._caught_up.get(place)
+            self._caught_up[place] = known | job_keys if known else job_keys
 
     def _find_lost(self, group: str, kind: str, namespace: str) -> frozenset[str]:
         return frozenset(

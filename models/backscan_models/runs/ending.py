@@ -1,36 +1,26 @@
 """Ends jobs and runs: their statuses, each policy's coverage, and the cluster's tallies."""
 
-from collections import Counter
 from collections.abc import Iterable
 
-from sqlalchemy import delete, func
+from sqlalchemy import delete
 from sqlmodel import Session, col, select
 
 from backscan.objects import qualified_name
-from backscan.results import Outcome
 from backscan.text import bounded
-from backscan_models.db.keys import key_prefix, starts_with
-from backscan_models.runs import records as runs
+from backscan_models.runs import catch_ups, records as runs
 from backscan_models.runs.settling import settle
+from backscan_models.runs.tallies import count_cluster, store_counts
 from backscan_models.tables import (
     Action,
     Chunk,
     Coverage,
-    Finding,
     Job,
     Listing,
-    ObjectRow,
-    RevisionRow,
     Run,
     RunStatus,
-    Tally,
-    VerdictRow,
     Work,
     now,
 )
-
-# In tallies, the result of a mutating rule whose change has not been applied.
-WAITING = "waiting"
 
 
 def end_jobs(session: Session, run_id: int, jobs: Iterable[Job]) -> None:
@@ -56,15 +46,17 @@ def end_run(session: Session, run_id: int, failure: str = "", *, covers: bool = 
     else:
         end_jobs(session, run_id, jobs)
         run.status = RunStatus.PARTIAL if runs.gaps_of(session, run_id) else RunStatus.COMPLETE
-    if covers:
+    if covers and not run.catches_up:
         scans = [e for e in jobs if e.action == Action.SCAN and e.status != RunStatus.NOT_RUN]
         _extend_coverage(session, run, scans)
     listing_ids = select(Listing.id).where(Listing.run_id == run_id)
     session.exec(delete(Chunk).where(col(Chunk.listing_id).in_(listing_ids)))
     session.exec(delete(Work).where(col(Work.run_id) == run_id))
     settle(session, run, jobs)
-    if not failure and run.action != Action.HEALTH:
-        _tally(session, run)
+    if run.catches_up:
+        catch_ups.end(session, run, failure)
+    elif not failure and run.action != Action.HEALTH:
+        store_counts(session, run.id, count_cluster(session, run.cluster_id))
     return run
 
 
@@ -86,30 +78,3 @@ def _extend_coverage(session: Session, run: Run, jobs: list[Job]) -> None:
         if job.status == RunStatus.COMPLETE:
             row.complete_at = row.finished_at
         session.add(row)
-
-
-def _tally(session: Session, run: Run) -> None:
-    active = col(ObjectRow.dormant).is_(False)
-    passes, skips = session.exec(
-        select(func.sum(ObjectRow.pass_count), func.sum(ObjectRow.skip_count)).where(
-            starts_with(ObjectRow.key, key_prefix(run.cluster_id)), active
-        )
-    ).one()
-    findings = session.exec(
-        select(RevisionRow.action, VerdictRow.result, RevisionRow.severity, func.count())
-        .select_from(Finding)
-        .join(ObjectRow, col(ObjectRow.key) == Finding.object_key)
-        .join(VerdictRow, col(VerdictRow.id) == Finding.verdict_id)
-        .join(RevisionRow, col(RevisionRow.id) == VerdictRow.revision_id)
-        .where(Finding.cluster_id == run.cluster_id, col(Finding.resolved_at).is_(None), active)
-        .group_by(RevisionRow.action, VerdictRow.result, RevisionRow.severity)
-    )
-    counts = Counter({(Outcome.PASS.value, ""): passes or 0, (Outcome.SKIP.value, ""): skips or 0})
-    for action, result, severity, count in findings:
-        waits = action == Action.PLAN and result != Outcome.ERROR
-        counts[WAITING if waits else result, severity] += count
-    session.exec(delete(Tally).where(col(Tally.run_id) == run.id))
-    session.add_all(
-        Tally(run_id=run.id, result=result, severity=severity, count=int(count))
-        for (result, severity), count in counts.items()
-    )

@@ -55,3 +55,4 @@ from backscan_models.tables.runs import (
     Trigger as Trigger,
     Work as Work,
 )
+from backscan_models.tables.watches import Refresh as Refresh, Watch as Watch

@@ -4,9 +4,10 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Index
+from sqlalchemy import JSON, Index
 from sqlmodel import Field, SQLModel
 
+from backscan.objects import Ref
 from backscan_models.tables.columns import NEVER_REUSE_IDS, json, now, owned_by, serial, text, wide
 
 
@@ -88,6 +89,8 @@ class Run(SQLModel, table=True):
     stored: bool = False
     # Some documents did not load, so nothing may be applied unattended.
     policies_in_doubt: bool = False
+    # It covers only what its listings name, so it says nothing of a policy as a whole.
+    catches_up: bool = False
     # The rest of its RunSpec.
     options: dict[str, Any] = json()
     # The plan that it made, found unchanged, applied or undid.
@@ -134,6 +137,8 @@ class Listing(SQLModel, table=True):
     namespace: str = text()
     # Each version that is wanted: its resource type, and the keys of the jobs that want it.
     parts: list[dict[str, Any]] = json(list)
+    # The namespace and name of each object that it is confined to. None stands for all.
+    names: list[list[str]] | None = Field(default=None, sa_type=JSON)
     # Set once every page has arrived.
     objects: int | None = wide(default=None)
     problem: str = text()
@@ -143,6 +148,11 @@ class Listing(SQLModel, table=True):
     @property
     def job_keys(self) -> frozenset[str]:
         return frozenset(key for part in self.parts for key in part["job_keys"])
+
+    @property
+    def named_refs(self) -> list[Ref]:
+        api_version = f"{self.api_group}/{self.parts[0]['type']['version']}".lstrip("/")
+        return [Ref(api_version, self.kind, *each) for each in self.names or ()]
 
 
 class Chunk(SQLModel, table=True):

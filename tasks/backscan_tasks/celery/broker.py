@@ -18,7 +18,9 @@ JOB_TASKS: dict[str, str] = {
 }
 PERFORM_TASK = "backscan.internal.perform"
 IMPORT_TASK = "backscan.internal.import_policies"
+CATCH_UP_TASK = "backscan.internal.catch_up"
 _IMPORT_EXPIRES_SECONDS = 60
+_CLOCK_SKEW_SECONDS = 60
 _SILENT_SECONDS = 5
 
 log = structlog.get_logger()
@@ -40,6 +42,10 @@ class CeleryBroker:
 
     def request_import(self, cluster: str) -> None:
         self._send(IMPORT_TASK, {"cluster": cluster}, expires=_IMPORT_EXPIRES_SECONDS)
+
+    def request_catch_up(self, cluster: str, seconds: float) -> None:
+        # With room for two machines' clocks to differ.
+        self._send(CATCH_UP_TASK, {"cluster": cluster}, expires=max(seconds, _CLOCK_SKEW_SECONDS))
 
     def _send(self, name: str, arguments: dict[str, Any], **options: Any) -> None:
         """After a failure it drops messages for a while, rather than wait for each in turn."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, TypeVar
 
 import msgspec
@@ -14,10 +14,11 @@ from redis import RedisError
 from backscan.errors import BackscanError, InputError, safe_description
 from backscan_models.db.connection import DatabaseUnavailableError
 from backscan_models.tables import Action
-from backscan_tasks.celery.broker import IMPORT_TASK, JOB_TASKS, PERFORM_TASK
+from backscan_tasks.celery.broker import CATCH_UP_TASK, IMPORT_TASK, JOB_TASKS, PERFORM_TASK
 from backscan_tasks.pipeline.leased_steps import ATTEMPTS
 from backscan_tasks.pipeline.runtime import Runtime
 from backscan_tasks.pipeline.worker_driver import WorkerDriver
+from backscan_tasks.triggers.catch_up import CatchUps
 from backscan_tasks.triggers.requests import RunRequest, check_job, open_requested, start_import
 
 T = TypeVar("T")
@@ -89,6 +90,12 @@ def register_tasks(
     @task(IMPORT_TASK, ignore_result=True)
     def import_policies(cluster: str) -> None:
         start_import(runtime(), cluster)
+
+    catch_ups = cache(lambda: CatchUps(runtime()))
+
+    @task(CATCH_UP_TASK, ignore_result=True)
+    def catch_up(cluster: str) -> None:
+        catch_ups().start(cluster)
 
 
 def _persistent(function: Callable[..., T]) -> Callable[..., T]:

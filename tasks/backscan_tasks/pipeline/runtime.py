@@ -18,6 +18,9 @@ class Broker(Protocol):
 
     def request_import(self, cluster: str) -> None: ...
 
+    def request_catch_up(self, cluster: str, seconds: float) -> None:
+        """Another request follows after `seconds`, so this one need not wait for longer."""
+
     def depth(self) -> int:
         """How many messages are waiting. Raises BackscanError if the broker does not answer."""
 

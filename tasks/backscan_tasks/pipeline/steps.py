@@ -25,8 +25,14 @@ from backscan_tasks.runs.spec import RunSpec
 from backscan_tasks.runs.writer import RunWriter
 from backscan_tasks.scanning.chunks import Chunks
 from backscan_tasks.scanning.listed_cluster import ListedCluster
-from backscan_tasks.scanning.listing import abandon_if_gone, fail_listing, list_kind
-from backscan_tasks.scanning.owner_labels import read_unscanned_labels
+from backscan_tasks.scanning.listing import (
+    abandon_if_gone,
+    fail_listing,
+    list_kind,
+    list_named,
+    starts_watches,
+)
+from backscan_tasks.scanning.owner_labels import read_missing_labels, read_unscanned_labels
 from backscan_tasks.scanning.pages import Judged, PageJudge
 from backscan_tasks.scanning.parts import parts_of
 from backscan_tasks.scanning.survey import survey
@@ -175,10 +181,13 @@ class Steps:
         if listing.problem:
             return
         progress = partial(self.watcher.progress, f"Listing {parts_of(listing)[0].type}")
+        given = self.writer, self._cluster, listing, self._chunks, self._judge.judge
         try:
-            secrets = list_kind(
-                self.writer, self._cluster, listing, self._chunks, self._judge.judge, progress
-            )
+            if listing.names is None:
+                notes_versions = starts_watches(self.writer, self._settings())
+                secrets = list_kind(*given, progress, notes_versions=notes_versions)
+            else:
+                secrets = list_named(*given)
         except ClusterError as error:
             self._chunks.clear(listing_id)
             fail_listing(self.writer, listing_id, str(error))
@@ -219,7 +228,8 @@ class Steps:
 
     def _read_owners(self) -> None:
         if self.writer.cluster.owner_label and first_step(self.writer.spec).name is StepName.SURVEY:
-            read_unscanned_labels(self.writer, self._cluster)
+            read = read_missing_labels if self.writer.spec.catches_up else read_unscanned_labels
+            read(self.writer, self._cluster)
 
     def _plan(self) -> None:
         from backscan_tasks.remediation.planning import make_plan

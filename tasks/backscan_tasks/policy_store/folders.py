@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from backscan_models.db.connection import Database
 from backscan_models.db.locks import lock_documents
+from backscan_models.queries.documents import store_digests
 from backscan_models.tables import FolderState, Origin
 from backscan_tasks.policy_store.folder_content import FolderContent, read_folders
 from backscan_tasks.policy_store.removal import forget_removed_everywhere
@@ -53,6 +54,7 @@ class FolderFollower:
         self._database = database
         self._leads = leads
         self._last_digest = ""
+        self._in_step: tuple[object, ...] = ()
 
     def follow(self, settings: Settings) -> bool:
         """False, with nothing done, while the folders are not steady."""
@@ -62,6 +64,13 @@ class FolderFollower:
         is_steady = content.steady_for >= settings.steady_seconds
         if not is_steady and folders_have_changed(self._database, settings):
             return False
+        with self._database.reading() as session:
+            stored = session.get(FolderState, 1)
+            given = content.documents, content.unread, is_steady, settings
+            # As they are before following, so that a write in between is never passed over.
+            seen = *given, stored and stored.digest, store_digests(session, "")
+        if seen == self._in_step:
+            return True
         source = f"{socket.gethostname()}:{':'.join(settings.policies)}"
         with self._database.writing() as session:
             lock_documents(session)
@@ -83,6 +92,7 @@ class FolderFollower:
         self._leads, self._last_digest = False, content.digest
         if changed:
             forget_removed_everywhere(self._database, settings)
+        self._in_step = () if changed else seen
         return True
 
     def _is_newer(self, content: FolderContent, source: str, state: FolderState) -> bool:

@@ -18,6 +18,7 @@ from backscan_models.tables import Action, ClusterRow, Job, Run, RunStatus, Trig
 from backscan_models.tables.job_keys import job_key_of
 from backscan_tasks.policy_store.removal import forget_removed
 from backscan_tasks.policy_store.selection import Selection
+from backscan_tasks.policy_store.stamps import current_stamp
 from backscan_tasks.runs import events
 from backscan_tasks.runs.jobs import passed_over, schedules
 from backscan_tasks.runs.spec import RunSpec
@@ -62,7 +63,8 @@ def open_run(
     run.bundle = runs.pin(session, selection.documents_of(key for key, _ in asked))
     session.add(run)
     session.flush()
-    by_job = schedules(selection, settings) if run.stored and settings.clusters else {}
+    is_scheduled = run.stored and settings.clusters and not run.catches_up
+    by_job = schedules(selection, settings) if is_scheduled else {}
     for job in jobs:
         job.run_id, job.stale_at = run.id, _stale_at(by_job.get(job.job_key))
         if job.problem and job.status == RunStatus.RUNNING:
@@ -90,14 +92,15 @@ def finish_run(writer: RunWriter, settings: Settings) -> None:
     run = writer.run
     with writer.transaction() as session:
         listings = runs.listings_of(session, run.id)
-        if run.action == Action.SCAN and listings and all(each.objects == 0 for each in listings):
+        is_scan = run.action == Action.SCAN and not run.catches_up
+        if is_scan and listings and all(each.objects == 0 for each in listings):
             note = "nothing was scanned: there is no object of a kind that the policies select"
             runs.remark(session, run.id, notes=[note])
         for job_key, newer in Precedence(session, run).broken_off(listings).items():
             gap = f"run {newer} overtook this one and then failed"
             runs.remark(session, run.id, gaps=[gap], job_key=job_key)
         # A policy that was removed during the run has just had its results written again.
-        if run.stored:
+        if run.stored and not (run.catches_up and _has_same_policies(session, settings, writer)):
             forget_removed(session, settings, writer.cluster, run)
         writer.run = end_run(session, run.id)
         events.run_ended(session, writer.run)
@@ -118,6 +121,10 @@ def fail_abandoned_commands(database: Database) -> None:
         abandoned = [each for each in leases.unattended(session) if each.step == LOCAL_STEP]
     for work in abandoned:
         fail_run(database, work.run_id, "the command was killed before it finished")
+
+
+def _has_same_policies(session: Session, settings: Settings, writer: RunWriter) -> bool:
+    return writer.spec.policy_stamp == current_stamp(session, settings, writer.cluster)
 
 
 def _stale_at(schedule: Schedule | None) -> datetime:

@@ -23,6 +23,12 @@ class RunSpec(Struct, frozen=True, omit_defaults=True):
 
     action: Action
     namespace: str = ""
+    # Its listings come with it, and name the objects that have changed.
+    catches_up: bool = False
+    # The namespaces whose labels have changed.
+    relabelled: tuple[str, ...] = ()
+    # Of the policy store as it then was.
+    policy_stamp: str = ""
     # The plan to apply or undo.
     plan: int | None = None
     approval: Approval | None = None
@@ -45,11 +51,12 @@ class RunSpec(Struct, frozen=True, omit_defaults=True):
     @classmethod
     def of(cls, run: Run) -> "RunSpec":
         columns = {"action": run.action, "namespace": run.namespace, "plan": run.plan_id}
-        return msgspec.convert(run.options | columns, cls)
+        return msgspec.convert(run.options | columns | {"catches_up": run.catches_up}, cls)
 
     def to_run(self) -> Run:
         options = msgspec.json.decode(msgspec.json.encode(self))
-        columns = {name: options.pop(name) for name in ("action", "namespace") if name in options}
+        names = ("action", "namespace", "catches_up")
+        columns = {name: options.pop(name) for name in names if name in options}
         return Run(**columns, plan_id=options.pop("plan", None), options=options)
 
     def plans(self, rule: MutationRule) -> bool:

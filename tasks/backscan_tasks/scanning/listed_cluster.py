@@ -29,7 +29,7 @@ class ListedCluster:
                 ]
                 for listing in runs.listings_of(session, run_id)
                 for index, part in enumerate(parts_of(listing))
-                if listing.objects is not None and not part.type.is_secret
+                if listing.objects is not None and listing.names is None and not part.type.is_secret
             }
 
     def pages(self, resource_type: ResourceType, namespace: str = "") -> Iterator[Page]:

@@ -94,8 +94,10 @@ def read_unscanned_labels(writer: RunWriter, cluster: Cluster) -> None:
 
 
 def read_missing_labels(writer: RunWriter, cluster: Cluster) -> None:
-    """For a run that lists nothing: asks by name for workloads and namespaces that are new."""
-    asked: set[Workload] = set()
+    """For a catch-up: asks by name for new workloads, and for new or relabelled namespaces."""
+    asked = set(map(ownership.namespace_of, writer.spec.relabelled))
+    if asked:
+        _read(writer, cluster, *_NAMESPACES, sorted(asked))
     for _ in range(OWNER_LEVELS):
         with writer.database.reading() as session:
             missing = ownership.unread_sources(session, writer.run.id) - asked

@@ -1,7 +1,7 @@
 """A run's first step: what the cluster serves, what may be read, and what must be listed."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, cast
 
 import msgspec
@@ -9,18 +9,16 @@ from sqlalchemy import delete
 from sqlmodel import col
 
 from backscan.cluster.absence import with_undiscovered_groups
-from backscan.cluster.builtin import builtin_types
 from backscan.cluster.catalog import NAMESPACES, Catalog, ResourceType, unanswered_group
 from backscan.cluster.protocol import Cluster
-from backscan.errors import ForbiddenError
-from backscan.health.workloads import is_workload
+from backscan.errors import ClusterError, ForbiddenError
 from backscan.policies.compiled import KindSelector
-from backscan.policies.needed_kinds import other_versions, scanned_types, selected_types
 from backscan.policies.roles import DocumentKey
 from backscan.policies.unserved_kinds import unknown_kinds, unserved
 from backscan_models.results.health import kinds_with_health
 from backscan_models.runs import records as runs
-from backscan_models.tables import Action, Listing
+from backscan_models.runs.watches import ensure_refresh
+from backscan_models.tables import Action, Listing, Refresh
 from backscan_models.tables.job_keys import HEALTH_JOB, job_key_of
 from backscan_tasks.cluster_identity import check_identity
 from backscan_tasks.policy_store.access import AccessReviewer
@@ -28,7 +26,9 @@ from backscan_tasks.policy_store.status import reconcile
 from backscan_tasks.runs.jobs import not_ready
 from backscan_tasks.runs.policies import RunPolicies
 from backscan_tasks.runs.writer import RunWriter
-from backscan_tasks.scanning.parts import Part
+from backscan_tasks.scanning.listing import starts_watches
+from backscan_tasks.scanning.namespace_labels import NamespaceLabels
+from backscan_tasks.scanning.needed_listings import checked_types, needed_listings
 from backscan_tasks.scanning.unlisted_kinds import withdraw_from_unlisted
 from backscan_tasks.settings import Settings
 
@@ -37,6 +37,10 @@ if TYPE_CHECKING:
 
 
 def survey(writer: RunWriter, policies: RunPolicies, cluster: Cluster, settings: Settings) -> None:
+    if writer.spec.catches_up:
+        # Its watches have shown all the rest.
+        check_identity(writer.database, writer.cluster.name, cast("LiveCluster", cluster))
+        return
     catalog, named = cluster.catalog(), _named_kinds(writer, policies)
     live = cast("LiveCluster", cluster) if catalog.is_live else None
     if live:
@@ -55,7 +59,12 @@ def survey(writer: RunWriter, policies: RunPolicies, cluster: Cluster, settings:
     checked = (
         list(_checked_types(writer, policies, catalog, live)) if policies.checks_health else []
     )
-    listings = _listings(writer, policies, catalog, checked)
+    scans = policies.of(Action.SCAN).values()
+    listings = needed_listings(scans, checked, catalog, writer.run.namespace)
+    for each in listings:
+        each.run_id = writer.run.id
+    if live and starts_watches(writer, settings):
+        _note_namespace_labels(writer, live)
     with writer.transaction() as session:
         session.exec(delete(Listing).where(col(Listing.run_id) == writer.run.id))
         session.add_all(listings)
@@ -114,53 +123,21 @@ def _lacks_namespace(cluster: Cluster, catalog: Catalog, namespace: str) -> bool
 
 def _checked_types(
     writer: RunWriter, policies: RunPolicies, catalog: Catalog, live: "LiveCluster | None"
-) -> Iterator[ResourceType]:
-    """A custom kind that has been checked once is kept up to date, if it may be listed."""
+) -> Iterable[ResourceType]:
     if live is None:
-        yield from catalog.types
-        return
+        return catalog.types
     with writer.database.reading() as session:
         known = kinds_with_health(session, writer.run.cluster_id)
-    built_in = {each.group for each in builtin_types()}
-    for each in selected_types(lambda _type: True, catalog):
-        is_custom = each.group not in built_in
-        if (
-            is_workload(each)
-            or policies.checks.covers(each)
-            or (is_custom and writer.spec.custom_kinds)
-            or (
-                is_custom
-                and (each.group, each.kind) in known
-                and live.allows("list", each, writer.run.namespace)
-            )
-        ):
-            yield each
+    return checked_types(policies.checks, writer.spec, catalog, live, known)
 
 
-def _listings(
-    writer: RunWriter, policies: RunPolicies, catalog: Catalog, checked: list[ResourceType]
-) -> list[Listing]:
-    run = writer.run
-    in_reach = [
-        policy
-        for key, policy in policies.of(Action.SCAN).items()
-        if not run.namespace or key.namespace in ("", run.namespace)
-    ]
-    scanned = scanned_types(in_reach, catalog)
-    wanted: dict[tuple[str, str], list[Part]] = defaultdict(list)
-    for each in dict.fromkeys([*scanned, *checked]):
-        chosen = scanned.get(each, [])
-        job_keys = [job_key_of(Action.SCAN, policy.info) for policy in chosen]
-        job_keys += [HEALTH_JOB] if each in checked else []
-        part = Part(each, tuple(job_keys), other_versions(chosen, each, catalog))
-        wanted[each.group, each.kind].append(part)
-    listings = []
-    for (group, kind), parts in sorted(wanted.items()):
-        # Namespaced policies of one namespace need no right to list the others.
-        homes = {policies.jobs[key].namespace for part in parts for key in part.job_keys}
-        namespace = run.namespace or (homes.pop() if len(homes) == 1 else "")
-        if parts[0].type.namespaced or not namespace:
-            listing = Listing(run_id=run.id, api_group=group, kind=kind, namespace=namespace)
-            listing.parts = msgspec.to_builtins(parts)
-            listings.append(listing)
-    return listings
+def _note_namespace_labels(writer: RunWriter, live: "LiveCluster") -> None:
+    """Before any rule reads them, so that catch-ups miss no change of them."""
+    with writer.database.reading() as session:
+        if (refresh := session.get(Refresh, writer.run.cluster_id)) and refresh.namespaces:
+            return
+    with suppress(ClusterError):
+        labels = msgspec.to_builtins(NamespaceLabels.listed(live))
+        with writer.transaction() as session:
+            refresh = ensure_refresh(session, writer.run.cluster_id)
+            refresh.namespaces = refresh.namespaces or labels

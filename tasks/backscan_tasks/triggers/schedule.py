@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import structlog
 from msgspec.structs import replace
@@ -11,14 +12,15 @@ from backscan.errors import safe_description
 from backscan.policies.schedules import Schedule
 from backscan_models.db.connection import DatabaseUnavailableError
 from backscan_models.db.locks import lock_cluster
-from backscan_models.queries.documents import unread_for
+from backscan_models.queries.documents import store_digests, unread_for
 from backscan_models.runs import leases, records as runs
-from backscan_models.tables import Action, Job, Run, RunStatus, Slot, Trigger
+from backscan_models.tables import Action, ClusterRow, Job, Run, RunStatus, Slot, Trigger
 from backscan_models.tables.job_keys import HEALTH_JOB
 from backscan_tasks.pipeline.runtime import Runtime
 from backscan_tasks.pipeline.steps import first_step
 from backscan_tasks.policy_store.folders import LONGEST_WAIT_SECONDS, RESTLESS, FolderFollower
 from backscan_tasks.policy_store.selection import Selection, selection_for
+from backscan_tasks.policy_store.stamps import current_stamp, stamp_of
 from backscan_tasks.runs import events
 from backscan_tasks.runs.jobs import health_job, policy_jobs, schedules
 from backscan_tasks.runs.lifecycle import open_run
@@ -32,6 +34,14 @@ _IMPORT_EVERY = timedelta(minutes=1)
 log = structlog.get_logger()
 
 
+class _Idle(NamedTuple):
+    """A time in which nothing falls due on a cluster, unless its policies change."""
+
+    stamp: str
+    since: datetime
+    until: datetime
+
+
 class Scheduler:
     """Any number may run: a job is started only by the one that moves its slot on."""
 
@@ -42,16 +52,21 @@ class Scheduler:
         self._had_clusters = True
         self._unsteady_since: datetime | None = None
         self._imports: dict[str, datetime] = {}
+        self._idle: dict[str, _Idle] = {}
+        self._catch_ups: dict[str, datetime] = {}
+        self._settings: Settings | None = None
 
     def tick(self, moment: datetime) -> list[int]:
         """Returns the ids of the runs that it has opened."""
-        settings = self._runtime.settings()
+        settings = self._settings = self._runtime.settings()
         is_steady = self._folders.follow(settings)
         self._unsteady_since = None if is_steady else self._unsteady_since or moment
         if self._unsteady_since and moment - self._unsteady_since < _LONGEST_WAIT:
             return []
         with self._runtime.database.reading() as session:
             problems = {row.message for row in unread_for(session, "")}
+            digests, rows = store_digests(session), session.exec(select(ClusterRow))
+            stamps = {row.name: stamp_of(settings, row, digests) for row in rows}
         for problem in problems - self._problems:
             log.error("policy folder problem", reason=problem)
         self._problems = problems
@@ -61,7 +76,14 @@ class Scheduler:
         opened = []
         for configured in settings.clusters:
             try:
-                opened.append(self._serve(settings, configured, moment))
+                name, stamp = configured.name, stamps.get(configured.name, "")
+                if configured.installed_policies and self._imports.get(name, moment) <= moment:
+                    self._imports[name] = moment + _IMPORT_EVERY
+                    self._runtime.broker.request_import(name)
+                idle = self._idle.get(name)
+                is_idle = idle and idle.stamp == stamp and idle.since <= moment < idle.until
+                if not is_idle:
+                    opened.append(self._serve(settings, configured, moment))
             except DatabaseUnavailableError:
                 raise
             except Exception as error:
@@ -70,26 +92,37 @@ class Scheduler:
                 )
         return list(filter(None, opened))
 
+    def request_catch_ups(self, moment: datetime) -> None:
+        """Costs next to nothing, so that it can be called far more often than `tick`."""
+        if not (self._settings and (seconds := self._settings.refresh_seconds)):
+            return
+        for each in self._settings.clusters:
+            last = self._catch_ups.get(each.name)
+            if not (last and last <= moment < last + timedelta(seconds=seconds)):
+                self._catch_ups[each.name] = moment
+                self._runtime.broker.request_catch_up(each.name, seconds)
+
     def _serve(self, settings: Settings, configured: ClusterSettings, moment: datetime) -> int:
         broker = self._runtime.broker
         with self._runtime.database.writing() as session:
             cluster = runs.ensure_cluster(session, configured.name, live=True)
             lock_cluster(session, cluster.id)
+            stamp = current_stamp(session, settings, cluster)
             selection = selection_for(
                 session, settings, configured.name, [RESTLESS] if self._unsteady_since else []
             )
             is_known = bool(cluster.imported_at) or not configured.installed_policies
             by_job = schedules(selection, settings)
-            jobs = _claim(session, cluster.id, _jobs(selection), by_job, moment) if is_known else []
+            wanted = _jobs(selection) if is_known else []
+            jobs, is_waiting = _claim(session, cluster.id, wanted, by_job, moment)
             if jobs:
                 spec = replace(_SPEC, action=_action(jobs))
                 run = open_run(
                     session, settings, cluster.id, spec, selection, jobs, Trigger.SCHEDULE
                 )
                 work_ids = leases.enqueue(session, run.id, [first_step(spec)])
-        if configured.installed_policies and self._imports.get(configured.name, moment) <= moment:
-            self._imports[configured.name] = moment + _IMPORT_EVERY
-            broker.request_import(configured.name)
+        until = moment if is_waiting else _next_due(selection, by_job, moment)
+        self._idle[configured.name] = _Idle(stamp, moment, until)
         if not jobs:
             return 0
         events.run_opened(run, configured.name, len(jobs))
@@ -115,6 +148,11 @@ def _jobs(selection: Selection) -> list[Job]:
     return jobs
 
 
+def _next_due(selection: Selection, by_job: dict[str, Schedule], moment: datetime) -> datetime:
+    slots = [each.following(moment) for each in set(by_job.values())]
+    return min(filter(None, [*slots, selection.compiled.next_expiry]))
+
+
 def _is_to_run(job: Job) -> bool:
     return job.status != RunStatus.NOT_RUN
 
@@ -130,8 +168,8 @@ def _claim(
     jobs: Sequence[Job],
     by_job: dict[str, Schedule],
     moment: datetime,
-) -> list[Job]:
-    """A job whose last run is still going stays due, so slow runs never pile up."""
+) -> tuple[list[Job], bool]:
+    """Also whether a job stays due because its last run is still going: slow runs never pile up."""
     slots = {
         row.job_key: row for row in session.exec(select(Slot).where(Slot.cluster_id == cluster_id))
     }
@@ -139,10 +177,13 @@ def _claim(
     running = running.where(Run.cluster_id == cluster_id, Run.status == RunStatus.RUNNING)
     busy = set(session.exec(running.where(Run.trigger == Trigger.SCHEDULE)))
     latest = {schedule: schedule.latest(moment) for schedule in set(by_job.values())}
-    due = []
+    due, is_waiting = [], False
     for job in filter(_is_to_run, jobs):
         slot, row = latest[by_job[job.job_key]], slots.get(job.job_key)
-        if job.job_key in busy or (row and row.slot >= slot and row.digest == job.digest):
+        if row and row.slot >= slot and row.digest == job.digest:
+            continue
+        if job.job_key in busy:
+            is_waiting = True
             continue
         row = row or Slot(cluster_id=cluster_id, job_key=job.job_key)
         row.slot, row.digest = slot, job.digest
@@ -150,4 +191,4 @@ def _claim(
         due.append(job)
     # The others are named whenever a policy on the default schedule runs.
     is_main = any(by_job[job.job_key] == by_job[HEALTH_JOB] for job in due)
-    return due + [job for job in jobs if is_main and not _is_to_run(job)]
+    return due + [job for job in jobs if is_main and not _is_to_run(job)], is_waiting

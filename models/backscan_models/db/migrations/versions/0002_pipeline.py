@@ -19,6 +19,7 @@ WIDE = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 def upgrade() -> None:
     _add_columns()
     _create_tables()
+    _create_watch_tables()
     for table in ("jobs", "slots", "coverage"):
         op.execute(f"ALTER TABLE {table} RENAME COLUMN lane TO job_key")
     _rename_in_json("listings", "parts", "lanes", "job_keys")
@@ -52,9 +53,9 @@ def _count(name: str) -> sa.Column[int]:
 def _add_columns() -> None:
     added: dict[str, list[sa.Column[Any]]] = {
         "clusters": [_text("uid"), _text("endpoint")],
-        "runs": [_json("options", "{}"), sa.Column("plan_id", WIDE)],
+        "runs": [_json("options", "{}"), sa.Column("plan_id", WIDE), _flag("catches_up")],
         "jobs": [sa.Column("finished_at", TIME)],
-        "listings": [sa.Column("unjudged", WIDE)],
+        "listings": [sa.Column("unjudged", WIDE), sa.Column("names", sa.JSON())],
         "remarks": [_text("job_key")],
         "work": [_text("holder")],
         "plans": [_text("remediation"), _count("error_count"), _json("errors", "[]")],
@@ -174,6 +175,31 @@ def _add_outbox() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("messages_by_receiver", "messages", ["receiver", "id"])
+
+
+def _create_watch_tables() -> None:
+    def cluster() -> sa.Column[int]:
+        owner = sa.ForeignKey("clusters.id", ondelete="CASCADE")
+        return sa.Column("cluster_id", WIDE, owner, primary_key=True)
+
+    op.create_table(
+        "watches",
+        cluster(),
+        *(sa.Column(e, sa.Text(), primary_key=True) for e in ("api_version", "kind", "namespace")),
+        _text("resource_version"),
+        _text("next_version"),
+        sa.Column("listed_at", TIME),
+    )
+    op.create_table(
+        "refreshes",
+        cluster(),
+        sa.Column("started_at", TIME),
+        sa.Column("refreshed_at", TIME),
+        _text("problem"),
+        _count("repeats"),
+        _json("namespaces", "{}"),
+        _json("pending", "{}"),
+    )
 
 
 def _rename_in_json(table: str, column: str, old: str, new: str) -> None:

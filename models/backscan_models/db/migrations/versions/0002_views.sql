@@ -60,6 +60,24 @@ SELECT c.name AS cluster, p.namespace, p.workload_group, p.workload_kind, p.work
        p.resolved_at, p.resolution
 FROM problems p JOIN clusters c ON c.id = p.cluster_id;
 
+-- A cluster is as fresh and as complete as the worst of its policies. Where stored policies have
+-- run, scans with policy files from the command line do not count.
+CREATE VIEW v_clusters AS
+SELECT c.name AS cluster, c.live,
+       CASE WHEN count(g.job_key) = 0 THEN NULL
+            WHEN min(g.status) = max(g.status) THEN min(g.status)
+            ELSE 'partial' END AS status,
+       max(g.run_id) AS last_run,
+       max(g.finished_at) AS scanned_at,
+       CASE WHEN count(g.complete_at) = count(*) THEN min(g.complete_at) END AS complete_at,
+       min(g.stale_at) AS stale_at,
+       f.refreshed_at, coalesce(f.problem, '') AS refresh_problem
+FROM clusters c
+LEFT JOIN refreshes f ON f.cluster_id = c.id
+LEFT JOIN coverage g ON g.cluster_id = c.id
+ AND (g.stored OR NOT EXISTS (SELECT 1 FROM coverage s WHERE s.cluster_id = c.id AND s.stored))
+GROUP BY c.id, c.name, c.live, f.refreshed_at, f.problem;
+
 CREATE VIEW v_gaps AS
 SELECT run_id AS run, message FROM remarks WHERE is_gap
 UNION SELECT run_id, problem FROM listings WHERE problem <> '';

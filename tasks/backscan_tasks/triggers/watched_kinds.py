@@ -1,0 +1,125 @@
+"""Watches every kind that a cluster's policies need, once. Nothing here writes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from backscan.cluster.catalog import Catalog, ResourceType
+from backscan.errors import ClusterError, ForbiddenError, ListingExpiredError
+from backscan_models.runs.watches import WatchKey
+from backscan_models.tables import Action, Listing, Watch, now
+from backscan_tasks.policy_store.selection import Selection
+from backscan_tasks.runs.jobs import health_job
+from backscan_tasks.runs.spec import RunSpec
+from backscan_tasks.scanning.namespace_labels import NamespaceLabels
+from backscan_tasks.scanning.needed_listings import checked_types, needed_listings
+from backscan_tasks.scanning.parts import parts_of
+
+if TYPE_CHECKING:
+    from backscan.cluster.live.cluster import LiveCluster
+    from backscan.cluster.live.watching import Changes
+
+SPEC = RunSpec(Action.SCAN, scheduled_only=True, is_configured=True, catches_up=True)
+
+_WATCHES_AT_ONCE = 60
+# Between listings of a kind on which no watch has worked.
+_RELIST_AFTER = timedelta(minutes=5)
+
+
+@dataclass(frozen=True, slots=True)
+class WatchedKind:
+    # As a full scan would have it.
+    listing: Listing
+    # One for each of its parts, in order.
+    types: dict[WatchKey, ResourceType]
+
+
+@dataclass(slots=True)
+class Seen:
+    """What one round of watches has brought."""
+
+    changes: dict[WatchKey, "Changes"] = field(default_factory=dict)
+    to_list: set[WatchKey] = field(default_factory=set)
+    namespaces: NamespaceLabels | None = None
+    relabelled: set[str] = field(default_factory=set)
+    # False if a kind is in neither `changes` nor `to_list`.
+    is_whole: bool = True
+    problems: list[str] = field(default_factory=list)
+
+
+def watched_kinds(
+    selection: Selection,
+    catalog: Catalog,
+    cluster: "LiveCluster",
+    kinds_with_health: set[tuple[str, str]],
+) -> list[WatchedKind]:
+    checked: list[ResourceType] = []
+    if selection.checks and health_job(selection).digest:
+        checked += checked_types(
+            selection.health_checks(), SPEC, catalog, cluster, kinds_with_health
+        )
+    listings = needed_listings(selection.compiled.policies.values(), checked, catalog)
+    return [WatchedKind(each, dict(_types_of(each))) for each in listings]
+
+
+def watch_all(
+    cluster: "LiveCluster",
+    kinds: Sequence[WatchedKind],
+    stored: Mapping[WatchKey, Watch],
+    namespaces: NamespaceLabels,
+    *,
+    is_scanning: bool,
+) -> Seen:
+    """Side by side, since each takes seconds and next to no CPU."""
+    seen, forbidden = Seen(), []
+
+    def watch(key: WatchKey, resource_type: ResourceType) -> None:
+        row = stored.get(key)
+        try:
+            if row and row.resource_version:
+                version = row.resource_version
+                seen.changes[key] = cluster.changes_since(resource_type, key.namespace, version)
+                return
+            if is_scanning:
+                # That scan will most likely list it.
+                return
+            if not all(cluster.allows(e, resource_type, key.namespace) for e in ("watch", "list")):
+                raise ForbiddenError
+        except ListingExpiredError:
+            pass
+        except ForbiddenError:
+            forbidden.append(str(resource_type))
+            return
+        except ClusterError as error:
+            seen.problems.append(str(error))
+            return
+        if row and row.listed_at and now() - row.listed_at < _RELIST_AFTER:
+            seen.problems.append(f"no watch of {resource_type} has worked since it was last listed")
+        else:
+            seen.to_list.add(key)
+
+    types = {key: each for kind in kinds for key, each in kind.types.items()}
+    with ThreadPoolExecutor(_WATCHES_AT_ONCE) as pool:
+        watches = pool.map(watch, types, types.values())
+        try:
+            if any(each.namespaced for each in types.values()):
+                seen.namespaces, seen.relabelled = namespaces.caught_up(cluster)
+        except ForbiddenError:
+            # An account that is confined to some namespaces can still follow their objects.
+            forbidden.append("namespaces")
+        except ClusterError as error:
+            seen.problems.append(str(error))
+        list(watches)
+    seen.is_whole = not seen.problems and len(seen.changes) + len(seen.to_list) == len(types)
+    seen.problems.sort()
+    if forbidden:
+        names = ", ".join(sorted(set(forbidden)))
+        seen.problems.append(f"backscan may not watch {names}, so their changes wait for a scan")
+    return seen
+
+
+def _types_of(listing: Listing) -> Iterator[tuple[WatchKey, ResourceType]]:
+    for part in parts_of(listing):
+        yield WatchKey(part.type.api_version, listing.kind, listing.namespace), part.type
