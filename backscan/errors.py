@@ -80,6 +80,7 @@ class RefusedError(ClusterError):
 
 
 _FRAMES = 4
+UNEXPECTED_FAILURE = "backscan could not evaluate this object"
 
 
 def safe_description(error: BaseException) -> str:
@@ -97,4 +98,4 @@ def safe_description(error: BaseException) -> str:
 
 def unexpected_failure(error: Exception) -> str:
     """A result's message. Only the type is named: the error's text can quote the object."""
-    return f"backscan could not evaluate this object ({type(error).__name__})"
+    return f"{UNEXPECTED_FAILURE} ({type(error).__name__})"

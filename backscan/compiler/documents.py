@@ -11,6 +11,7 @@ from backscan.compiler.known_fields import check_fields
 from backscan.digests import digest_of, engine_digest
 from backscan.fields import Field
 from backscan.objects import Json, dig
+from backscan.policies.admission import current_request
 from backscan.policies.compiled import FOR_PLANS, Companions, LeftOut, Validation
 from backscan.policies.policy import Policy
 from backscan.policies.roles import (
@@ -41,7 +42,10 @@ def compile_policy(document: Json, companions: Companions, *, all_rules: bool = 
         validation = _unsupported(key, document, unsupported, all_rules)
     else:
         validation = _compile_validation(key, document, companions, all_rules)
-    if _REPORTS_OFF_LABEL in Field(document)["metadata"]["labels"].mapping():
+    if (
+        _REPORTS_OFF_LABEL in Field(document)["metadata"]["labels"].mapping()
+        and not current_request()
+    ):
         validation = _leaving_out(f"it has the label {_REPORTS_OFF_LABEL}")
     return Policy(
         info=info_of(document),

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from backscan.cluster.catalog import ResourceType
 from backscan.lookups.lookups import Lookups
 from backscan.objects import Json, Ref, dig
+from backscan.policies.admission import current_request
 from backscan.results import Verdict
 from backscan.values.read_sets import ReadSet
 
@@ -80,6 +81,8 @@ class Companions(NamedTuple):
 
     @property
     def scan_exceptions(self) -> tuple[Json, ...]:
+        if current_request():
+            return self.exceptions
         return tuple(e for e in self.exceptions if dig(e, "spec", "background") is not False)
 
 

@@ -83,7 +83,7 @@ class Cases:
             refs = named
             for ref in refs:
                 self.notes[f"there is no {selection}, so {ref} is taken for it"] = None
-        # Of namesakes, and where no name is given, those that the rule does not select are not meant.
+        # Of several that fit, those that the rule does not select are not meant.
         refs = [ref for ref in refs if answers[ref]] or refs
         if not refs:
             yield _unmet(expectation, str(selection), "the suite has no such resource")
@@ -94,7 +94,9 @@ class Cases:
         suite = self._suite
         return ref in suite.resources or ref in suite.payloads or ref in suite.targets
 
-    def _answers(self, expectation: Expectation, keys: list[DocumentKey], ref: Ref) -> list[Response]:
+    def _answers(
+        self, expectation: Expectation, keys: list[DocumentKey], ref: Ref
+    ) -> list[Response]:
         suite = self._suite
         is_submitted = ref in suite.resources or ref in suite.payloads
         triggers = [ref] if is_submitted and ref not in suite.targets else self._submitted

@@ -63,7 +63,9 @@ def _node(field: Field) -> _Tree:
     if isinstance(wanted, str) and _is_expression(wanted):
         query = Field(wanted[1:-1], field.path).compiled(compile_query)
         return lambda value: bool(query.search(value) == value)
-    return lambda value: bool(value == wanted) and isinstance(value, bool) == isinstance(wanted, bool)
+    return lambda value: (
+        bool(value == wanted) and isinstance(value, bool) == isinstance(wanted, bool)
+    )
 
 
 def _branch(key: str, field: Field) -> _Tree:

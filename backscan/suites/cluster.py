@@ -71,4 +71,6 @@ def _named(body: Json) -> Json:
 
 def _seems_namespaced(resource: Json) -> bool:
     """For a kind without a definition, which the Kyverno CLI takes to be namespaced."""
-    return bool(dig(resource, "metadata", "namespace")) or not resource["kind"].startswith("Cluster")
+    return bool(dig(resource, "metadata", "namespace")) or not resource["kind"].startswith(
+        "Cluster"
+    )

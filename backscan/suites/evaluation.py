@@ -106,7 +106,8 @@ class Evaluation:
             ]
         resource = call.submission.resource
         return _qualified(
-            (Response(call.key, call.ref, each, "Validation", resource) for each in verdicts), lookups
+            (Response(call.key, call.ref, each, "Validation", resource) for each in verdicts),
+            lookups,
         )
 
     def _failed_before(self, call: _Call) -> set[str]:

@@ -68,7 +68,9 @@ def expectation_of(field: Field, folder: Folder) -> Expectation:
         return folder.documents(given) if given else None
 
     field.only(*_FIELDS)
-    result = field["status" if field["status"].present and not field["result"].present else "result"]
+    result = field[
+        "status" if field["status"].present and not field["result"].present else "result"
+    ]
     return Expectation(
         policy=field["policy"].required().text(),
         policy_kind=next((kind for kind in _POLICY_KINDS if field[f"is{kind}"].flag()), ""),

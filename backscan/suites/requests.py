@@ -18,7 +18,9 @@ class Submission(NamedTuple):
     type: ResourceType
 
 
-def submission_of(suite: Suite, policy: str, ref: Ref, resource: Json, operation: str) -> Submission:
+def submission_of(
+    suite: Suite, policy: str, ref: Ref, resource: Json, operation: str
+) -> Submission:
     """`operation` is empty where the suite's values decide."""
     if ref in suite.payloads:
         return Submission(AdmissionRequest(mode="JSON"), resource, _PAYLOADS)
@@ -62,7 +64,7 @@ def submission_of(suite: Suite, policy: str, ref: Ref, resource: Json, operation
 
 def _with_values(resource: Json, variables: Json, name: str) -> Json:
     given = dig(variables, "request", name)
-    return overlaid(resource, given) if isinstance(given, dict) else resource  # type: ignore[no-any-return]
+    return overlaid(resource, given) if isinstance(given, dict) else resource
 
 
 def _idle_sources(suite: Suite) -> frozenset[str]:

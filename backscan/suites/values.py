@@ -93,7 +93,10 @@ def _namespaces(field: Field) -> list[Document]:
 
 
 def _subresource(field: Field) -> tuple[tuple[str, str], Subresource]:
-    own, parent = field.only("subresource", "parentResource")["subresource"], field["parentResource"]
+    own, parent = (
+        field.only("subresource", "parentResource")["subresource"],
+        field["parentResource"],
+    )
     name = own["name"].required().text().partition("/")[2]
     if not name:
         raise own["name"].error("must look like pods/exec")

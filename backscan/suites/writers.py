@@ -19,7 +19,9 @@ def write_table(results: Sequence[SuiteResult], out: BinaryIO) -> None:
         failed = len(suite.failures)
         word = "error" if suite.error else "fail" if failed else "pass"
         counts = f"{len(suite.cases) - failed:<8}{failed:<8}"
-        terminal.line((f"{word:8}", Style.GREEN if word == "pass" else Style.RED), counts, suite.file)
+        terminal.line(
+            (f"{word:8}", Style.GREEN if word == "pass" else Style.RED), counts, suite.file
+        )
         if suite.error:
             terminal.line(f"  {one_line(suite.error)}")
         for case in suite.failures:
@@ -58,7 +60,9 @@ def write_junit(results: Sequence[SuiteResult], out: BinaryIO) -> None:
     for suite in results:
         errors = int(bool(suite.error))
         tests, failures = len(suite.cases) + errors, len(suite.failures)
-        node = add(root, "testsuite", name=suite.file, tests=tests, failures=failures, errors=errors)
+        node = add(
+            root, "testsuite", name=suite.file, tests=tests, failures=failures, errors=errors
+        )
         if suite.error:
             loading = add(node, "testcase", classname=suite.file, name="loading")
             add(loading, "error", suite.error, message=suite.error)

@@ -7,6 +7,7 @@ from backscan.cluster.catalog import ResourceType
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.objects import NAME_LABEL, labels_of
+from backscan.policies.admission import current_request
 from backscan.policies.compiled import KindSelector, Subject
 from backscan.values.selectors import Selector, compile_selector
 from backscan.values.wildcards import has_wildcard
@@ -25,13 +26,16 @@ class ResourceRule:
         self.versions = field["apiVersions"].texts()
         self.names = frozenset(field["resourceNames"].texts())
         self._scope = field["scope"].choice("Cluster", "Namespaced", "*", default="*")
+        subresource = ""
+        if operation == "CREATE" and (request := current_request()):
+            operation, subresource = request.operation, request.subresource
         applies = operation is None or not {operation, "*"}.isdisjoint(field["operations"].texts())
         # Kyverno admits any word, but a misspelt operation must not be why a rule is idle.
         for each in () if applies else field["operations"].elements():
             each.choice(*_OPERATIONS)
         # As in Kubernetes, `pods/*` means pods themselves as well as their subresources.
         parts = (resource.partition("/") for resource in field["resources"].texts())
-        self.plurals = [plural for plural, _, sub in parts if applies and sub in ("", "*")]
+        self.plurals = [plural for plural, _, sub in parts if applies and sub in (subresource, "*")]
 
     def covers(self, resource_type: ResourceType) -> bool:
         return (
@@ -45,7 +49,7 @@ class ResourceRule:
 class Constraints:
     """Selects objects. An absent field selects all of them, as does one without resource rules.
 
-    With `operation=None`, `operations` is not consulted.
+    With `operation=None`, `operations` is not consulted. In a suite, its request stands for CREATE.
     """
 
     def __init__(

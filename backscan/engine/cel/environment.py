@@ -8,7 +8,8 @@ from backscan.fields import Field
 from backscan.languages.cel.dialects import Dialect
 from backscan.languages.cel.library.lookups import lookup_bindings
 from backscan.languages.cel.program import LazyFields, Program, TooCostlyError, compile_expression
-from backscan.objects import Json
+from backscan.objects import Json, ref_of
+from backscan.policies.admission import current_operation, current_request
 from backscan.policies.compiled import Caution, Subject
 
 _NAMES = ("object", "oldObject", "request", "namespaceObject", "variables")
@@ -71,6 +72,7 @@ class Environment:
     ) -> None:
         self.cautions: list[Caution] = []
         self._dialect = dialect
+        self._is_deletion = current_operation() == "DELETE"
         self._policy_namespace = policy_namespace
         self._native = dialect is Dialect.KUBERNETES
         self._names = (*_NAMES, "params" if self._native else "exceptions")
@@ -92,6 +94,8 @@ class Environment:
         scope = CelVariables(object=subject.resource)
         scope.environment = self
         scope.subject = subject
+        if self._is_deletion and _is_deleted(subject):
+            scope["object"] = None
         return scope
 
     def bind(self, name: str, scope: CelVariables) -> Any:
@@ -105,7 +109,7 @@ class Environment:
             case "namespaceObject":
                 return self._namespace(subject)
             case "oldObject":
-                return None if self._native else {}
+                return old_object() if self._native or current_request() else {}
             case "params" if self._native:
                 return None
             case "exceptions" if not self._native:
@@ -125,12 +129,23 @@ class Environment:
         return found
 
 
+def old_object() -> Json | None:
+    request = current_request()
+    return request.old_object if request else None
+
+
+def _is_deleted(subject: Subject) -> bool:
+    """False for the targets of a rule that the deletion sets off."""
+    old = old_object()
+    return current_operation() == "DELETE" and old is not None and ref_of(old) == subject.ref
+
+
 def request_of(subject: Subject, *, with_object: bool = True) -> Json:
-    """The admission request that would create the object, made by nobody."""
+    """The admission request that would create the object, made by nobody, or else a suite's."""
     served = subject.type
     kind = {"group": served.group, "version": served.version, "kind": served.kind}
     resource = {"group": served.group, "version": served.version, "resource": served.plural}
-    return {
+    request = {
         "uid": "",
         "kind": kind,
         "resource": resource,
@@ -145,3 +160,9 @@ def request_of(subject: Subject, *, with_object: bool = True) -> Json:
         "dryRun": False,
         "options": None,
     }
+    if admission := current_request():
+        request |= admission.fields
+        if with_object:
+            request["object"] = None if _is_deleted(subject) else subject.resource
+            request["oldObject"] = admission.old_object
+    return request

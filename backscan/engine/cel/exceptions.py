@@ -11,6 +11,7 @@ from backscan.engine.cel.left_out import mode_of
 from backscan.fields import Field
 from backscan.languages.cel.dialects import Dialect
 from backscan.objects import Json
+from backscan.policies.admission import current_request
 from backscan.policies.compiled import Subject
 from backscan.policies.roles import key_of
 from backscan.results import EXCEPTIONS_PROPERTY, WOULD_FAIL_PROPERTY, Outcome, Verdict
@@ -67,7 +68,8 @@ class Exceptions:
     ) -> None:
         self._environment = Environment(Dialect.KYVERNO, policy_namespace=policy_namespace)
         compiled = (_PolicyException(each, self._environment) for each in documents)
-        self._exceptions = [each for each in compiled if each.is_for_objects]
+        on_payload = (request := current_request()) is not None and request.mode != "Kubernetes"
+        self._exceptions = [each for each in compiled if each.is_for_objects or on_payload]
         self._ignore_failures = ignore_failures
         # A cluster can have an exception per namespace, and most cannot apply to a given object.
         self._candidates = lru_cache(maxsize=4096)(self._possible_in)

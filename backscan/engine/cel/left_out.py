@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from backscan.fields import Field
+from backscan.policies.admission import current_request
 from backscan.policies.compiled import Caution
 
 NOTHING_CREATED = "it selects no objects, only subresources or operations other than CREATE"
@@ -14,11 +15,14 @@ _USER = re.compile(r"\buserInfo\b|(?<![\w.'\"])authorizer\b")
 def why_not_for_scans(spec: Field, *, all_rules: bool) -> str:
     """What a Kyverno policy's own `evaluation` and `matchConstraints` say; empty if it runs."""
     evaluation = spec["evaluation"]
-    if (mode := mode_of(evaluation["mode"])) != "Kubernetes":
+    mode, request = mode_of(evaluation["mode"]), current_request()
+    if request and request.mode != "Kubernetes":
+        return "" if mode == request.mode else f"its evaluation mode is not {request.mode}"
+    if mode != "Kubernetes":
         return f"its evaluation mode is {mode}, which is not for Kubernetes objects"
     if not spec["matchConstraints"].present:
         return "it has no matchConstraints, so it matches nothing"
-    if evaluation["background"]["enabled"].flag(True):
+    if request or evaluation["background"]["enabled"].flag(True):
         return ""
     if not evaluation["admission"]["enabled"].flag(True):
         return "both admission and background scanning are off"

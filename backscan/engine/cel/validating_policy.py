@@ -1,6 +1,7 @@
 """Kyverno's ValidatingPolicy and NamespacedValidatingPolicy."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from backscan.cluster.catalog import ResourceType
@@ -14,6 +15,12 @@ from backscan.engine.cel.reads import policy_reading
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.objects import Json
+from backscan.policies.admission import (
+    AdmissionRequest,
+    admitting,
+    current_operation,
+    current_request,
+)
 from backscan.policies.compiled import (
     Caution,
     Companions,
@@ -34,7 +41,8 @@ def compile_validating_policy(
     policy_namespace = root["metadata"]["namespace"].text()
     constraints = Constraints(spec["matchConstraints"], policy_namespace=policy_namespace)
     is_background = spec["evaluation"]["background"]["enabled"].flag(True)
-    checks = KyvernoChecks(spec, policy_namespace, as_admission=not is_background)
+    has_old_object = current_operation() in ("UPDATE", "DELETE")
+    checks = KyvernoChecks(spec, policy_namespace, as_admission=not (is_background or current_request()))
     generated = autogen.generate(spec)
     cautions = (*checks.cautions, *autogen.cautions_of(spec))
     if is_background:
@@ -56,7 +64,9 @@ def compile_validating_policy(
     families = [
         (
             Constraints(Field(each.spec)["matchConstraints"], policy_namespace=policy_namespace),
-            partial(_judge_template, checks, each.template_path),
+            partial(
+                _judge_templates if has_old_object else _judge_template, checks, each.template_path
+            ),
         )
         for each in generated
     ]
@@ -96,6 +106,18 @@ def _judge_template(
     checks: KyvernoChecks, path: tuple[str, ...], subject: Subject, allowances: Json | None = None
 ) -> tuple[Verdict]:
     return checks.judge(autogen.as_pod(subject, path), allowances)
+
+
+def _judge_templates(
+    checks: KyvernoChecks, path: tuple[str, ...], subject: Subject, allowances: Json | None = None
+) -> tuple[Verdict]:
+    """The old object is seen as its Pod too."""
+    request = current_request() or AdmissionRequest()
+    old = Subject(
+        request.old_object or subject.resource, subject.ref, subject.type, subject.lookups
+    )
+    with admitting(replace(request, old_object=autogen.as_pod(old, path).resource)):
+        return _judge_template(checks, path, subject, allowances)
 
 
 def _judge(

@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING, Any
 from backscan.engine.classic.kinds import KindPattern
 from backscan.fields import Field
 from backscan.objects import Json
-from backscan.policies.admission import AdmissionRequest, RuleValues, User, current_request, overlaid
+from backscan.policies.admission import (
+    AdmissionRequest,
+    RuleValues,
+    User,
+    current_request,
+    overlaid,
+)
 from backscan.values.wildcards import wildcard_match
 
 if TYPE_CHECKING:

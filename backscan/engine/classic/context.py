@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from backscan.cluster.catalog import ResourceType
+from backscan.engine.classic.admission import unless_supplied
 from backscan.engine.classic.scope import Scope
 from backscan.engine.classic.variables import (
     VARIABLE,
@@ -16,6 +17,7 @@ from backscan.engine.classic.variables import (
 from backscan.errors import EvaluationError, UnsupportedError
 from backscan.fields import Field
 from backscan.languages.jmespath.query import AbsentValueError, compile_query
+from backscan.policies.admission import current_request
 
 Context = Callable[[Scope], Scope]
 
@@ -49,6 +51,8 @@ def _entry(field: Field, policy_namespace: str) -> tuple[str, Render]:
         except EvaluationError as error:
             raise explained(f"failed to load context entry {name}", error) from None
 
+    if current_request() and sources != ["variable"]:
+        return name, unless_supplied(name, sources[0], load)
     return name, load
 
 

@@ -8,6 +8,7 @@ from backscan.engine.classic.autogen import Rule
 from backscan.engine.classic.cautions import user_path, user_variable
 from backscan.engine.classic.matching import compile_match
 from backscan.fields import Field
+from backscan.policies.admission import current_request
 from backscan.policies.compiled import FOR_PLANS, LeftOut
 
 UNSUPPORTED_FORMS = ("manifests", "assert")
@@ -54,6 +55,8 @@ def validation_left_out(rule: Rule) -> LeftOut | None:
 
 
 def _not_for_scans(rule: Rule) -> LeftOut | None:
+    if current_request():
+        return None
     if need := _need_of_user(rule.field):
         return LeftOut(rule.name, f"it {need}")
     if not compile_match(rule.field).kinds():

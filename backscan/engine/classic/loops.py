@@ -4,12 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 from backscan import clock
+from backscan.engine.classic.admission import for_element
 from backscan.engine.classic.conditions import compile_guard
 from backscan.engine.classic.context import compile_context
 from backscan.engine.classic.scope import Scope
 from backscan.engine.classic.variables import VARIABLE, query_of
 from backscan.fields import Field
 from backscan.languages.jmespath.query import AbsentValueError, compile_query
+from backscan.policies.admission import current_request
 
 
 class Loop:
@@ -27,9 +29,13 @@ class Loop:
             else None
         )
         self.preconditions = compile_guard(field["preconditions"])
+        self._request = current_request()
 
     def elements(self, scope: Scope) -> list[Any]:
         """Callers pass over null elements. Raises EvaluationError, as for a missing list."""
+        if self._request and self._request.operation == "DELETE":
+            # Only inside {{ }} does `request.object` then mean the old object.
+            scope = scope.bind({"request": scope["request"] | {"object": None}})
         found = scope.search(query_of(self._list))
         return found if isinstance(found, list) else [found]
 
@@ -54,4 +60,6 @@ class Loop:
         scope = scope.bind(
             {"element": element, "elementIndex": index, name: element, index_name: index}
         )
+        if self._request:
+            scope = for_element(scope, index)
         return self._context(scope) if self._context else scope

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from backscan.cluster.catalog import ResourceType
+from backscan.engine.classic.admission import for_subresource, selects_user
 from backscan.engine.classic.kinds import KindPattern, parse_kind
-from backscan.engine.classic.scope import OPERATION
 from backscan.fields import Field
+from backscan.policies.admission import current_operation, current_request
 from backscan.policies.compiled import KindSelector, Subject
 from backscan.values.selectors import compile_selector
 from backscan.values.wildcards import compile_wildcard
@@ -31,7 +32,7 @@ class _Block(NamedTuple):
     tests: list[Predicate]
     namespace_test: Predicate | None
     needs_user: bool
-    # It is not empty, and it is about what a scan is: a CREATE by nobody.
+    # It is not empty, and it is about the request, which in a scan is a CREATE by nobody.
     possible: bool
 
     def for_type(self, resource_type: ResourceType) -> Predicate | None:
@@ -62,7 +63,7 @@ class _Filter(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Match:
-    """A block that names users, roles or only other operations than CREATE never applies."""
+    """In a scan, a block that names users, roles or only other operations never applies."""
 
     _included: _Filter
     _excluded: _Filter
@@ -111,8 +112,12 @@ def compile_match(
 ) -> Match:
     """Reads the `match` and `exclude` of a rule, or of an exception's spec."""
     included, excluded = owner["match"].required(), owner["exclude"]
+    # Where a suite names no user, Kyverno's CLI lets a rule match whoever it asks for.
+    any_user = not any_operation
     return Match(
-        _filter(included, any_operation), _filter(excluded, any_operation), policy_namespace
+        _filter(included, any_operation, any_user),
+        _filter(excluded, any_operation, any_user=False),
+        policy_namespace,
     )
 
 
@@ -121,15 +126,15 @@ def blocks_of(field: Field) -> list[Field]:
     return field["any"].elements() or field["all"].elements() or [field]
 
 
-def _filter(field: Field, any_operation: bool) -> _Filter:
+def _filter(field: Field, any_operation: bool, any_user: bool) -> _Filter:
     field.only("any", "all", "resources", *_USER_FIELDS)
     for block in field["any"].elements() + field["all"].elements():
         block.only("resources", *_USER_FIELDS)
-    blocks = [_block(each, any_operation) for each in blocks_of(field)]
+    blocks = [_block(each, any_operation, any_user) for each in blocks_of(field)]
     return _Filter(blocks, needs_all=not field["any"].elements())
 
 
-def _block(field: Field, any_operation: bool) -> _Block:
+def _block(field: Field, any_operation: bool, any_user: bool) -> _Block:
     wanted = field["resources"].only(*_RESOURCE_FIELDS)
     operations = [
         each.choice("CREATE", "UPDATE", "DELETE", "CONNECT")
@@ -139,8 +144,16 @@ def _block(field: Field, any_operation: bool) -> _Block:
     tests, namespace_test = _object_tests(wanted), _namespace_test(wanted["namespaceSelector"])
     needs_user = any(field[name].elements() for name in _USER_FIELDS)
     is_empty = not (kinds or tests or namespace_test or operations)
-    on_create = any_operation or not operations or OPERATION in operations
-    possible = on_create and not is_empty and not needs_user
+    on_operation = any_operation or not operations or current_operation() in operations
+    possible = on_operation and not is_empty and not needs_user
+    if request := current_request():
+        if needs_user:
+            fits = selects_user(field, request.user) if request.user else any_user and not is_empty
+            possible = on_operation and fits
+        if request.subresource:
+            kinds = {
+                text: for_subresource(kind, request.subresource) for text, kind in kinds.items()
+            }
     return _Block(kinds, tests, namespace_test, needs_user, possible)
 
 

@@ -12,11 +12,12 @@ from backscan.engine.classic.exceptions import PolicyException, compile_exceptio
 from backscan.engine.classic.left_out import parts_left_out, validation_left_out, why_admission_only
 from backscan.engine.classic.matching import compile_match
 from backscan.engine.classic.reads import RuleReads
-from backscan.engine.classic.rules import ValidateRule
-from backscan.engine.classic.scope import Scope, admission_scope_of, scope_of
+from backscan.engine.classic.rules import RuleJudge, ValidateRule
+from backscan.engine.classic.scope import Scope, admission_scope_of, rule_scope_of, scope_of
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.objects import Json
+from backscan.policies.admission import current_request
 from backscan.policies.compiled import (
     Caution,
     Companions,
@@ -136,6 +137,10 @@ def _reading(
     return Reading(reads.read_set(), variant, reads.has_free_wording)
 
 
+def _in_own_scope(name: str, judge_rule: RuleJudge) -> RuleJudge:
+    return lambda subject, _: judge_rule(subject, rule_scope_of(subject, name))
+
+
 def _judge(
     rules: list[ValidateRule],
     exceptions: list[PolicyException],
@@ -148,6 +153,9 @@ def _judge(
         for rule in rules
         if (judge_rule := rule.judge_for(resource_type, exceptions))
     ]
+
+    if current_request():
+        chosen = [(name, _in_own_scope(name, judge_rule)) for name, judge_rule in chosen]
 
     def judge(subject: Subject) -> Sequence[Verdict]:
         scope = scope_for(subject)

@@ -19,6 +19,7 @@ from backscan.engine.pod_templates import is_namesake
 from backscan.engine.podsecurity.rule import PodSecurity, compile_pod_security
 from backscan.errors import EvaluationError
 from backscan.fields import Field
+from backscan.policies.admission import current_operation
 from backscan.policies.compiled import Caution, Subject
 from backscan.policies.roles import DocumentKey
 from backscan.results import WOULD_FAIL_PROPERTY, Outcome, Verdict
@@ -84,6 +85,11 @@ class ValidateRule:
         validate, name = rule["validate"].only(*_VALIDATE_FIELDS), self.name
         if any(validate[form].mapping() for form in UNSUPPORTED_FORMS):
             # The policy names the rule as left out, and never runs it.
+            return lambda _subject, _scope: None
+        needs_object = any(
+            validate[form].present for form in ("pattern", "anyPattern", "podSecurity")
+        )
+        if needs_object and current_operation() == "DELETE":
             return lambda _subject, _scope: None
         if validate["podSecurity"].present:
             standard = self._pod_security = compile_pod_security(validate["podSecurity"])

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from backscan.engine.classic.admission import supplied_variables
 from backscan.engine.classic.images import images_of
 from backscan.engine.classic.quantity_fields import with_quoted_quantities
 from backscan.engine.pod_templates import as_pod
 from backscan.lookups.lookups import Lookups
 from backscan.objects import Json
+from backscan.policies.admission import current_request
 from backscan.policies.compiled import Subject
 
 if TYPE_CHECKING:
@@ -77,14 +79,16 @@ class _Deferred(Scope):
 _NOTHING_DEFERRED: frozenset[str] = frozenset()
 
 
-def request_scope(resource: Json, namespace: str, lookups: Lookups) -> Scope:
-    """`request` and `images`, for an object seen as a CREATE by nobody."""
+def request_scope(resource: Json, namespace: str, lookups: Lookups, rule: str = "") -> Scope:
+    """`request` and `images`, for an object seen as a CREATE by nobody, except in a suite."""
     request = {"object": resource, "namespace": namespace, "operation": OPERATION}
     if pod := as_pod(resource):
         request[POD_FIELD] = pod
     scope = Scope(request=request)
     scope.parent, scope.lookups, scope.deferred = None, lookups, _NOTHING_DEFERRED
     scope.lists = {}
+    if admission := current_request():
+        scope.update(supplied_variables(admission, request, rule))
     return scope
 
 
@@ -96,6 +100,12 @@ def scope_of(subject: Subject) -> Scope:
         scope = request_scope(resource, subject.ref.namespace, subject.lookups)
         subject.derived[__name__] = scope
     return scope
+
+
+def rule_scope_of(subject: Subject, rule: str) -> Scope:
+    """In a suite, each rule can have values of its own."""
+    resource = with_quoted_quantities(subject.resource, subject.type.group)
+    return request_scope(resource, subject.ref.namespace, subject.lookups, rule)
 
 
 def admission_scope_of(subject: Subject) -> Scope:

@@ -14,6 +14,7 @@ from backscan.errors import EvaluationError, ExpressionSyntaxError, UnsupportedE
 from backscan.fields import Field
 from backscan.languages.jmespath.query import AbsentValueError, compile_query
 from backscan.limits import OBJECT_BYTES
+from backscan.policies.admission import current_request
 from backscan.values.json_text import write_json
 
 if TYPE_CHECKING:
@@ -115,7 +116,7 @@ def _compile_text(field: Field, steps: _Steps, document: Any) -> Template:
         return _constant(text.replace("\\{{", "{{"))
     if not VARIABLE.fullmatch(text) or expressions == ["@"]:
         return Template(lambda scope: _expand(text, steps, scope))
-    if _THE_OPERATION.fullmatch(expressions[0]):
+    if _THE_OPERATION.fullmatch(expressions[0]) and not current_request():
         return _constant(OPERATION)
     expression, query = expressions[0], queries[0]
 

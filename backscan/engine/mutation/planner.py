@@ -103,6 +103,10 @@ class Planner:
             return None
         return self._change(self._pass(Draft(Subject(current, target, served, self._lookups))))
 
+    def draft_of(self, subject: Subject) -> Draft:
+        """What the rules do to an object that need not be in the cluster."""
+        return self._pass(Draft(subject))
+
     @cached_property
     def _targetings(self) -> dict[Runner, Targeting]:
         """Triggers are read wherever they are: one in any namespace can aim at a narrowed plan."""

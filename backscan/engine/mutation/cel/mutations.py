@@ -5,7 +5,7 @@ from typing import Any
 
 from backscan.changes.diffs import differs
 from backscan.engine.cel.conditions import Conditions
-from backscan.engine.cel.environment import CelVariables, Environment, UndecidedError
+from backscan.engine.cel.environment import CelVariables, Environment, UndecidedError, old_object
 from backscan.engine.mutation.cel.controllers import moved_operations
 from backscan.engine.mutation.patches.apply_configuration import apply_configuration
 from backscan.engine.mutation.patches.effects import Effects
@@ -56,7 +56,7 @@ class Mutations:
     def scope(self, target: Subject, bindings: Json) -> CelVariables:
         """A mutating policy finds `oldObject` null on a CREATE; a validating one finds `{}`."""
         scope = self._environment.scope(target)
-        scope.update({"oldObject": None} | bindings)
+        scope.update({"oldObject": old_object()} | bindings)
         return scope
 
     def apply(self, target: Subject, bindings: Json) -> Attempt:

@@ -4,6 +4,7 @@ from backscan.engine.cel.constraints import Constraints
 from backscan.engine.cel.environment import request_of
 from backscan.fields import Field
 from backscan.objects import Json
+from backscan.policies.admission import current_request
 from backscan.policies.compiled import KindSelector, Subject
 
 
@@ -19,7 +20,7 @@ class Triggers:
             for each in field["resourceRules"].elements()
             if {"CREATE", "UPDATE", "*"}.intersection(each["operations"].texts()) == {"UPDATE"}
         ]
-        if on_update and rules:
+        if on_update and rules and not current_request():
             narrowed = Field(field.mapping() | {"resourceRules": rules}, field.path)
             self._updated = Constraints(
                 narrowed, policy_namespace=policy_namespace, operation="UPDATE"
@@ -36,6 +37,6 @@ class Triggers:
         """`request` and `oldObject`, where `object` is the trigger or one of its targets."""
         request = request_of(trigger)
         if self._updated is None or self._created.selects(trigger):
-            return {"request": request, "oldObject": None}
+            return {"request": request, "oldObject": request["oldObject"]}
         update = {"operation": "UPDATE", "oldObject": trigger.resource}
         return {"request": request | update, "oldObject": subject.resource}

@@ -124,7 +124,7 @@ class _TriggeredClassicRule(TriggeredRule):
     def __init__(self, parts: _Parts, activation: Activation) -> None:
         self._parts, self._trigger = parts, activation.trigger
         trigger = activation.trigger
-        scope = request_scope(trigger.resource, trigger.ref.namespace, trigger.lookups)
+        scope = request_scope(trigger.resource, trigger.ref.namespace, trigger.lookups, parts.name)
         # As in Kyverno, `images` does not follow the patches of the policy's earlier rules.
         scope = scope.defer(
             "images", lambda root: parts.images_of(activation.unpatched) or root["images"]
