@@ -12,6 +12,7 @@ from backscan.engine.cel.native_checks import NativeChecks, gravest
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.objects import Json
+from backscan.policies.admission import current_request
 from backscan.policies.compiled import Caution, Companions, Judge, LeftOut, Subject, Validation
 from backscan.results import Outcome, Verdict
 
@@ -21,7 +22,10 @@ _SKIPPED = Verdict("", Outcome.SKIP, "match conditions aren't met")
 
 def compile_native_policy(document: Json, companions: Companions) -> Validation:
     spec = Field(document)["spec"]
-    constraints = Constraints(spec["matchConstraints"])
+    # An API server refuses a policy that names no operations, but Kyverno's CLI tests it.
+    rules = spec["matchConstraints"]["resourceRules"].elements()
+    is_for_any = current_request() and not any(rule["operations"].value for rule in rules)
+    constraints = Constraints(spec["matchConstraints"], operation=None if is_for_any else "CREATE")
     checks = NativeChecks(
         spec,
         conditions=spec["matchConditions"],

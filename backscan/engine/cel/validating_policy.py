@@ -42,7 +42,9 @@ def compile_validating_policy(
     constraints = Constraints(spec["matchConstraints"], policy_namespace=policy_namespace)
     is_background = spec["evaluation"]["background"]["enabled"].flag(True)
     has_old_object = current_operation() in ("UPDATE", "DELETE")
-    checks = KyvernoChecks(spec, policy_namespace, as_admission=not (is_background or current_request()))
+    checks = KyvernoChecks(
+        spec, policy_namespace, as_admission=not (is_background or current_request())
+    )
     generated = autogen.generate(spec)
     cautions = (*checks.cautions, *autogen.cautions_of(spec))
     if is_background:
