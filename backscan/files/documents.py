@@ -63,6 +63,14 @@ def values_in(source: Source, data: bytes) -> Iterator[Parsed]:
     return yaml_values(data)
 
 
+def is_json(data: bytes) -> bool:
+    """Whether `values_in` reads it as JSON."""
+    try:
+        return bool(_JSON_START.match(data) and split_values(data))
+    except InputError:
+        return False
+
+
 def documents_of(parsed: Parsed, source: Source, passed_over: list[str]) -> Iterator[Document]:
     document = Document(parsed.body, source.name, parsed.line, source.named)
     if tool := _tool_of(parsed.body, source.path):

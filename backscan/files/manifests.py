@@ -9,6 +9,7 @@ from backscan.errors import InputError
 from backscan.files.documents import Document
 from backscan.files.json_text import LazyLines
 from backscan.files.parsed import check_object_size
+from backscan.files.yaml_text import TEMPLATE
 from backscan.objects import Json, dig
 
 API_VERSION = re.compile(r"[^/\s]+(?:/[^/\s]+)?")
@@ -30,6 +31,8 @@ class Manifest(msgspec.Struct, gc=False):
     position: int
     dump: LazyLines | None = None
     name_prefix: str = ""
+    # All that was read, if its file is a stream and so cannot be read again.
+    stream: bytes = b""
 
     @property
     def line(self) -> int:
@@ -82,7 +85,7 @@ def _text(body: Json, *path: str) -> str:
         raise InputError("must be text", field=".".join(path), remedy="put it in quotes")
     if value and "{{" in value:
         remedy = "render it first (helm template)"
-        raise InputError("looks like an unrendered template", field=".".join(path), remedy=remedy)
+        raise InputError(TEMPLATE, field=".".join(path), remedy=remedy)
     return value or ""
 
 

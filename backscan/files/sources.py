@@ -14,6 +14,8 @@ from backscan.errors import InputError
 from backscan.limits import FILE_BYTES
 from backscan.text import storable
 
+KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+
 _STANDARD_INPUT = Path("-")
 _SUFFIXES = (".yaml", ".yml", ".json")
 _PACKAGE_METADATA = frozenset({"artifacthub-pkg", "artifacthub-repo"})
@@ -29,19 +31,29 @@ class Source(NamedTuple):
     def name(self) -> str:
         return "<stdin>" if self.path == _STANDARD_INPUT else storable(str(self.path))
 
+    @property
+    def is_file(self) -> bool:
+        """False for a stream, which can be read only once."""
+        return self.path != _STANDARD_INPUT and self.path.is_file()
+
     def read(self) -> bytes:
         """The content as UTF-8, without a byte order mark."""
         with blaming(self.name):
-            if self.path == _STANDARD_INPUT:
-                data = _bounded(sys.stdin.buffer)
-            elif self.path.is_file():
-                _check_size(self.path.stat().st_size)
-                data = self.path.read_bytes()
-            else:
-                with self.path.open("rb") as stream:
-                    data = _bounded(stream)
-            encoding = json.detect_encoding(data)
-            return data if encoding == "utf-8" else data.decode(encoding).encode()
+            return as_utf8(self.read_bytes())
+
+    def read_bytes(self) -> bytes:
+        if self.path == _STANDARD_INPUT:
+            return _bounded(sys.stdin.buffer)
+        if self.path.is_file():
+            _check_size(self.path.stat().st_size)
+            return self.path.read_bytes()
+        with self.path.open("rb") as stream:
+            return _bounded(stream)
+
+
+def as_utf8(data: bytes) -> bytes:
+    encoding = json.detect_encoding(data)
+    return data if encoding == "utf-8" else data.decode(encoding).encode()
 
 
 @contextmanager
@@ -105,7 +117,8 @@ def _walk(top: Path, folders: set[str], passed_over: list[str]) -> Iterator[Path
             subfolders = []
             for entry in entries:
                 is_folder = entry.is_dir()
-                if not is_folder and entry.suffix.lower() not in _SUFFIXES:
+                is_wanted = entry.suffix.lower() in _SUFFIXES or entry.name in KUSTOMIZATION_NAMES
+                if not is_folder and not is_wanted:
                     if not entry.exists():
                         passed_over.append(storable(f"{entry}: a broken link"))
                 elif reason := _reason_to_pass_over(entry, is_folder):

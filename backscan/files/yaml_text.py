@@ -13,6 +13,8 @@ from backscan.files.parsed import Parsed
 from backscan.files.yaml_builder import Builder
 from backscan.files.yaml_scalars import plain_value
 
+TEMPLATE = "looks like an unrendered template"
+
 # Braces where a line or a value starts. Further along, they are ordinary text.
 _TEMPLATE_ACTION = re.compile(rb"[\s-]*(?:[\w./-]+:\s+\[?)?\{[{%]")
 # Wider than any one reader's numbers, since quoting too much is harmless.
@@ -56,7 +58,7 @@ def _template(data: bytes, suspects: list[int]) -> InputError | None:
     for number, text in enumerate(islice(io.BytesIO(data), max(suspects)), 1):
         if number in suspects and _TEMPLATE_ACTION.match(text):
             remedy = "render it first (helm template), or quote a value that starts with {{"
-            return InputError("looks like an unrendered template", line=number, remedy=remedy)
+            return InputError(TEMPLATE, line=number, remedy=remedy)
     return None
 
 

@@ -30,12 +30,14 @@ NAMESPACE = "--namespace -n"
 ACCOUNT = "--kubeconfig --context"
 SOURCE = f"--resource -r --cluster {ACCOUNT} {NAMESPACE} {OUTPUT}"
 EXCEPTIONS = "--exceptions --exception -e"
+CHOICE = "--policy --exclude-policy"
 COMMANDS = {
     "": "--version --install-completion --show-completion",
     "scan": f"{SOURCE} {EXCEPTIONS} --name --all-rules --fail-on "
     "--generate-exceptions --expires-in",
     "compare": f"{SOURCE} {EXCEPTIONS} --with",
     "plan": f"{SOURCE} {EXCEPTIONS} --name --retrofit",
+    "fix": f"--resource -r {EXCEPTIONS} {CHOICE} --write --allow",
     "health": f"{SOURCE} --name",
     "apply": f"{ACCOUNT} {OUTPUT} --yes -y --allow --max-changes --canary --canary-timeout",
     "undo": f"{ACCOUNT} {OUTPUT} --yes -y",

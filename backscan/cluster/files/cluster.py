@@ -70,8 +70,11 @@ class FileCluster:
 
     def origin(self, ref: Ref) -> tuple[str, int] | None:
         """The file and line that an object came from."""
-        manifest = self._named(ref.group, ref.kind).get((ref.namespace, ref.name))
+        manifest = self.manifest(ref)
         return (manifest.file, manifest.line) if manifest and manifest.file else None
+
+    def manifest(self, ref: Ref) -> Manifest | None:
+        return self._named(ref.group, ref.kind).get((ref.namespace, ref.name))
 
     def catalog(self) -> Catalog:
         return self._kinds.catalog

@@ -16,8 +16,10 @@ from backscan_models.runs.records import ensure_cluster
 from backscan_models.tables import Origin, now
 from backscan_tasks.cluster_identity import check_identity
 from backscan_tasks.policy_store.removal import forget_removed_everywhere
+from backscan_tasks.policy_store.selection import IGNORED, Selection, is_allowed
 from backscan_tasks.policy_store.status import reconcile
 from backscan_tasks.policy_store.store import mirror
+from backscan_tasks.policy_store.strategy import bare
 from backscan_tasks.settings import ClusterSettings, Settings
 
 _REPORTS_ON_LABEL = "reports.kyverno.io/enabled"
@@ -47,6 +49,25 @@ def import_installed(database: Database, settings: Settings, configured: Cluster
         row.imported_at, row.import_problems = now(), failures
     if changed:
         forget_removed_everywhere(database, settings)
+
+
+def installed_selection(
+    cluster: Cluster, name: str, settings: Settings, given: Selection
+) -> Selection:
+    """For one command: the given documents, and the cluster's own that they do not hide."""
+    installed, unread = _installed(cluster, name, set())
+    documents, notes = [], []
+    for each in installed:
+        key = key_of(each.body)
+        if key.role is Role.EXCEPTION and not is_allowed(key.namespace, settings, True):
+            notes.append(f"{key} is {IGNORED}")
+        elif key not in given.compiled.documents:
+            documents.append(each._replace(body=bare(each.body)))
+    return given.replacing(
+        [*given.documents_of(given.keys), *documents],
+        notes=notes,
+        gaps=[f"the installed policies could not be read: {each}" for each in unread],
+    )
 
 
 def _installed(

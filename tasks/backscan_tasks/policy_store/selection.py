@@ -100,6 +100,17 @@ class Selection:
         kept = [each for key, each in self.compiled.documents.items() if key not in others]
         return [*kept, *self.checks]
 
+    def replacing(
+        self, documents: Sequence[Document], notes: Sequence[str] = (), gaps: Sequence[str] = ()
+    ) -> "Selection":
+        """Other documents, for one command. One that does not load is a gap of the run."""
+        other = pinned_selection(
+            documents, all_rules=self.compiled.all_rules, default_registry=self.default_registry
+        )
+        other.refusals = self.refusals
+        other.notes, other.gaps = [*self.notes, *notes], [*self.gaps, *gaps]
+        return other
+
     def warnings(self) -> Iterator[str]:
         yield from self.notes
         for key, name in self.compiled.dangling:
@@ -167,7 +178,7 @@ def stored_selection(
 
 def is_ignored(row: StoredDocument, settings: Settings) -> bool:
     is_installed = row.origin == Origin.CLUSTER
-    return row.role == Role.EXCEPTION and not _is_allowed(row.namespace, settings, is_installed)
+    return row.role == Role.EXCEPTION and not is_allowed(row.namespace, settings, is_installed)
 
 
 def given_selection(documents: Sequence[Document], settings: Settings) -> Selection:
@@ -176,7 +187,7 @@ def given_selection(documents: Sequence[Document], settings: Settings) -> Select
     compiled = PolicySet.compile(others, all_rules=settings.all_rules)
     exceptions = compiled.keys(Role.EXCEPTION)
     barred = [
-        key for key in exceptions if not _is_allowed(key.namespace, settings, is_installed=False)
+        key for key in exceptions if not is_allowed(key.namespace, settings, is_installed=False)
     ]
     if barred:
         kept = [each for key, each in compiled.documents.items() if key not in barred]
@@ -205,7 +216,7 @@ def _compiled(encoded: bytes, all_rules: bool) -> PolicySet:
     return PolicySet.compile(documents, all_rules=all_rules, lenient=True)
 
 
-def _is_allowed(namespace: str, settings: Settings, is_installed: bool) -> bool:
+def is_allowed(namespace: str, settings: Settings, is_installed: bool) -> bool:
     patterns = settings.exception_namespaces
     if patterns is None:
         return not is_installed

@@ -14,6 +14,7 @@ from backscan.version import VERSION
 from backscan_worker.cli import (
     compare,
     doctor,
+    fix,
     health,
     history,
     lint,
@@ -36,7 +37,20 @@ app = typer.Typer(
     epilog="Exit status: 0 clean; 1 something failed, erred or is unhealthy; "
     "2 bad usage or input; 3 incomplete.\n\nExample: backscan scan policies/ -r manifests/",
 )
-for module in (scan, compare, plan, writing, health, request, lint, history, doctor, prune, serve):
+for module in (
+    scan,
+    compare,
+    plan,
+    fix,
+    writing,
+    health,
+    request,
+    lint,
+    history,
+    doctor,
+    prune,
+    serve,
+):
     app.add_typer(module.commands)
 app.add_typer(policy.commands, name="policy")
 

@@ -1,22 +1,30 @@
 """Turns a command's arguments into a source of objects and a selection of policies."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from backscan.cluster.files.cluster import FileCluster
+from backscan.compiler.choice import EVERY_POLICY, PolicyChoice, duplicates
 from backscan.digests import digest_of
 from backscan.errors import InputError
 from backscan.files.documents import Document, read_documents
+from backscan.files.manifests import Manifest
 from backscan.objects import Ref, dig
 from backscan.text import counted, storable
 from backscan_models.db.connection import Database
 from backscan_tasks.pipeline.local_driver import ObjectSource
 from backscan_tasks.policy_store.folders import sync_folders
+from backscan_tasks.policy_store.installed import installed_selection
 from backscan_tasks.policy_store.selection import Selection, given_selection, selection_for
 from backscan_tasks.settings import LONGEST_CLUSTER_NAME, Settings
-from backscan_worker.cli.output import announce_wait
+from backscan_worker.cli.output import announce_wait, complain
+
+if TYPE_CHECKING:
+    from backscan.cluster.live.cluster import LiveCluster
 
 _NAMED_IN_A_NOTE = 5
 _STANDARD_INPUT = Path("-")
@@ -28,6 +36,8 @@ class Objects:
     notes: Sequence[str] = ()
     gaps: Sequence[str] = ()
     origin: Callable[[Ref], tuple[str, int] | None] = lambda _ref: None
+    # The object as it was read, where it came from a file.
+    manifest: Callable[[Ref], Manifest | None] = lambda _ref: None
     # How to reach the same cluster again.
     kubeconfig: str = ""
     context: str = ""
@@ -50,7 +60,11 @@ def open_objects(
         paths = sorted({str(e if e == _STANDARD_INPUT else e.resolve()) for e in resources})
         source = ObjectSource(_fitted(name or f"files:{','.join(paths)}"), False, lambda: files)
         return Objects(
-            source, [*_passed_over(files.passed_over), *files.notes], files.gaps, files.origin
+            source,
+            [*passed_over_notes(files.passed_over), *files.notes],
+            files.gaps,
+            files.origin,
+            files.manifest,
         )
     from backscan.cluster.live.cluster import LiveCluster
 
@@ -69,10 +83,22 @@ def select_policies(
     objects: Objects,
     paths: Sequence[Path] | None,
     exceptions: Sequence[Path] | None = None,
+    choice: PolicyChoice = EVERY_POLICY,
+    *,
+    installed: bool = False,
 ) -> Selection:
     """The named files or else the store, with the notes that reading has given rise to."""
-    if paths:
-        selection = read_selection([*paths, *(exceptions or ())], settings)
+    files = [*(paths or ()), *(exceptions or ())]
+    if installed:
+        if not objects.source.is_live:
+            raise InputError("--installed needs --cluster")
+        with closing(cast("LiveCluster", objects.source.connect())) as cluster:
+            given = read_selection(files, settings)
+            selection = installed_selection(cluster, objects.source.name, settings, given)
+        if not selection.keys:
+            raise InputError("; ".join(selection.gaps) or "no policy is installed in the cluster")
+    elif paths:
+        selection, choice = read_selection(files, settings, choice=choice), EVERY_POLICY
     else:
         problems = sync_folders(database, settings, announce_wait)
         with database.reading() as session:
@@ -81,20 +107,33 @@ def select_policies(
             stored = selection
             selection = read_selection(exceptions, settings, stored.documents_of(stored.keys))
             selection.gaps = stored.gaps
+    if any(choice):
+        selection = selection.replacing(choice.applied_to(selection.documents_of(selection.keys)))
     selection.notes += objects.notes
     selection.gaps += objects.gaps
     return selection
 
 
 def read_selection(
-    paths: Sequence[Path], settings: Settings, more: Sequence[Document] = ()
+    paths: Sequence[Path],
+    settings: Settings,
+    more: Sequence[Document] = (),
+    choice: PolicyChoice = EVERY_POLICY,
 ) -> Selection:
     documents, passed_over = read_documents(paths)
-    selection = given_selection([*more, *documents], settings)
+    documents = choice.applied_to([*more, *documents])
+    if repeated := duplicates(documents):
+        complain(*repeated)
+        raise InputError(
+            f"{counted(len(repeated), 'name is', 'names are')} defined more than once",
+            remedy="give narrower paths or, in scan and fix, "
+            "choose with --policy PATH or --exclude-policy PATH",
+        )
+    selection = given_selection(documents, settings)
     for other in selection.compiled.others:
         kind = dig(other.body, "kind") or "a document with no kind"
         passed_over.append(f"{other.place}: {kind}, which is no policy")
-    selection.notes += _passed_over(passed_over)
+    selection.notes += passed_over_notes(passed_over)
     return selection
 
 
@@ -112,7 +151,7 @@ def require_policies(selection: Selection, paths: Sequence[Path] | None) -> None
     )
 
 
-def _passed_over(places: Sequence[str]) -> list[str]:
+def passed_over_notes(places: Sequence[str]) -> list[str]:
     """One note per reason, since a policy repository has hundreds of such files."""
     by_reason: dict[str, list[str]] = {}
     for each in places:

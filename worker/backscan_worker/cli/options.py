@@ -58,6 +58,14 @@ Exceptions = Annotated[
     list[Path] | None,
     Option("--exceptions", "--exception", "-e", help="A file or folder of exceptions. Repeatable."),
 ]
+ChosenPolicies = Annotated[
+    list[str] | None,
+    Option("--policy", help="Only policies of this name or path. Wildcards work. Repeatable."),
+]
+ExcludedPolicies = Annotated[
+    list[str] | None,
+    Option("--exclude-policy", help="Not policies of this name or path. Repeatable."),
+]
 Namespace = Annotated[
     str, Option("--namespace", "-n", help="Only objects in this namespace.", show_default=False)
 ]

@@ -1,0 +1,1 @@
+"""Carries planned changes into the manifest files that the objects came from."""
