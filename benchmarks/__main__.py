@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from benchmarks import on_files, on_workers
+from benchmarks import freshness, on_files, on_workers
 from benchmarks.figures import Figure, table
 from benchmarks.rig import OWN_WORKLOAD, Rig
 from benchmarks.timing import BenchmarkError
@@ -22,7 +22,10 @@ _ON_FILES = (
     *(on_files.scale, on_files.rescans, on_files.startup),
 )
 # In the order of the cluster's size.
-_ON_WORKERS = (on_workers.requests, on_workers.memory, on_workers.workers)
+_ON_WORKERS = (
+    *(freshness.scheduler, on_workers.requests, on_workers.memory),
+    *(on_workers.workers, freshness.catch_ups),
+)
 _NAMES = [each.__name__ for each in (*_ON_FILES, *_ON_WORKERS)]
 
 

@@ -23,9 +23,13 @@ from scripts.servers.stores import PostgresServer, RedisServer
 PROGRAMS = Path(sys.executable).parent
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 WORKERS = 2
+REFRESH = 5
 
 WELCOME = """
 Dashboard: http://{address}
+
+Create a Pod that breaks the policies, and see it among the findings {refresh} seconds later:
+  {kubectl} run intruder --image=nginx --privileged
 
 Ask for another scan:
   BACKSCAN_BROKER_URL={broker} {celery} -A backscan_worker call backscan.scan
@@ -80,7 +84,7 @@ def start_servers(stack: ExitStack, binaries: Path) -> Installation:
     kubeconfig = str(cluster.write_kubeconfig({"token": cluster.token}, context="playground"))
     installation.environment["KUBECONFIG"] = kubeconfig
     clusters = [{"name": "playground", "kubeconfig": kubeconfig}]
-    installation.configure(clusters=clusters, schedule="*/5 * * * *")
+    installation.configure(clusters=clusters, schedule="*/5 * * * *", refresh_seconds=REFRESH)
     return installation
 
 
@@ -104,6 +108,10 @@ def welcome(installation: Installation, address: str, binaries: Path) -> None:
     variables.write_text("\n".join(exports) + "\n")
     text = WELCOME.format(
         address=address,
+        refresh=f"about {REFRESH}",
+        kubectl=shlex.join(
+            [str(binaries / "kubectl"), "--kubeconfig", installation.environment["KUBECONFIG"]]
+        ),
         broker=installation.environment["BACKSCAN_BROKER_URL"],
         celery=shlex.quote(str(PROGRAMS / "celery")),
         variables=shlex.quote(str(variables)),

@@ -38,13 +38,20 @@ def test_it_scans_on_request_serves_the_dashboard_and_leaves_nothing(binaries, t
     welcome = playground.log.read_text()
     call, source = re.findall(r"^  (.+)$", welcome, re.MULTILINE)[-2:]
 
+    def answer_to(query):
+        ask = f'{source} && psql -At "$BACKSCAN_DATABASE_URL" -c "{query}"'
+        return wait_until(lambda: shell(ask, tmp_path), query)
+
     shell(call, tmp_path)
-    query = "SELECT status FROM runs WHERE trigger = 'task' AND status <> 'running'"
-    ask = f'{source} && psql -At "$BACKSCAN_DATABASE_URL" -c "{query}"'
-    assert wait_until(lambda: shell(ask, tmp_path), "the requested run") == "complete\n"
+    requested = "SELECT status FROM runs WHERE trigger = 'task' AND status <> 'running'"
+    assert answer_to(requested) == "complete\n"
+    shell(re.search(r"^  (.+ run intruder .+)$", welcome, re.MULTILINE)[1], tmp_path)
+    assert answer_to("SELECT DISTINCT kind FROM v_findings WHERE name = 'intruder'") == "Pod\n"
+    answer_to("SELECT cluster FROM v_clusters WHERE refreshed_at IS NOT NULL")
     page = urllib3.request("GET", re.search(r"http://\S+", welcome)[0], timeout=60)
     assert page.status == 200
     assert "playground" in page.data.decode()
+    assert "Caught up with changes" in page.data.decode()
 
     started = descendants(playground.pid, living_processes())
     playground.popen.send_signal(signal.SIGINT)

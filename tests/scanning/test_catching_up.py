@@ -12,6 +12,7 @@ from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import ListingExpiredError
 from backscan_tasks.pipeline.steps import StepName
 from backscan_tasks.runs.lifecycle import fail_run
+from backscan_worker.metrics import FleetMetrics
 from scripts.servers.control_plane import rule
 from scripts.servers.proxy import ALWAYS, answer, stall
 from tests.support.catching_up import by_hand
@@ -201,6 +202,16 @@ def test_without_the_watch_verb_it_keeps_to_the_schedule(hand, control_plane, na
     assert (state.status, state.refreshed_at) == ("complete", None)
     assert state.refresh_problem.startswith("backscan may not watch configmaps, namespaces")
     assert len(proxy.seen("GET", "/configmaps" + LISTING)) == 1
+    metrics = {each.name: each.samples for each in FleetMetrics(hand.runtime).collect()}
+    assert metrics["backscan_cluster_refresh_failing"][0].value == 1
+
+    checks = hand.site.run("doctor", "-o", "json").json["checks"]
+    rbac, freshness = (e for e in checks if e["status"] == "warning" and e["cluster"])
+    assert freshness["message"] == state.refresh_problem
+    assert rbac["rules"] == [rule("watch", "configmaps namespaces", "")]
+    account.grant(*rbac["rules"])
+    hand.catch_up()
+    assert (hand.failing(), hand.state().refresh_problem) == (["new"], "")
 
 
 def test_another_cluster_under_the_name_changes_nothing(hand, control_plane, namespace):

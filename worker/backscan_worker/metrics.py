@@ -43,6 +43,8 @@ class FleetMetrics:
             states |= {each.cluster: each for each in cluster_states(session) if each.live}
             yield from _warnings(states)
             yield _last_complete_scans(states)
+            if self._runtime.settings().refresh_seconds:
+                yield from _refreshes({name: states[name] for name in configured})
             yield from _runs(session, states)
             yield from _findings(session)
 
@@ -81,6 +83,22 @@ def _last_complete_scans(states: dict[str, ClusterState | None]) -> Metric:
         "The oldest of the policies' last complete scans; 0 if one has had none.",
         ["cluster"],
         [(name, moment.timestamp() if moment else 0) for name, moment in moments.items()],
+    )
+
+
+def _refreshes(states: dict[str, ClusterState | None]) -> Iterator[Metric]:
+    moments = {name: state and state.refreshed_at for name, state in states.items()}
+    yield _gauge(
+        "cluster_last_refresh_timestamp_seconds",
+        "Every change before this time is in the results; 0 if no catch-up has worked.",
+        ["cluster"],
+        [(name, moment.timestamp() if moment else 0) for name, moment in moments.items()],
+    )
+    yield _gauge(
+        "cluster_refresh_failing",
+        "1 if the last catch-up could not follow some changes.",
+        ["cluster"],
+        [(name, bool(state and state.refresh_problem)) for name, state in states.items()],
     )
 
 

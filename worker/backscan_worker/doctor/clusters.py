@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 
 from msgspec.structs import replace
 
-from backscan.cluster.catalog import Catalog, ResourceType
+from backscan.cluster.catalog import NAMESPACES, Catalog, ResourceType
 from backscan.cluster.live.cluster import LiveCluster
 from backscan.errors import InputError, PolicyError
 from backscan.health.checks import HealthChecks
@@ -18,6 +18,7 @@ from backscan.text import counted
 from backscan_tasks.policy_store.access import AccessReviewer
 from backscan_tasks.policy_store.selection import Selection
 from backscan_tasks.settings import ClusterSettings, Settings
+from backscan_tasks.triggers.watched_kinds import watched_kinds
 from backscan_worker.doctor.checks import Check, CheckStatus, failure
 
 _Permission = tuple[str, ResourceType, str]
@@ -36,6 +37,8 @@ def check_cluster(
             checks.append(_check_api(cluster, catalog))
             reviewer = AccessReviewer(cluster, catalog, settings)
             checks += _check_access(reviewer, catalog, configured, selections)
+            if settings.refresh_seconds and configured in settings.clusters:
+                checks += _check_watches(cluster, catalog, reviewer, selections)
     except Exception as error:
         checks.append(failure("rbac" if checks else "cluster", error, _REACH))
     return [replace(each, cluster=configured.name) for each in checks]
@@ -90,6 +93,24 @@ def _check_access(
         yield Check(
             "kinds", CheckStatus.WARNING, message, "check the spelling, or install their CRDs"
         )
+
+
+def _check_watches(
+    cluster: LiveCluster,
+    catalog: Catalog,
+    reviewer: AccessReviewer,
+    selections: Sequence[Selection],
+) -> Iterator[Check]:
+    kinds = [e for each in selections for e in watched_kinds(each, catalog, cluster, set())]
+    needed = {("watch", each, key.namespace) for kind in kinds for key, each in kind.types.items()}
+    if any(each.namespaced for _, each, _ in needed):
+        namespaces = catalog.for_kind("v1", "Namespace") or NAMESPACES
+        needed |= {("list", namespaces, ""), ("watch", namespaces, "")}
+    denied = [each for each in needed - reviewer.denied if reviewer.lacks(*each)]
+    for namespace in sorted({namespace for _, _, namespace in denied}):
+        check = _denial([each for each in denied if each[2] == namespace], namespace)
+        message = f"{check.message}, so their changes wait for the schedule"
+        yield replace(check, status=CheckStatus.WARNING, message=message)
 
 
 def _also_listed(

@@ -8,7 +8,7 @@ from backscan.errors import InputError
 from backscan.text import counted
 from backscan_models.queries.documents import all_documents
 from backscan_models.queries.freshness import ClusterState, cluster_states
-from backscan_models.tables import RunStatus
+from backscan_models.tables import RunStatus, now
 from backscan_tasks.environment import load_settings, open_database
 from backscan_tasks.policy_store.selection import Selection, stored_selection
 from backscan_tasks.settings import Settings
@@ -18,6 +18,8 @@ from backscan_worker.doctor.policies import check_folders, check_store
 from backscan_worker.doctor.services import check_broker_and_workers
 
 _AT_ONCE = 32
+# Room for the catch-up itself.
+_CATCH_UP_SECONDS = 60
 
 
 def examine() -> list[Check]:
@@ -72,11 +74,29 @@ def _check_database(settings: Settings) -> tuple[dict[str, Selection], list[Chec
         remedy = "start the database, or correct its address, account and permissions"
         return {}, [failure("database", error, remedy)]
     scans = [_check_scans(name, states.get(name)) for name in names]
+    if settings.refresh_seconds:
+        scanned = (state for name in names if (state := states.get(name)) and state.scanned_at)
+        scans += [_check_freshness(each, settings.refresh_seconds) for each in scanned]
     return stored, [
         Check("database", CheckStatus.OK, str(database)),
         *check_store(documents),
         *scans,
     ]
+
+
+def _check_freshness(state: ClusterState, seconds: float) -> Check:
+    name, moment = state.cluster, state.refreshed_at
+    if state.refresh_problem:
+        remedy = "mend that, or set `refresh_seconds: 0`; until then changes wait for the schedule"
+        return Check("freshness", CheckStatus.WARNING, state.refresh_problem, remedy, name)
+    message = "no catch-up has ended yet"
+    if moment:
+        message = f"changes up to {moment:%Y-%m-%d %H:%M:%S}Z are in the results"
+    since = moment or state.scanned_at or now()
+    if (now() - since).total_seconds() > 2 * seconds + _CATCH_UP_SECONDS:
+        remedy = "see that `backscan scheduler` and a worker are running"
+        return Check("freshness", CheckStatus.WARNING, message, remedy, name)
+    return Check("freshness", CheckStatus.OK, message, cluster=name)
 
 
 def _check_scans(cluster: str, state: ClusterState | None) -> Check:

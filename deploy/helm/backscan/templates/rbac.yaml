@@ -32,7 +32,7 @@ rules:
   {{- range $rules }}
   - apiGroups: {{ toJson .apiGroups }}
     resources: {{ toJson .resources }}
-    verbs: [get, list{{ if eq $role "write" }}, patch{{ end }}]
+    verbs: [get, list, watch{{ if eq $role "write" }}, patch{{ end }}]
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
