@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from backscan.fields import Field
-from backscan.objects import Json, Ref, ref_of
+from backscan.objects import Json, Ref, dig, ref_of
 from backscan.policies.roles import CLASSIC_GROUP, DocumentKey
 from backscan.results import Outcome
 from backscan.suites.differences import difference
@@ -56,6 +56,9 @@ class Cases:
         for key in keys:
             if key in compiled.broken:
                 return str(compiled.broken[key])
+            mode = dig(self._policies.document(key), "spec", "evaluation", "mode")
+            if mode in ("Envoy", "HTTP") or (mode == "JSON" and key.only_mutates):
+                return f"a {key.kind} in {mode} mode is not supported"
             names = {""}
             if key.group == CLASSIC_GROUP:
                 rules = Field(self._policies.document(key))["spec"]["rules"].elements()

@@ -42,6 +42,7 @@ COMMANDS = {
     "apply": f"{ACCOUNT} {OUTPUT} --yes -y --allow --max-changes --canary --canary-timeout",
     "undo": f"{ACCOUNT} {OUTPUT} --yes -y",
     "lint": OUTPUT,
+    "test": f"{OUTPUT} --policies --file-name",
     "runs": f"{OUTPUT} --cluster --limit",
     "report": f"{OUTPUT} {NAMESPACE} --cluster --policy --severity --result --fail-on",
     "diff": OUTPUT,

@@ -22,7 +22,12 @@ def test_a_mismatch_in_each_format(local, write_suite):
     assert {table.status, as_json.status, junit.status} == {1}
     assert "p/r on Pod default/cart: expected pass, got fail" in table.stdout
     assert "\x1b" not in table.stdout
-    assert json.loads(as_json.stdout)["summary"] == {"suites": 1, "passed": 1, "failed": 1, "errors": 0}
+    assert json.loads(as_json.stdout)["summary"] == {
+        "suites": 1,
+        "passed": 1,
+        "failed": 1,
+        "errors": 0,
+    }
     (failure,) = ElementTree.fromstring(junit.stdout).iter("failure")
     assert "<team>" in failure.text
 
@@ -59,7 +64,11 @@ def test_a_broken_suite_costs_only_itself(local, write_suite, results, fields, c
 
 @pytest.mark.parametrize(
     ("converted", "status"),
-    [(cel("false", source="p/r"), 0), (cel("true", source="p/r"), 1), (cel("false", source="q/r"), 1)],
+    [
+        (cel("false", source="p/r"), 0),
+        (cel("true", source="p/r"), 1),
+        (cel("false", source="q/r"), 1),
+    ],
 )
 def test_given_policies_replace_the_suites_own(local, write_suite, converted, status):
     path = write_suite(*SUITE, [expect("fail")], files={"converted": [converted]})

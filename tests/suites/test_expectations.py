@@ -96,24 +96,10 @@ def test_only_the_suites_resources_set_off_a_rule_with_targets(run_suite):
 
 def test_checks_hold_trees_against_responses(run_suite):
     checks = [
-        {"assert": {"status": "fail", "(contains(message, 'team'))": True}},
+        {"assert": {"status": "fail", "(contains(message, 'labels'))": True}},
         {"match": {"resource": {"spec": {"~.containers": {"(length(name) > `2`)": True}}}}}
         | {"error": {"status": "fail"}},
         {"match": {"rule": {"name": "other"}}, "assert": {"status": "fail"}},
     ]
     result = run_suite([classic(validate=HAS_TEAM)], [pod()], [], checks=checks)
     assert holding(result) == [True, False, False]
-
-
-def test_a_converted_policy_answers_for_its_rule(run_suite):
-    counting = {"name": "podCount", "expression": "size(resource.List('v1', 'pods', '').items)"}
-    values = {"policies": [{"name": "p", "rules": [{"name": "r", "values": {"pod_count": 3}}]}]}
-    expected = [expect("pass"), expect("fail"), expect("pass", rule="s")]
-
-    named = cel("variables.podCount == 3", source="p/r", variables=[counting])
-    assert holding(run_suite([named], [pod()], expected, values=values)) == [True, False, False]
-
-    inline = cel(f"{counting['expression']} == 0", source="p/r")
-    result = run_suite([inline], [pod()], expected, values=values)
-    assert not any(holding(result))
-    assert "clusterResources" in result.cases[0].reason

@@ -24,7 +24,10 @@ def matching(**block):
             classic(match=matching(resources={"operations": ["UPDATE"]}), validate={"deny": {}}),
             "nothing fail nothing",
         ),
-        (classic(validate={"cel": {"expressions": [{"expression": "object != null"}]}}), "pass pass fail"),
+        (
+            classic(validate={"cel": {"expressions": [{"expression": "object != null"}]}}),
+            "pass pass fail",
+        ),
         (cel("oldObject == null"), "pass fail fail"),
         (cel("object == null && request.operation == 'DELETE'"), "fail fail pass"),
         (cel("true", operations=["DELETE"]), "nothing nothing pass"),
@@ -56,7 +59,10 @@ def test_users_are_matched_and_excluded(run_suite, block, is_selected):
     info = {"username": "system:serviceaccount:shop:ci", "groups": ["system:authenticated"]}
     validate = deny_if("{{ serviceAccountName }}", "ci")
     result = run_suite(
-        [classic(match=matching(**block), validate=validate), classic("q", exclude=block, validate=validate)],
+        [
+            classic(match=matching(**block), validate=validate),
+            classic("q", exclude=block, validate=validate),
+        ],
         [pod()],
         [expect("fail"), expect("fail", policy="q")],
         files={"user": [{"clusterRoles": ["edit"], "userInfo": info}]},

@@ -30,8 +30,15 @@ def cel(expression=None, kind="ValidatingPolicy", operations=("*",), source="", 
     spec = {"matchConstraints": {"resourceRules": [rule | {"operations": list(operations)}]}} | spec
     if expression:
         spec["validations"] = [{"expression": expression}]
-    metadata = {"name": "p-r", "annotations": {SOURCE_ANNOTATION: source}} if source else {"name": "p"}
-    return {"apiVersion": "policies.kyverno.io/v1", "kind": kind, "metadata": metadata, "spec": spec}
+    metadata = (
+        {"name": "p-r", "annotations": {SOURCE_ANNOTATION: source}} if source else {"name": "p"}
+    )
+    return {
+        "apiVersion": "policies.kyverno.io/v1",
+        "kind": kind,
+        "metadata": metadata,
+        "spec": spec,
+    }
 
 
 def expect(result, *resources, **fields):

@@ -24,6 +24,7 @@ from backscan_worker.cli import (
     request,
     scan,
     serve,
+    suites,
     writing,
 )
 from backscan_worker.cli.exit_status import Exit
@@ -46,6 +47,7 @@ for module in (
     health,
     request,
     lint,
+    suites,
     history,
     doctor,
     prune,
