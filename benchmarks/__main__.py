@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from benchmarks import freshness, on_files, on_workers
+from benchmarks import freshness, on_files, on_suites, on_workers
 from benchmarks.figures import Figure, table
 from benchmarks.rig import OWN_WORKLOAD, Rig
 from benchmarks.timing import BenchmarkError
@@ -19,7 +19,7 @@ from scripts.servers.binaries import find_binaries
 
 _ON_FILES = (
     *(on_files.classic, on_files.cel, on_files.unique),
-    *(on_files.scale, on_files.rescans, on_files.startup),
+    *(on_files.scale, on_files.rescans, on_files.startup, on_suites.suites),
 )
 # In the order of the cluster's size.
 _ON_WORKERS = (
@@ -38,7 +38,7 @@ def main() -> int:
         inputs = arguments.classic, arguments.cel, arguments.workload, arguments.pods
         try:
             for figure in _measured(
-                Rig(Path(folder), find_binaries(), *inputs), arguments.measures
+                Rig(Path(folder), find_binaries(), *inputs, arguments.suites), arguments.measures
             ):
                 print(f"{figure.measure}: {figure.result} ({figure.readings})", file=sys.stderr)
                 figures.append(figure)
@@ -62,6 +62,7 @@ def _arguments() -> argparse.Namespace:
         metavar="COMMAND",
         help="is run as COMMAND PODS --replicas N --list, and prints a JSON List",
     )
+    add("--suites", type=Path, action="append", default=[], metavar="FOLDER", help="test suites")
     add("--pods", type=int, default=Rig.pods, help="the largest cluster (default %(default)s)")
     arguments = parser.parse_args()
     if unknown := set(arguments.measures) - set(_NAMES):

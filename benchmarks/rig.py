@@ -29,6 +29,8 @@ class Rig:
     cel: Path = OWN_POLICIES / "cel.yaml"
     workload: Sequence[str] = OWN_WORKLOAD
     pods: int = 150_000
+    # Folders of test suites. Without any, some are made from the policies.
+    suites: Sequence[Path] = ()
 
     @property
     def database(self) -> Path:
