@@ -1,10 +1,12 @@
 """What a report says besides its results."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from backscan.objects import Json, Ref
+from backscan.problems import Workload
+from backscan.results import Judgement, Verdict
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +22,17 @@ class Heading:
     notes: tuple[str, ...] = ()
     # The file and line of an object, where objects came from files.
     origin: Callable[[Ref], tuple[str, int] | None] = lambda _ref: None
+    # Those of the fields at which it fails.
+    places: Callable[[Ref, Judgement], Sequence[tuple[str, int]]] = lambda _ref, _judgement: ()
+    # Of the failing objects that are not their own workload.
+    workloads: Mapping[Ref, Workload] = field(default_factory=dict)
+    # By cluster, where the results are stored ones.
+    scanned_at: Mapping[str, datetime | None] = field(default_factory=dict)
+
+    def cluster_of(self, verdict: Verdict) -> str:
+        """In a report on several clusters, each result names its own."""
+        named = dict(verdict.properties).get("cluster", "")
+        return named if named in self.scanned_at else str(self.run["cluster"])
 
     @property
     def shortfalls(self) -> tuple[str, ...]:

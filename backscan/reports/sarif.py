@@ -1,7 +1,7 @@
 """SARIF 2.1.0, for code scanning. It holds findings only: fail, warn and error."""
 
 from collections.abc import Iterable
-from pathlib import PurePath
+from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import quote
 
@@ -9,6 +9,7 @@ from msgspec.json import encode
 
 from backscan.digests import digest_of
 from backscan.objects import Json, Ref
+from backscan.reports.baseline import BASELINE_PROPERTY, NEW, UNCHANGED
 from backscan.reports.heading import Heading
 from backscan.reports.wording import rule_id
 from backscan.results import FINDING_OUTCOMES, Outcome, PolicyInfo, Report, Verdict
@@ -32,36 +33,47 @@ def write_sarif(reports: Iterable[Report], out: BinaryIO, heading: Heading) -> N
             if verdict.outcome in FINDING_OUTCOMES:
                 rule = rule_id(policy.qualified_name, verdict.rule)
                 rules.setdefault(rule, policy)
-                out.write(separator + encode(_result(rule, verdict, resource, heading)))
+                out.write(separator + encode(_result(rule, policy, verdict, resource, heading)))
                 separator = b",\n"
     driver = {"name": "backscan", "version": VERSION, "rules": [_rule(*e) for e in rules.items()]}
     rest = {"tool": {"driver": driver}, "invocations": [_invocation(heading)]}
     out.write(b"\n]," + encode(rest)[1:] + b"]}\n")
 
 
-def _result(rule: str, verdict: Verdict, resource: Ref, heading: Heading) -> Json:
-    name = "/".join(filter(None, resource.identity))
-    location: Json = {
-        "logicalLocations": [
-            {"name": resource.name, "fullyQualifiedName": name, "kind": "resource"}
-        ]
-    }
-    if origin := heading.origin(resource):
-        location["physicalLocation"] = _physical_location(*origin)
-    return {
+def _result(rule: str, policy: PolicyInfo, verdict: Verdict, ref: Ref, heading: Heading) -> Json:
+    properties = dict(verdict.properties)
+    name, cluster = "/".join(filter(None, ref.identity)), heading.cluster_of(verdict)
+    places = heading.places(ref, (policy, verdict)) or [heading.origin(ref) or ("", 0)]
+    # Code scanning refuses a result that has no file, so an object without one is given a path.
+    stand_in = "/".join(quote(each, safe="") for each in (cluster, *ref.identity) if each)
+    first, *others = (_physical_location(*each, f"clusters/{stand_in}") for each in places)
+    logical = {"name": ref.name, "fullyQualifiedName": name, "kind": "resource"}
+    result = {
         "ruleId": rule,
         "level": "warning" if verdict.outcome is Outcome.WARN else "error",
-        "message": _message(f"{resource}: {verdict.message or verdict.outcome}"),
-        "locations": [location],
-        "partialFingerprints": {"backscan/v1": digest_of([heading.run["cluster"], rule, name])},
-        "properties": {"result": verdict.outcome.value, "resource": resource.to_json()},
+        "message": _message(f"{ref}: {verdict.message or verdict.outcome}"),
+        "locations": [first | {"logicalLocations": [logical]}],
+        "partialFingerprints": {"backscan/v1": digest_of([cluster, rule, name])},
+        "properties": {"result": verdict.outcome.value, "resource": ref.to_json()},
     }
+    if others:
+        result["relatedLocations"] = [each | {"id": at} for at, each in enumerate(others, 1)]
+    if properties.get(BASELINE_PROPERTY) in (NEW, UNCHANGED):
+        result["baselineState"] = properties[BASELINE_PROPERTY]
+    return result
 
 
-def _physical_location(file: str, line: int) -> Json:
-    path = PurePath(file)
-    uri = path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="surrogateescape")
-    return {"artifactLocation": {"uri": uri}, "region": {"startLine": max(line, 1)}}
+def _physical_location(file: str, line: int, stand_in: str) -> Json:
+    path = Path(file)
+    if not file or file == "<stdin>":
+        uri = "stdin" if file else stand_in
+    elif path.is_absolute() and not path.is_relative_to(Path.cwd()):
+        uri = path.as_uri()
+    else:
+        relative = path.relative_to(Path.cwd()) if path.is_absolute() else path
+        uri = quote(relative.as_posix(), errors="surrogateescape")
+    place = {"artifactLocation": {"uri": uri}, "region": {"startLine": max(line, 1)}}
+    return {"physicalLocation": place}
 
 
 def _rule(rule: str, policy: PolicyInfo) -> Json:

@@ -34,6 +34,14 @@ def write_json(reports: Iterable[Report], out: BinaryIO, heading: Heading) -> No
         results = b"".join(texts)
         out.write(results[1:] if is_first else results)
         is_first = False
+    if heading.workloads:
+        out.write(b'\n],"workloads":[\n')
+        owned = sorted(heading.workloads.items())
+        out.write(
+            b",\n".join(
+                encode({"resource": r.to_json(), "workload": w.to_json()}) for r, w in owned
+            )
+        )
     out.write(b'\n],"summary":' + encode(summary.totals) + b"}\n")
 
 

@@ -28,6 +28,10 @@ def test_installed_policies_run_on_their_own_cluster_only(fleet, control_plane, 
     fleet.call("backscan.scan", cluster="asking")
     assert fleet.rows(results) == [("asking", "skip")]
 
+    command = "scan", "--cluster", "--kubeconfig", path, "--name", "asking", "-n", namespace
+    done = fleet.run(*command, "--installed", "--policy", namespace, "-o", "json")
+    assert [(e["policy"], e["result"]) for e in done.json["results"]] == [(namespace, "skip")]
+
     control_plane.delete("kyverno.io/v1", "ClusterPolicy", "", namespace)
     fleet.call("backscan.scan", cluster="asking")
     assert fleet.rows(results) == fleet.rows("SELECT * FROM v_policies") == []

@@ -34,7 +34,7 @@ CHOICE = "--policy --exclude-policy"
 COMMANDS = {
     "": "--version --install-completion --show-completion",
     "scan": f"{SOURCE} {EXCEPTIONS} --name --all-rules --fail-on "
-    "--generate-exceptions --expires-in",
+    f"--generate-exceptions --expires-in {CHOICE} --set-severity --installed --baseline",
     "compare": f"{SOURCE} {EXCEPTIONS} --with",
     "plan": f"{SOURCE} {EXCEPTIONS} --name --retrofit",
     "fix": f"--resource -r {EXCEPTIONS} {CHOICE} --write --allow",

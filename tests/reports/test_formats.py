@@ -86,7 +86,8 @@ def test_sarif_from_a_cluster_names_the_object_and_makes_no_links():
     reports = [report("cart", judgement("p", "fail", "[see](https://example.com)"))]
     (run,) = json.loads(written("sarif", reports, status="partial"))["runs"]
     (result,) = run["results"]
-    assert list(result["locations"][0]) == ["logicalLocations"]
+    place = result["locations"][0]["physicalLocation"]
+    assert place["artifactLocation"]["uri"] == "clusters/prod/Pod/shop/cart"
     assert result["message"]["text"] == "Pod shop/cart: [see] (https://example.com)"
     assert not run["invocations"][0]["executionSuccessful"]
 

@@ -7,8 +7,7 @@ from backscan.engine.classic.scope import Scope
 from backscan.engine.pod_templates import CONTAINER_LISTS
 from backscan.objects import Json, dig
 from backscan.results import Properties, Verdict
-
-VIOLATIONS_PROPERTY = "violations"
+from backscan.violations import VIOLATIONS_PROPERTY
 
 _SEPARATOR = ", "
 

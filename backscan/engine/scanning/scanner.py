@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from backscan import clock
 from backscan.cluster.catalog import ResourceType
+from backscan.engine.scanning.failing_containers import naming_containers
 from backscan.engine.scanning.gaps import PolicyGaps
 from backscan.engine.scanning.sharing import Keys, Remembered, SharedVerdicts, Sharing
 from backscan.engine.scanning.versions import judge_at_all_versions
@@ -54,7 +55,9 @@ class Scanner:
         self._type = resource_type
         self._lookups = lookups
         self._judges = [
-            judge_at_all_versions(each, resource_type, other_versions) for each in policies
+            naming_containers(judge, each, resource_type, self._outside_reads)
+            for each in policies
+            for judge in [judge_at_all_versions(each, resource_type, other_versions)]
         ]
         self._gaps = gaps
         self._sharing = sharing or Sharing(policies, resource_type)

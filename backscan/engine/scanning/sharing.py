@@ -12,6 +12,7 @@ from msgspec.json import encode
 
 from backscan.cluster.catalog import ResourceType
 from backscan.digests import digest_of
+from backscan.engine.scanning.failing_containers import add_container_names
 from backscan.engine.scanning.projection import compile_projection
 from backscan.objects import Json
 from backscan.policies.compiled import Reading
@@ -113,9 +114,12 @@ def _reading(policy: Policy, resource_type: ResourceType) -> Reading | None:
     if resource_type.is_secret or resource_type.kind == "Namespace":
         return None
     try:
-        return policy.validation.reading_for(resource_type)
+        reading = policy.validation.reading_for(resource_type)
     except (UnboundedReadError, RecursionError):
         return None
+    if reading:
+        add_container_names(reading.reads, resource_type)
+    return reading
 
 
 def _hold(reading: Reading | None, verdicts: Sequence[Verdict]) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from backscan.changes.change import Plan
+from backscan.compiler.choice import EVERY_POLICY, PolicyChoice
 from backscan.reports.heading import Heading
 from backscan.results import Report
 from backscan_models.queries.headings import heading_of
@@ -48,6 +49,8 @@ class CommandRun:
         exceptions: Sequence[Path] | None,
         *,
         all_rules: bool = False,
+        choice: PolicyChoice = EVERY_POLICY,
+        installed: bool = False,
     ) -> None:
         # Settings first, so that a mistake in them is not told only after a long read.
         self.database, self.settings = open_database(), load_settings()
@@ -55,7 +58,13 @@ class CommandRun:
             self.settings = msgspec.structs.replace(self.settings, all_rules=True)
         self.objects = read_objects()
         self.selection = select_policies(
-            self.database, self.settings, self.objects, paths, exceptions
+            self.database,
+            self.settings,
+            self.objects,
+            paths,
+            exceptions,
+            choice,
+            installed=installed,
         )
 
     def run(self, spec: RunSpec, jobs: Sequence[Job]) -> tuple[Heading, Found]:

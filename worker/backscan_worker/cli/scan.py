@@ -1,13 +1,16 @@
 """`backscan scan`."""
 
 import sys
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from backscan.reports.formats import Format, write_reports
+from backscan.text import counted
 from backscan_worker.cli import options
 from backscan_worker.cli.exit_status import Gate, leave
 from backscan_worker.cli.output import complain, complain_of_remarks
@@ -28,6 +31,19 @@ def scan(
     output: options.ReportFormat = Format.TABLE,
     fail_on: options.FailOn = None,
     all_rules: options.AllRules = False,
+    policy: options.ChosenPolicies = None,
+    exclude_policy: options.ExcludedPolicies = None,
+    set_severity: Annotated[
+        list[str] | None,
+        typer.Option(metavar="POLICY=SEVERITY", help="Override it, by name or path. Repeatable."),
+    ] = None,
+    installed: Annotated[
+        bool, typer.Option("--installed", help="Use the policies installed in the cluster.")
+    ] = False,
+    baseline: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="An earlier scan's JSON. Only what is new counts."),
+    ] = None,
     generate_exceptions: Annotated[
         bool,
         typer.Option(
@@ -39,20 +55,33 @@ def scan(
     ] = 30,
 ) -> None:
     """Judge objects by policies, store the results and print them."""
+    from backscan.compiler.choice import PolicyChoice
+    from backscan.reports.baseline import Baseline, count_known, skipping_known
     from backscan_models.tables import Action
     from backscan_tasks.runs.jobs import policy_jobs
     from backscan_tasks.runs.spec import RunSpec
     from backscan_worker.cli.command_run import CommandRun
+    from backscan_worker.cli.evidence import with_evidence
     from backscan_worker.cli.inputs import open_objects, require_policies
 
+    known = Baseline(baseline) if baseline else None
+    choice = PolicyChoice(policy or (), exclude_policy or (), set_severity or ())
     read_objects = partial(open_objects, resource, cluster, kubeconfig, context, name)
-    command = CommandRun(read_objects, policies, exceptions, all_rules=all_rules)
+    command = CommandRun(
+        read_objects, policies, exceptions, all_rules=all_rules, choice=choice, installed=installed
+    )
     selection = command.selection
     require_policies(selection, policies)
     spec = RunSpec(Action.SCAN, namespace)
     jobs = policy_jobs(selection, Action.SCAN, selection.concerned(Action.SCAN), spec)
     heading, found = command.run(spec, jobs)
-    reports = found.reports
+    heading = with_evidence(heading, command, output, needs_workloads=bool(known))
+    reports = counting = found.reports
+    if known:
+        reports = list(known.marked(reports, heading.workloads))
+        counting = list(skipping_known(reports))
+        note = f"{counted(count_known(reports), 'finding is', 'findings are')} in the baseline"
+        heading = replace(heading, notes=(*heading.notes, f"{note}, and not counted as failing"))
     gate = Gate(fail_on)
     if generate_exceptions:
         from backscan.files.yaml_text import dump_yaml
@@ -62,7 +91,10 @@ def scan(
         for each in exceptions_for(reports, selection.compiled.policies.values(), expires):
             sys.stdout.buffer.write(f"---\n{dump_yaml(each)}".encode())
     else:
-        write_reports(output, gate.watch(reports), sys.stdout.buffer, heading)
+        watched = list(gate.watch(counting))
+        # The other formats are records, and one of them is the next baseline.
+        shown = watched if output in (Format.TABLE, Format.JUNIT) else reports
+        write_reports(output, shown, sys.stdout.buffer, heading)
     if generate_exceptions or output is not Format.TABLE:
         complain_of_remarks(heading)
         if not (reports or heading.shortfalls):
