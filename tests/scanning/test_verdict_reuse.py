@@ -130,17 +130,24 @@ def test_a_rule_that_reads_the_clock_is_evaluated_again(local, family):
         assert scanned(local, [policy], [CART]) == ["fail"]
 
 
-def test_a_rescan_evaluates_and_writes_only_what_has_changed(local, monkeypatch):
+@pytest.fixture
+def judged(monkeypatch):
+    """The name of each object that a scanner has been asked about."""
+    names, judge = [], Scanner.judge
+
+    def recording(scanner, resource, ref, keys):
+        names.append(ref.name)
+        return judge(scanner, resource, ref, keys)
+
+    monkeypatch.setattr(Scanner, "judge", recording)
+    return names
+
+
+def test_a_rescan_evaluates_and_writes_only_what_has_changed(local, judged):
     policies = [require_label(), SELECTING, cel_policy("any-image", "has(object.spec.containers)")]
     others = [namespace_object(stage="prod"), pod("tidy", team="a")]
     first = scanned(local, policies, [CART, *others])
-    judged, judge = [], Scanner.judge
-
-    def recording(scanner, resource, ref):
-        judged.append(ref.name)
-        return judge(scanner, resource, ref)
-
-    monkeypatch.setattr(Scanner, "judge", recording)
+    judged.clear()
     writes = ResultWrites(local.database_url)
 
     assert scanned(local, policies, [CART, *others]) == first
@@ -148,3 +155,39 @@ def test_a_rescan_evaluates_and_writes_only_what_has_changed(local, monkeypatch)
     assert scanned(local, policies, [pod("cart", team="b"), *others]) != first
     assert judged == ["cart"]
     assert writes.count > 0
+
+
+def restarted(times, **metadata):
+    status = {"containerStatuses": [{"name": "app", "restartCount": times}]}
+    metadata = CART["metadata"] | {"resourceVersion": str(times), "uid": "first"} | metadata
+    return CART | {"metadata": metadata, "status": status}
+
+
+def test_a_status_that_no_policy_reads_costs_no_evaluation_and_no_write(local, judged):
+    policies = [require_label(), cel_policy("named", "object.metadata.name == 'cart'")]
+    first = scanned(local, policies, [restarted(0)])
+    judged.clear()
+    writes = ResultWrites(local.database_url)
+
+    assert scanned(local, policies, [restarted(1)]) == first
+    assert (judged, writes.count) == ([], 0)
+    assert scanned(local, policies, [restarted(2, uid="second")]) == first
+    assert local.column("SELECT uid FROM objects WHERE name = 'cart'") == ["second"]
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        denies("{{ request.object.status.containerStatuses[0].restartCount }}", 1),
+        cel_policy("guard", "object.status.containerStatuses.all(c, c.restartCount != 1)"),
+    ],
+    ids=["classic", "cel"],
+)
+def test_a_policy_that_reads_the_status_follows_it(local, reader):
+    policies = [reader, cel_policy("any-image", "has(object.spec.containers)")]
+    assert [scanned(local, policies, [restarted(times)]) for times in (0, 2, 1, 0)] == [
+        ["pass", "pass"],
+        ["pass", "pass"],
+        ["fail", "pass"],
+        ["pass", "pass"],
+    ]

@@ -7,6 +7,7 @@ import msgspec
 
 from backscan.cluster.catalog import ResourceType
 from backscan.engine.scanning.gaps import PolicyGaps
+from backscan.engine.scanning.sharing import SharedVerdicts
 from backscan.errors import ClusterUnavailableError
 from backscan.lookups.lookups import Lookups
 from backscan.results import Judgement, Report
@@ -47,6 +48,7 @@ class PageJudge:
         self._writer, self._policies, self._lookups = writer, policies, lookups
         self._keeps_reports = keeps_reports
         self._verdicts: dict[Part, Verdicts] = {}
+        self._shared = SharedVerdicts()
         self.gaps = PolicyGaps()
 
     def judge(self, part: Part, page: Page) -> Judged:
@@ -94,7 +96,7 @@ class PageJudge:
             # One kind's at a time, which keeps memory level.
             revisions = self._policies.revisions(Action.SCAN)
             chosen = [revisions[key] for key in part.job_keys if key != HEALTH_JOB]
-            self._verdicts = {part: Verdicts(chosen, part, self._lookups, self.gaps)}
+            self._verdicts = {part: Verdicts(chosen, part, self._lookups, self.gaps, self._shared)}
         return self._verdicts[part]
 
 

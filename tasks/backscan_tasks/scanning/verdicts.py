@@ -10,6 +10,7 @@ import msgspec
 from backscan.digests import digest_of
 from backscan.engine.scanning.gaps import PolicyGaps
 from backscan.engine.scanning.scanner import Answer, Scanner
+from backscan.engine.scanning.sharing import SharedVerdicts, Sharing
 from backscan.errors import ClusterUnavailableError, EvaluationError
 from backscan.lookups.lookups import Lookups
 from backscan.objects import Ref
@@ -21,7 +22,10 @@ from backscan_models.results.object_states import ObjectState
 from backscan_models.results.updates import Listed, Update
 from backscan_tasks.scanning.parts import Part
 
+# An object's `content` is a digest of all of it, and then one of what the policies read.
+_DIGEST_BYTES = 10
 _decode = msgspec.json.Decoder().decode
+_encode = msgspec.json.encode
 _UNREADABLE = (Verdict("", Outcome.ERROR, "the object is nested too deeply or has a bad number"),)
 
 
@@ -41,13 +45,16 @@ class Verdicts:
         part: Part,
         lookups: Lookups,
         gaps: PolicyGaps,
+        shared: SharedVerdicts,
     ) -> None:
         self._type, self._other_versions = part.type, part.other_versions
         self._lookups, self._gaps = lookups, gaps
         self._policies = [policy for policy, _ in revisions]
         self._revisions = [revision for _, revision in revisions]
+        self._sharing, self._shared = Sharing(self._policies, part.type), shared
         self._scanner = lru_cache(maxsize=64)(self._make_scanner)
         self._entry = lru_cache(maxsize=8192)(self._make_entry)
+        self._lasts = lru_cache(maxsize=8192)(self._entry_lasts)
         self._labels = lru_cache(maxsize=8192)(self._digest_labels)
         self.start_page()
 
@@ -61,44 +68,54 @@ class Verdicts:
         self, raw: bytes, key: bytes, ref: Ref, uid: str, old: ObjectState | None
     ) -> tuple[ObjectResults, Update | None]:
         # Even a digest of a Secret would let its values be guessed.
-        content = None if self._type.is_secret else sha256(raw).digest()[:16]
+        whole = b"" if self._type.is_secret else sha256(raw).digest()[:_DIGEST_BYTES]
         labels = self._labels(ref.namespace) if old and old.labels else None
-        if old and not (content and old.content == content and old.labels == labels):
-            old = None
-        reuse = self._reuse(old.results if old else NOTHING)
-        if not reuse.pending:
+        stored = (old.content or b"") if old and old.labels == labels else b""
+        known = old.results if old else NOTHING
+        is_same = bool(whole) and stored[:_DIGEST_BYTES] == whole
+        if is_same and not (reuse := self._reuse(known, False)).pending:
             return self._object_results(reuse, None), None
-        lookups = self._lookups
-        label_reads = lookups.label_reads
         try:
             resource = _decode(raw)
+            keys = self._sharing.keys(resource)
         except (RecursionError, msgspec.DecodeError):
-            answer, placement = Answer((_UNREADABLE,) * len(reuse.pending)), Placement.alone(ref)
-            containers = ""
-        else:
-            answer = self._scanner(reuse.pending).judge(resource, ref)
-            placement, containers = placement_of(resource, ref), container_names(resource)
-        if lookups.label_reads != label_reads:
+            reuse = self._reuse(NOTHING, False)
+            results = self._object_results(reuse, Answer((_UNREADABLE,) * len(reuse.pending)))
+            return results, Update(key, ref, results, Listed(uid, Placement.alone(ref)))
+        placement, containers = placement_of(resource, ref), container_names(resource)
+        read = sha256(keys.lasting + _encode((uid, placement, containers))).digest()[:_DIGEST_BYTES]
+        is_alike = is_same or stored[_DIGEST_BYTES:] == read
+        reuse, answer = self._reuse(known if is_alike else NOTHING, not is_same), None
+        label_reads = self._lookups.label_reads
+        if reuse.pending:
+            answer = self._scanner(reuse.pending).judge(resource, ref, keys)
+        if self._lookups.label_reads != label_reads:
             labels = self._labels(ref.namespace)
         results = self._object_results(reuse, answer)
-        if old and old.labels == labels and self._is_known(old.results, results):
+        # What is stored stays true of the object as it was, so a moved status writes nothing.
+        if is_alike and old and old.labels == labels and self._is_known(known, results):
             return results, None
-        return results, Update(
-            key, ref, results, Listed(uid, placement, content, labels, containers)
-        )
+        listed = Listed(uid, placement, whole + read if whole else None, labels, containers)
+        return results, Update(key, ref, results, listed)
 
-    def _find_reuse(self, old: ObjectResults) -> _Reuse:
+    def _find_reuse(self, old: ObjectResults, has_moved: bool) -> _Reuse:
+        """`has_moved` means that the object has changed, though not where it is read."""
         kept = tuple(
             [
                 entry
                 if (entry := old.entries.get(each.job_key))
                 and entry.reusable
                 and entry.revision.id == each.id
+                and (not has_moved or self._lasts(position, entry))
                 else None
-                for each in self._revisions
+                for position, each in enumerate(self._revisions)
             ]
         )
         return _Reuse(kept, tuple([place for place, entry in enumerate(kept) if entry is None]))
+
+    def _entry_lasts(self, position: int, entry: PolicyResults) -> bool:
+        verdicts = [each.verdict for each in entry.stored_verdicts]
+        return self._sharing.is_lasting(self._policies[position], verdicts)
 
     def _make_results(self, reuse: _Reuse, answer: Answer | None) -> ObjectResults:
         entries = list(reuse.kept)
@@ -118,7 +135,15 @@ class Verdicts:
 
     def _make_scanner(self, positions: tuple[int, ...]) -> Scanner:
         policies = [self._policies[position] for position in positions]
-        return Scanner(policies, self._type, self._lookups, self._gaps, self._other_versions)
+        return Scanner(
+            policies,
+            self._type,
+            self._lookups,
+            self._gaps,
+            self._other_versions,
+            self._sharing,
+            self._shared,
+        )
 
     def _digest_labels(self, namespace: str) -> bytes:
         try:
