@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from backscan.errors import InputError
 
 if TYPE_CHECKING:
+    from backscan.changes.change import Change
     from backscan.compiler.policy_set import PolicySet
     from backscan.lookups.lookups import Lookups
 
@@ -69,28 +70,38 @@ def scan(policies: Policies, objects: Iterable[dict[str, Any]]) -> list[dict[str
 
 
 def plan(
-    policies: Policies, objects: Iterable[dict[str, Any]], *, retrofit: bool = False
+    policies: Policies,
+    objects: Iterable[dict[str, Any]],
+    *,
+    retrofit: bool = False,
 ) -> dict[str, Any]:
     """`changes` and `results`. The objects are not modified.
 
     A change has a `resource`, an `action`, its `holds` and the `patch` to apply, which can have
     values from the Secrets among the objects. Print or log `shown_patch`, where they are masked.
+    A creation has `object` and `shown_object` likewise, and a deletion has `propagation`.
     """
-    from backscan.engine.mutation.planner import plan_changes
+    from backscan.engine.planner import plan_changes
 
     compiled = list(policies._compiled.current().policies.values())
     planned = plan_changes(compiled, policies._lookups(objects), retrofit=retrofit)
     return {
-        "changes": [
-            {
-                "resource": change.resource.to_json(),
-                "action": "patch",
-                "holds": [hold.value for hold in change.holds],
-                # A patch shares its values with the compiled policies, which are reused.
-                "patch": deepcopy(change.patch),
-                "shown_patch": deepcopy(change.shown_patch),
-            }
-            for change in planned.changes
-        ],
+        "changes": [_change_json(change) for change in planned.changes],
         "results": [result.to_json() for result in planned.results],
     }
+
+
+def _change_json(change: "Change") -> dict[str, Any]:
+    by_action: dict[str, dict[str, Any]] = {
+        "create": {"object": change.after, "shown_object": change.shown_after},
+        "delete": {"propagation": change.propagation},
+    }
+    described = {
+        "resource": change.resource.to_json(),
+        "action": change.action.value,
+        "holds": [hold.value for hold in change.holds],
+        "patch": change.patch,
+        "shown_patch": change.shown_patch,
+    } | by_action.get(change.action, {})
+    # A change shares its values with the compiled policies, which are reused.
+    return {name: deepcopy(value) for name, value in described.items()}

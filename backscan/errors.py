@@ -47,6 +47,10 @@ class UnsupportedError(EvaluationError):
     """A rule needs what backscan cannot or may not read. No default and no loop absorbs this."""
 
 
+class MissingObjectError(EvaluationError):
+    """A rule reads an object that does not exist."""
+
+
 class ClusterError(BackscanError):
     """A cluster did not give what was asked of it."""
 

@@ -142,7 +142,7 @@ def _expiry_doubts(exception: Json) -> Iterator[tuple[str, str]]:
 
 def _doubts(policy: Policy) -> Iterator[tuple[str, str]]:
     yield from policy.validation.cautions
-    for mutation in policy.mutations:
+    for mutation in policy.plan_rules:
         yield from mutation.cautions
     for part in policy.validation.left_out:
         if part.is_unsupported:

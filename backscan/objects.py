@@ -3,9 +3,17 @@
 from typing import Any, NamedTuple
 
 Json = dict[str, Any]
+# A group, a kind, a namespace and a name.
+Identity = tuple[str, str, str, str]
 
 # An API server puts this label on every Namespace; files often leave it out.
 NAME_LABEL = "kubernetes.io/metadata.name"
+_SERVER_METADATA = frozenset(
+    {
+        *("uid", "resourceVersion", "generation", "selfLink", "managedFields"),
+        *("creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"),
+    }
+)
 
 
 class Ref(NamedTuple):
@@ -21,7 +29,7 @@ class Ref(NamedTuple):
         return api_group(self.api_version)
 
     @property
-    def identity(self) -> tuple[str, str, str, str]:
+    def identity(self) -> Identity:
         """What tells objects apart: every version of a kind shows the same objects."""
         return self.group, self.kind, self.namespace, self.name
 
@@ -59,6 +67,12 @@ def ref_of(resource: Json) -> Ref:
     return Ref(
         resource["apiVersion"], resource["kind"], metadata.get("namespace") or "", metadata["name"]
     )
+
+
+def without_server_fields(resource: Json) -> Json:
+    """What could be sent to create it."""
+    metadata = {k: v for k, v in resource["metadata"].items() if k not in _SERVER_METADATA}
+    return {k: v for k, v in resource.items() if k != "status"} | {"metadata": metadata}
 
 
 def dig(value: Any, *keys: str) -> Any:

@@ -23,6 +23,7 @@ Properties = tuple[tuple[str, str], ...]
 
 # Names of properties that more than one part of backscan reads or writes.
 EXCEPTIONS_PROPERTY = "exceptions"
+GENERATED_PROPERTY = "generated"
 WOULD_FAIL_PROPERTY = "wouldFail"
 
 

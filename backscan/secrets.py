@@ -1,5 +1,6 @@
 """Stand-ins for Secrets, to work out what may be said about them."""
 
+import base64
 from typing import Any
 
 from backscan.objects import Json, dig
@@ -26,3 +27,12 @@ def masked(secret: Json, stand_in: str = MASK) -> Json:
         hidden = {name: stand_in for name in COPY_ANNOTATIONS if name in annotations}
         copy["metadata"] = secret["metadata"] | {"annotations": annotations | hidden}
     return copy
+
+
+def with_encoded_string_data(secret: Json) -> Json:
+    """As a server stores it."""
+    plain, data = secret.get("stringData"), secret.get("data") or {}
+    if not (isinstance(plain, dict) and isinstance(data, dict)):
+        return secret
+    encoded = {key: base64.b64encode(str(each).encode()).decode() for key, each in plain.items()}
+    return {k: v for k, v in secret.items() if k != "stringData"} | {"data": data | encoded}

@@ -66,7 +66,7 @@ CASES = {
         [("error", "metadata.name"), ("error", EXPRESSION)],
     ),
     "same-name": ([policy(), policy("(")], [("error", EXPRESSION), ("error", "metadata.name")]),
-    "unsupported": ([document("GeneratingPolicy", {})], [("warning", "kind")]),
+    "nothing-to-generate": ([document("GeneratingPolicy", {})], [("error", "spec.generate")]),
     "unsupported-rule": (
         [classic_policies.policy("verifyImages: [{imageReferences: ['*']}]")],
         [("warning", "spec.rules")],

@@ -1,10 +1,13 @@
 """What an API server would make of a change, for a plan over files, which has none to ask."""
 
 from collections.abc import Collection
+from functools import lru_cache
 from typing import NamedTuple
 
+import msgspec
+
 from backscan.apirules.networkpolicy.strategy import NetworkPolicyStrategy, is_network_policy
-from backscan.apirules.strategy import InvalidError
+from backscan.apirules.strategy import InvalidError, create
 from backscan.objects import Json, group_of
 from backscan.text import bounded
 from backscan.values.equality import json_equal
@@ -42,6 +45,24 @@ def foresee(before: Json, after: Json, subresources: Collection[str] = ()) -> Fo
             if warning not in known and warning.field != "status"
         ),
     )
+
+
+def foresee_creation(content: Json, name: str) -> Foresight:
+    if not is_network_policy(content):
+        return Foresight()
+    return _foresee_network_policy(msgspec.json.encode(content), name)
+
+
+@lru_cache(maxsize=256)
+def _foresee_network_policy(encoded: bytes, name: str) -> Foresight:
+    """One rule often gives thousands of namespaces the same one."""
+    strategy, policy = NetworkPolicyStrategy(), msgspec.json.decode(encoded)
+    policy["metadata"] = policy.get("metadata", {}) | {"name": name, "namespace": "default"}
+    try:
+        create(strategy, policy)
+    except InvalidError as error:
+        return Foresight(refusal=bounded("; ".join(map(str, error.problems))))
+    return Foresight(warnings=tuple(bounded(str(each)) for each in strategy.warnings(policy)))
 
 
 def _why_dropped(resource: Json) -> str:

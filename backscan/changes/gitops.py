@@ -9,7 +9,7 @@ from backscan.errors import ClusterError
 from backscan.objects import Json, dig, labels_of, ref_of
 
 # The labels and annotations that each tool puts on what it manages.
-_MARKS = {
+MARKS = {
     "Argo CD": ("argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance"),
     "Flux": ("kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name"),
     "Helm": ("meta.helm.sh/release-name",),
@@ -66,7 +66,7 @@ class GitOps:
 
 def _marked_manager(resource: Json) -> str:
     managed_by = labels_of(resource).get("app.kubernetes.io/managed-by")
-    for manager, marks in _MARKS.items():
+    for manager, marks in MARKS.items():
         places = ((field, mark) for field in ("labels", "annotations") for mark in marks)
         if managed_by == manager or any(dig(resource, "metadata", *place) for place in places):
             return manager

@@ -14,6 +14,9 @@ class Hold(StrEnum):
     TRIGGERED = "triggered"
 
 
+CREATES = "it creates an object"
+DELETES = "it deletes an object"
+TRIGGERED = "its rule does not ask to run on existing objects, and ran because a trigger changed"
 SECRET_VALUES = "it involves a Secret's values, which are never stored, so it cannot be undone"
 
 

@@ -10,7 +10,8 @@ from typing import Any
 from jsonpointer import escape
 
 from backscan.changes.diffs import steps_of
-from backscan.changes.edits import ABSENT
+from backscan.changes.edits import ABSENT, edits_between
+from backscan.cluster.shapes import Shape
 from backscan.objects import Json
 from backscan.secrets import MASK
 
@@ -66,6 +67,17 @@ def hidden_alike(before: Any, after: Any, shown_after: Any) -> Any:
             for each, at in zip(before, places, strict=True)
         ]
     return MASK
+
+
+def hidden_patch(
+    patch: list[Json], real: tuple[Json, Json], shown: tuple[Json, Json], shape: Shape | None
+) -> tuple[list[Json], bool]:
+    """The patch to show, and whether it writes or replaces anything hidden. Each pair is a
+    before and an after."""
+    shown_patch = [hidden_operation(each, real[1], shown[1]) for each in patch]
+    # An edit holds the old value too, and the whole of a list that has no keys.
+    is_edit_hidden = edits_between(*real, shape) != edits_between(*shown, shape)
+    return shown_patch, shown_patch != patch or is_edit_hidden
 
 
 def hidden_operation(operation: Json, after: Json, shown_after: Json) -> Json:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from backscan.changes.change import Change
+from backscan.changes.change import Change, ChangeAction
+from backscan.changes.deletions import HOLDS_DATA
 from backscan.objects import Json, dig
 
 _ROLLING_KINDS = frozenset(
@@ -13,6 +14,9 @@ UNSETTLED = "a second pass would change it again"
 
 
 def side_effects(change: Change) -> Iterator[str]:
+    yield from change.warnings
+    if change.action is ChangeAction.CREATE and change.resource.identity[:2] in HOLDS_DATA:
+        yield "undo will leave it, since it may hold data by then"
     if restarted := restarts(change):
         yield f"it restarts {restarted}"
     if not change.settles:
@@ -21,6 +25,8 @@ def side_effects(change: Change) -> Iterator[str]:
 
 def restarts(change: Change) -> str:
     """What it restarts and why, if anything."""
+    if change.action is not ChangeAction.PATCH:
+        return ""
     before, after = change.shown_before, change.shown_after
     if _rolls_out(after) and _touches(change, "/spec/template"):
         return "the pods, because it changes the pod template"

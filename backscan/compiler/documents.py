@@ -22,17 +22,15 @@ from backscan.policies.roles import (
     key_of,
     references,
 )
-from backscan.policies.ttl import parse_ttl
+from backscan.policies.ttl import TTL_LABEL, parse_ttl
 from backscan.results import SEVERITIES, PolicyInfo
 from backscan.text import storable
 
-# Kyverno deletes an object at the time in this label, which is how a classic exception expires.
-TTL_LABEL = "cleanup.kyverno.io/ttl"
 _REPORTS_OFF_LABEL = "reports.kyverno.io/disabled"
 
 
 def compile_policy(document: Json, companions: Companions, *, all_rules: bool = False) -> Policy:
-    from backscan.compiler.mutations import compile_mutations
+    from backscan.compiler.plan_rules import compile_plan_rules
 
     key = key_of(document)
     check_fields(document)
@@ -52,7 +50,7 @@ def compile_policy(document: Json, companions: Companions, *, all_rules: bool = 
         document=document,
         digest=digest_of([engine_digest(), document, companions, all_rules]),
         validation=validation,
-        mutations=() if unsupported else compile_mutations(document, companions),
+        plan_rules=() if unsupported else compile_plan_rules(document, companions),
     )
 
 
@@ -110,6 +108,7 @@ def expiries_of(exception: Json) -> Iterator[Expiry]:
     metadata = Field(exception)["metadata"]
     if (stated := Field(exception)["spec"]["expiresAt"]).present:
         yield Expiry(_time(stated), stated.path)
+    # Kyverno deletes an object at that time, which is how a classic exception expires.
     if (label := metadata["labels"][TTL_LABEL]).present:
         ttl, created = parse_ttl(str(label.value)), metadata["creationTimestamp"]
         if isinstance(ttl, timedelta):
@@ -138,12 +137,12 @@ def _time(field: Field) -> datetime:
 def _compile_validation(
     key: DocumentKey, document: Json, companions: Companions, all_rules: bool
 ) -> Validation:
+    if key.is_only_for_plans:
+        return _leaving_out(FOR_PLANS)
     if key.group == CLASSIC_GROUP:
         from backscan.engine.classic import policy as classic
 
         return classic.compile_validation(document, companions, all_rules=all_rules)
-    if key.only_mutates:
-        return _leaving_out(FOR_PLANS)
     from backscan.engine.cel.compile import compile_validation
 
     return compile_validation(document, companions, all_rules=all_rules)

@@ -69,6 +69,26 @@ _MUTATING_POLICY = _MUTATING | _shape(
     targetMatchConstraints=_CONSTRAINTS | _EXPRESSION,
     webhookConfiguration=_WEBHOOK,
 )
+_GENERATING_POLICY = _shape(
+    "useServerSideApply",
+    auditAnnotations=_AUDIT,
+    evaluation=_shape(
+        "skipBackgroundRequests",
+        admission=_SWITCH,
+        generateExisting=_SWITCH,
+        orphanDownstreamOnPolicyDelete=_SWITCH,
+        synchronize=_SWITCH,
+    ),
+    generate=_shape("expression", template=_shape("interpolate value")),
+    matchConditions=_NAMED,
+    matchConstraints=_CONSTRAINTS,
+    variables=_NAMED,
+    webhookConfiguration=_WEBHOOK,
+)
+_DELETING = _shape("deletionPropagationPolicy schedule")
+_DELETING_POLICY = _DELETING | _shape(
+    conditions=_NAMED, matchConstraints=_CONSTRAINTS, variables=_NAMED
+)
 _CEL_EXCEPTION = _shape(
     "allowedValues background evaluationMode expiresAt images properties reportResult",
     matchConditions=_NAMED,
@@ -155,6 +175,9 @@ _CLASSIC_POLICY = _shape(
     validationFailureActionOverrides=_OVERRIDE,
     webhookConfiguration=_WEBHOOK | _shape("failurePolicy", matchConditions=_NAMED),
 )
+_CLEANUP_POLICY = _DELETING | _shape(
+    match=_MATCH, exclude=_MATCH, context=_CONTEXT, conditions=_CONDITIONS
+)
 _CLASSIC_EXCEPTION = _shape(
     "background expiresAt",
     exceptions=_shape("policyName ruleNames"),
@@ -168,9 +191,13 @@ _CLASSIC_EXCEPTION = _shape(
 _SPECS = {
     (CLASSIC_GROUP, "ClusterPolicy"): _CLASSIC_POLICY,
     (CLASSIC_GROUP, "Policy"): _CLASSIC_POLICY,
+    (CLASSIC_GROUP, "ClusterCleanupPolicy"): _CLEANUP_POLICY,
+    (CLASSIC_GROUP, "CleanupPolicy"): _CLEANUP_POLICY,
     (CLASSIC_GROUP, "PolicyException"): _CLASSIC_EXCEPTION,
     (CEL_GROUP, "ValidatingPolicy"): _VALIDATING_POLICY,
     (CEL_GROUP, "MutatingPolicy"): _MUTATING_POLICY,
+    (CEL_GROUP, "GeneratingPolicy"): _GENERATING_POLICY,
+    (CEL_GROUP, "DeletingPolicy"): _DELETING_POLICY,
     (CEL_GROUP, "PolicyException"): _CEL_EXCEPTION,
     (NATIVE_GROUP, "ValidatingAdmissionPolicy"): _VALIDATING | _shape(paramKind=_PARAM_KIND),
     (NATIVE_GROUP, "MutatingAdmissionPolicy"): _MUTATING | _shape(paramKind=_PARAM_KIND),
@@ -187,6 +214,8 @@ def check_fields(document: Json) -> None:
     if spec is _CLASSIC_POLICY:
         for rule in Field(document)["spec"]["rules"].elements():
             _check_combinations(rule)
+    elif spec is _CLEANUP_POLICY:
+        _check_combinations(Field(document)["spec"])
 
 
 def _check(field: Field, shape: Shape) -> None:

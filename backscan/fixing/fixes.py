@@ -8,7 +8,7 @@ from typing import NamedTuple
 from backscan.changes.change import Change
 from backscan.changes.holds import Hold
 from backscan.changes.side_effects import UNSETTLED
-from backscan.engine.mutation.planner import plan_changes
+from backscan.engine.planner import plan_changes
 from backscan.fixing.manifest_file import Address, ManifestFile
 from backscan.fixing.manifest_tree import ManifestTree
 from backscan.lookups.lookups import Lookups
@@ -78,7 +78,9 @@ def _reason_to_leave(
 
 def _keeps_to_its_own_values(change: Change, policies: Sequence[Policy], lookups: Lookups) -> bool:
     """True for a Secret whose rules can have seen no other."""
-    aimed = {(e.info, rule.name) for e in policies for rule in e.mutations if not rule.in_place}
+    aimed = {
+        (e.info, rule.name) for e in policies for rule in e.mutation_rules if not rule.in_place
+    }
     return change.type.is_secret and not lookups.secret_reads and aimed.isdisjoint(change.causes)
 
 

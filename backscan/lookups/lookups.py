@@ -60,6 +60,13 @@ class Lookups:
         view._stand_in = stand_in
         return view
 
+    def renewed(self) -> "Lookups":
+        """With no answers but the catalog, for a decision that must rest on the present."""
+        view, catalog = copy.copy(self), Answer(self.catalog())
+        view.gaps, view._answers = set(), Answers(keeps_outages=False)
+        view._answers.recall(("catalog",), lambda: catalog)
+        return view
+
     @contextmanager
     def guarding_secrets(self, asker: str, *, knows_secret: bool) -> Iterator[None]:
         """A failure names the address that was asked for, which a Secret's value can be part of."""

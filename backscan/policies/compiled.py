@@ -63,7 +63,7 @@ class LeftOut(NamedTuple):
     is_unsupported: bool = False
 
 
-FOR_PLANS = "it mutates, which is the job of `backscan plan`"
+FOR_PLANS = "it changes objects, which is the job of `backscan plan`"
 
 
 class Caution(NamedTuple):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from backscan.objects import Json
-from backscan.policies.compiled import Caution, KindSelector, Subject
+from backscan.policies.compiled import KindSelector, Subject
+from backscan.policies.plan_rule import PlanRule
 from backscan.results import Verdict
 
 NO_TRIGGERS = "selects no stored object as a CREATE, so a plan never runs it"
@@ -80,25 +81,13 @@ class TriggeredRule(ABC):
         """With `forced`, the target's conditions and exceptions are not consulted."""
 
 
-@dataclass(frozen=True, slots=True)
-class MutationRule:
-    name: str
-    triggers: tuple[KindSelector, ...]
-    # The kinds that it may patch, as far as they are known before it runs.
-    targets: tuple[KindSelector, ...]
-    # It was written for admission, so it runs only in a retrofit.
-    admission: bool
-    scheduled: bool
-    cautions: tuple[Caution, ...]
-    # Whether an object of one of the `triggers` kinds is a trigger. May raise EvaluationError.
-    selects: Callable[[Subject], bool]
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MutationRule(PlanRule):
     fire: Callable[[Activation], TriggeredRule]
     # Each trigger is its own only target, and is seen as earlier rules have left it.
     in_place: bool
     # It patches a target once, however many triggers aim at it.
     once: bool = False
-    # `applyRules: One`: it leaves alone what an earlier rule of its policy has patched.
-    exclusive: bool = False
     # `reinvocationPolicy: IfNeeded`: it runs once more if a later rule patches the object.
     reinvoked: bool = False
     # Its path in the policy, which the rules that autogen makes from it share.

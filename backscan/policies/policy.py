@@ -6,6 +6,7 @@ from backscan.cluster.catalog import ResourceType
 from backscan.objects import Json
 from backscan.policies.compiled import Validation
 from backscan.policies.mutation_rule import MutationRule
+from backscan.policies.plan_rule import PlanRule
 from backscan.results import PolicyInfo
 
 
@@ -18,7 +19,11 @@ class Policy:
     # Changes whenever the policy, one of its companions or the engine does.
     digest: str
     validation: Validation
-    mutations: tuple[MutationRule, ...]
+    plan_rules: tuple[PlanRule, ...]
+
+    @property
+    def mutation_rules(self) -> tuple[MutationRule, ...]:
+        return tuple(each for each in self.plan_rules if isinstance(each, MutationRule))
 
     def scans(self, resource_type: ResourceType) -> bool:
         if self.info.namespace and not resource_type.namespaced:

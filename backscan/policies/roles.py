@@ -10,6 +10,8 @@ from backscan.objects import Json, dig, group_of, qualified_name
 CLASSIC_GROUP = "kyverno.io"
 CEL_GROUP = "policies.kyverno.io"
 NATIVE_GROUP = "admissionregistration.k8s.io"
+# The ttl label needs no policy, so backscan runs it as one of its own.
+OWN_GROUP, TTL_KIND = "backscan", "TtlLabel"
 
 
 class Role(StrEnum):
@@ -37,19 +39,19 @@ def _with_namespaced_form(kind: str, unsupported: str = "") -> dict[tuple[str, s
     }
 
 
-_NO_CLEANUP = "cleanup policies are not supported"
 KINDS: dict[tuple[str, str], DocumentKind] = {
     (CLASSIC_GROUP, "ClusterPolicy"): DocumentKind(Role.POLICY, False, "kyverno"),
     (CLASSIC_GROUP, "Policy"): DocumentKind(Role.POLICY, True, "kyverno"),
-    (CLASSIC_GROUP, "ClusterCleanupPolicy"): DocumentKind(Role.POLICY, False, "", _NO_CLEANUP),
-    (CLASSIC_GROUP, "CleanupPolicy"): DocumentKind(Role.POLICY, True, "", _NO_CLEANUP),
+    (CLASSIC_GROUP, "ClusterCleanupPolicy"): DocumentKind(Role.POLICY, False, "kyverno"),
+    (CLASSIC_GROUP, "CleanupPolicy"): DocumentKind(Role.POLICY, True, "kyverno"),
     (CLASSIC_GROUP, "PolicyException"): DocumentKind(Role.EXCEPTION, True),
     (CLASSIC_GROUP, "GlobalContextEntry"): DocumentKind(Role.GLOBAL_ENTRY),
     **_with_namespaced_form("ValidatingPolicy"),
     **_with_namespaced_form("MutatingPolicy"),
-    **_with_namespaced_form("GeneratingPolicy", "generate policies are not supported"),
+    **_with_namespaced_form("GeneratingPolicy"),
     **_with_namespaced_form("ImageValidatingPolicy", "image verification is not supported"),
-    **_with_namespaced_form("DeletingPolicy", _NO_CLEANUP),
+    **_with_namespaced_form("DeletingPolicy"),
+    (OWN_GROUP, TTL_KIND): DocumentKind(Role.POLICY, False, "kyverno"),
     (CEL_GROUP, "PolicyException"): DocumentKind(Role.EXCEPTION, True),
     **{
         (NATIVE_GROUP, kind + suffix): DocumentKind(role, False, kind)
@@ -76,12 +78,17 @@ class DocumentKey(NamedTuple):
         return KINDS[self.group, self.kind].role
 
     @property
-    def only_mutates(self) -> bool:
+    def is_only_for_plans(self) -> bool:
         """False for a classic policy, whose rules decide."""
-        return "Mutating" in self.kind
+        is_writing = any(each in self.kind for each in ("Mutating", "Generating", TTL_KIND))
+        return is_writing or cleans_up(self.kind)
 
     def __str__(self) -> str:
         return f"{self.kind} {self.qualified_name}"
+
+
+def cleans_up(kind: str) -> bool:
+    return kind.endswith(("CleanupPolicy", "DeletingPolicy"))
 
 
 def kind_of(body: Any) -> DocumentKind | None:

@@ -9,6 +9,7 @@ from cronsim import CronSim, CronSimError
 from backscan.errors import InputError
 from backscan.fields import Field
 from backscan.objects import Json
+from backscan.policies.roles import cleans_up
 
 SCHEDULE_ANNOTATION = "backscan/schedule"
 
@@ -65,14 +66,16 @@ class Schedule:
 
 def schedule_of(policy: Json) -> Schedule | None:
     """The policy's own schedule, if it has one. Raises PolicyError."""
-    annotation = Field(policy)["metadata"]["annotations"][SCHEDULE_ANNOTATION]
-    if not annotation.present:
+    written = Field(policy)["metadata"]["annotations"][SCHEDULE_ANNOTATION]
+    if cleans_up(str(policy.get("kind"))):
+        written = Field(policy)["spec"]["schedule"].required()
+    if not written.present:
         return None
-    text = annotation.text()
+    text = written.text()
     try:
         return Schedule.parse(text)
     except InputError as error:
-        raise annotation.error(error.problem, error.remedy) from None
+        raise written.error(error.problem, error.remedy) from None
 
 
 def _days(field: str, whole_range: str) -> str:

@@ -76,7 +76,7 @@ def compare(
     gaps = list(_not_run(old_policies, new_policies, unsupported=True))
     # A policy that only mutates is in the notes.
     policies = (*old_policies, *new_policies)
-    not_for_scans = {each.info.qualified_name for each in policies if each.mutations} - {
+    not_for_scans = {each.info.qualified_name for each in policies if each.plan_rules} - {
         each.info.qualified_name for each in policies if each.validation.kinds
     }
     for name, coverage in shared.items():

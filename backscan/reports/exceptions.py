@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from backscan.compiler.documents import TTL_LABEL
 from backscan.digests import digest_of
 from backscan.objects import Json, Ref
 from backscan.policies.policy import Policy
 from backscan.policies.roles import CEL_GROUP, CLASSIC_GROUP, DocumentKey, key_of
+from backscan.policies.ttl import TTL_LABEL
 from backscan.results import Outcome, Report
 from backscan.values.wildcards import has_wildcard
 

@@ -17,14 +17,14 @@ def background_responses(
     """The look-ups' cluster holds the trigger."""
     rules = tuple(
         replace(rule, selects=_only(trigger, rule.selects))
-        for rule in policy.mutations
+        for rule in policy.mutation_rules
         if not rule.in_place
     )
     if not rules:
         return
-    from backscan.engine.mutation.planner import plan_changes
+    from backscan.engine.planner import plan_changes
 
-    plan = plan_changes([replace(policy, mutations=rules)], make_lookups(), retrofit=True)
+    plan = plan_changes([replace(policy, plan_rules=rules)], make_lookups(), retrofit=True)
     changes = {each.resource: each for each in plan.changes}
     key = key_of(policy.document)
     for result in plan.results:

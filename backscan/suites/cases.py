@@ -57,7 +57,7 @@ class Cases:
             if key in compiled.broken:
                 return str(compiled.broken[key])
             mode = dig(self._policies.document(key), "spec", "evaluation", "mode")
-            if mode in ("Envoy", "HTTP") or (mode == "JSON" and key.only_mutates):
+            if mode in ("Envoy", "HTTP") or (mode == "JSON" and "Mutating" in key.kind):
                 return f"a {key.kind} in {mode} mode is not supported"
             names = {""}
             if key.group == CLASSIC_GROUP:

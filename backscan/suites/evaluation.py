@@ -74,12 +74,12 @@ class Evaluation:
         return _Call(key, policy, submission, ref) if policy else None
 
     def _mutate(self, call: _Call) -> Iterable[Response]:
-        if not (rules := tuple(rule for rule in call.policy.mutations if rule.in_place)):
+        if not (rules := tuple(rule for rule in call.policy.mutation_rules if rule.in_place)):
             return ()
-        from backscan.engine.mutation.planner import Planner
+        from backscan.engine.planner import Planner
 
         lookups, (_, resource, served) = self._lookups(call), call.submission
-        planner = Planner([replace(call.policy, mutations=rules)], lookups, retrofit=True)
+        planner = Planner([replace(call.policy, plan_rules=rules)], lookups, retrofit=True)
         draft = planner.draft_of(Subject(resource, call.ref, served, lookups))
         verdicts = [each.verdict for each in draft.results]
         patched = draft.current.resource

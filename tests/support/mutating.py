@@ -3,7 +3,7 @@
 import jsonpatch
 
 from backscan.cluster.files.cluster import FileCluster
-from backscan.engine.mutation.planner import Planner
+from backscan.engine.planner import Planner
 from backscan.lookups.lookups import Lookups
 from tests.support.classic_policies import policy
 from tests.support.evaluation import compiled

@@ -1,12 +1,15 @@
 """Plans made, applied and undone in one namespace of the test cluster, through the fault proxy."""
 
+import itertools
 import threading
 
+from scripts.servers.proxy import ALWAYS
 from tests.support.samples import OWNER, api_version_of, config_map, patch_existing
 
 # Never settles: each pass adds another x.
 TALLY = {"data": {"mode": "{{ target.data.mode }}x"}}
 WRITE = r"^(?!.*dryRun)"
+WRITE_TO_OBJECT = WRITE + ".*/namespaces/"
 
 
 class Site:
@@ -71,18 +74,23 @@ class Site:
     def on_write(self, action, **options):
         self.proxy.on("PATCH", WRITE, action, **options)
 
-    def kill_at_write(self, *arguments, landed, after=0):
+    def kill_at_write(self, *arguments, landed, after=0, method="PATCH"):
         """Runs a command as a process, and kills it while it waits for a write's answer."""
         reached, killed = threading.Event(), threading.Event()
 
+        writes = itertools.count()
+
         def hold(exchange):
+            # A deletion says in its body that it is a dry run.
+            if b"dryRun" in exchange.asked.body or next(writes) != after:
+                return
             if landed:
                 exchange.ask_server()
             reached.set()
             killed.wait()
             exchange.hang_up()
 
-        self.on_write(hold, after=after)
+        self.proxy.on(method, WRITE_TO_OBJECT, hold, times=ALWAYS)
         process = self.backscan.spawn(*arguments)
         try:
             process.wait_until(reached.is_set)

@@ -11,6 +11,7 @@ from structlog.testing import capture_logs
 from backscan_models.tables import now
 from backscan_tasks.triggers.schedule import Scheduler
 from backscan_worker import celery_app
+from tests.support.generating import cleanup
 from tests.support.samples import exception, patch_existing, require_label
 
 NOON = now().replace(hour=12, minute=0, second=30)
@@ -61,6 +62,14 @@ def test_each_policy_runs_on_its_own_schedule(on_each_database, tick):
     assert tick(15) == [("backscan.scan_policy", "require-tier")]
     assert tick(600) == everything
     assert tick(601) == []
+
+
+def test_a_cleanup_waits_for_its_schedule_even_when_new_or_edited(on_each_database, tick):
+    sent = [("backscan.mutate_existing", "tidy")]
+    on_each_database.write("policies/all.yaml", cleanup("kinds: [Job]", schedule="30 * * * *"))
+    assert [tick(0), tick(29), tick(30), tick(31)] == [[], [], sent, []]
+    on_each_database.write("policies/all.yaml", cleanup("kinds: [Pod]", schedule="*/20 * * * *"))
+    assert [tick(45), tick(59), tick(60)] == [[], [], sent]
 
 
 def test_a_changed_policy_or_exception_is_due_at_once(on_each_database, tick):

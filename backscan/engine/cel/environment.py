@@ -68,14 +68,19 @@ class Environment:
     """
 
     def __init__(
-        self, dialect: Dialect, variables: Field | None = None, *, policy_namespace: str = ""
+        self,
+        dialect: Dialect,
+        variables: Field | None = None,
+        *,
+        policy_namespace: str = "",
+        more_names: tuple[str, ...] = (),
     ) -> None:
         self.cautions: list[Caution] = []
         self._dialect = dialect
         self._is_deletion = current_operation() == "DELETE"
         self._policy_namespace = policy_namespace
         self._native = dialect is Dialect.KUBERNETES
-        self._names = (*_NAMES, "params" if self._native else "exceptions")
+        self._names = (*_NAMES, *more_names, "params" if self._native else "exceptions")
         self._variables = {
             each["name"].required().text(): shared_if_possible(
                 self.compile(each["expression"]).program

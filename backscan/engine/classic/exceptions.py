@@ -52,7 +52,7 @@ def compile_exception(document: Json) -> PolicyException:
         key_of(document),
         rules,
         compile_match(spec, any_operation=True),
-        compile_guard(_without_empty_lists(spec["conditions"])),
+        compile_guard(without_empty_lists(spec["conditions"])),
         compile_exclusions(spec["podSecurity"]),
     )
 
@@ -87,8 +87,8 @@ def excepted(rule: str, found: Sequence[PolicyException]) -> Verdict:
     return Verdict(rule, Outcome.SKIP, message, ((EXCEPTIONS_PROPERTY, names),))
 
 
-def _without_empty_lists(conditions: Field) -> Field:
-    """Unlike a rule's, an exception's empty `any` asks for nothing."""
+def without_empty_lists(conditions: Field) -> Field:
+    """Unlike a rule's, an exception's or a cleanup policy's empty `any` asks for nothing."""
     if not isinstance(conditions.value, dict):
         return conditions
     return Field({key: each for key, each in conditions.value.items() if each}, conditions.path)

@@ -13,10 +13,6 @@ from backscan.policies.compiled import FOR_PLANS, LeftOut
 
 UNSUPPORTED_FORMS = ("manifests", "assert")
 
-_PLANNED_ACTIONS = {
-    "mutate": FOR_PLANS,
-    "generate": "it generates, which is the job of `backscan plan`",
-}
 _USER_IN_CEL = re.compile(r"(?<![\w.])(?:request\.\??userInfo\b|authorizer(?=\.))")
 
 
@@ -35,9 +31,8 @@ def why_admission_only(spec: Field, rules: list[Rule]) -> str:
 
 def parts_left_out(rule: Rule) -> Iterator[LeftOut]:
     """One for each action of the rule that is not run, in a policy that is."""
-    for action, reason in _PLANNED_ACTIONS.items():
-        if has_action(rule.field, action):
-            yield LeftOut(rule.name, reason)
+    if has_action(rule.field, "mutate") or has_action(rule.field, "generate"):
+        yield LeftOut(rule.name, FOR_PLANS)
     if has_action(rule.field, "verifyImages"):
         unsupported = LeftOut(rule.name, "image verification is not supported", is_unsupported=True)
         yield _not_for_scans(rule) or unsupported

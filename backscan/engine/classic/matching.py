@@ -8,6 +8,7 @@ from backscan.cluster.catalog import ResourceType
 from backscan.engine.classic.admission import for_subresource, selects_user
 from backscan.engine.classic.kinds import KindPattern, parse_kind
 from backscan.fields import Field
+from backscan.objects import NAME_LABEL
 from backscan.policies.admission import current_operation, current_request
 from backscan.policies.compiled import KindSelector, Subject
 from backscan.values.selectors import compile_selector
@@ -34,6 +35,8 @@ class _Block(NamedTuple):
     needs_user: bool
     # It is not empty, and it is about the request, which in a scan is a CREATE by nobody.
     possible: bool
+    # The namespaceSelector as a test of a Namespace itself. Without one, it selects no Namespace.
+    own_labels_test: Predicate | None = None
 
     def for_type(self, resource_type: ResourceType) -> Predicate | None:
         kinds = self.kinds.values()
@@ -42,7 +45,7 @@ class _Block(NamedTuple):
         if self.namespace_test is None:
             return _all_of(self.tests)
         if resource_type.kind == "Namespace":
-            return None
+            return self.own_labels_test and _all_of([*self.tests, self.own_labels_test])
         return _all_of([*self.tests, self.namespace_test])
 
 
@@ -119,6 +122,22 @@ def compile_match(
         _filter(excluded, any_operation, any_user=False),
         policy_namespace,
     )
+
+
+def compile_cleanup_match(field: Field, policy_namespace: str = "") -> Match:
+    """One side of a cleanup policy, where a namespaceSelector tests Namespaces too."""
+
+    def with_own_labels(block: _Block, written: Field) -> _Block:
+        selects = compile_selector(written["resources"]["namespaceSelector"], wildcards=True)
+        return block._replace(
+            own_labels_test=lambda subject: selects(
+                {NAME_LABEL: subject.ref.name, **_metadata(subject, "labels")}
+            )
+        )
+
+    plain = _filter(field.required(), any_operation=True, any_user=False)
+    blocks = list(map(with_own_labels, plain.blocks, blocks_of(field)))
+    return Match(plain._replace(blocks=blocks), _Filter([], needs_all=False), policy_namespace)
 
 
 def blocks_of(field: Field) -> list[Field]:

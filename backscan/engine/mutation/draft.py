@@ -2,10 +2,9 @@
 
 from backscan.changes.change import Cause, Change
 from backscan.changes.diffs import patch_between
-from backscan.changes.edits import edits_between
 from backscan.changes.gitops import GitOps
 from backscan.changes.holds import SECRET_VALUES, Hold, dropped_data
-from backscan.changes.masking import hidden, hidden_alike, hidden_operation
+from backscan.changes.masking import hidden, hidden_alike, hidden_patch
 from backscan.engine.mutation.owners import Owners, owner_of_changed_template
 from backscan.engine.mutation.runner import Runner, Trigger
 from backscan.engine.mutation.subresources import STATUS
@@ -83,11 +82,10 @@ class Draft:
         shown_before, sensitive = before, False
         if self._is_masked:
             shown_before = self._concealed(hidden_alike(before, after, shown))
-            shown_patch = [hidden_operation(each, after, shown) for each in patch]
-            # An edit holds the old value too, and the whole of a list that has no keys.
             shape = self.start.lookups.cluster.shape(self.start.type)
-            edits = edits_between(before, after, shape)
-            sensitive = shown_patch != patch or edits != edits_between(shown_before, shown, shape)
+            shown_patch, sensitive = hidden_patch(
+                patch, (before, after), (shown_before, shown), shape
+            )
         # A pointer can have a key that came from a Secret.
         dropped = () if self._is_masked else self._dropped
         reasons = {

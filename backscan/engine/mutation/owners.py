@@ -7,7 +7,7 @@ its old pods and has no revision to go back to.
 from collections.abc import Sequence
 
 from backscan.cluster.catalog import ResourceType
-from backscan.engine.mutation.inventory import Inventory
+from backscan.engine.planning.inventory import Inventory
 from backscan.objects import Json, Ref, dig
 from backscan.policies.compiled import Subject
 from backscan.policies.mutation_rule import MutationRule

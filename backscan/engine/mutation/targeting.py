@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from backscan.cluster.catalog import ResourceType
 from backscan.engine.mutation.aim_index import AimIndex
 from backscan.engine.mutation.draft import Draft
-from backscan.engine.mutation.inventory import Inventory
 from backscan.engine.mutation.runner import Runner, Trigger
+from backscan.engine.planning.inventory import Inventory
 from backscan.objects import Ref
 from backscan.policies.compiled import Subject
 from backscan.policies.mutation_rule import Aim, Aims
@@ -115,6 +115,7 @@ class Targeting:
         start, found = draft.start, self._index.candidates(draft.current)
         known = self._candidates.get(start.ref.identity)
         is_current = known and (known.type != start.type or known.resource == start.resource)
+        is_current = is_current or not self._inventory.may_trigger(start.ref)
         if is_current or not any(each.matches(start.type) for each in self._runner.rule.triggers):
             return [(aim, group.triggers) for aim, group in found]
         own = Targeting(self._runner, self._inventory, [start])._index.candidates(draft.current)

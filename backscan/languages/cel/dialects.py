@@ -9,6 +9,7 @@ from backscan.languages.cel.library import (
     encoders,
     formats,
     formatting,
+    generator,
     images,
     kyverno,
     lists,
@@ -27,7 +28,7 @@ from backscan.languages.cel.library import (
 
 _FLUX = (standard, times, strings, formatting, sets, encoders)
 _KUBERNETES = (*_FLUX, lists, regexes, quantities, versions, urls, network, formats)
-_KYVERNO = (*_KUBERNETES, numbers, images, kyverno, compression, lookups)
+_KYVERNO = (*_KUBERNETES, numbers, images, kyverno, compression, lookups, generator)
 
 
 class Dialect(Enum):

@@ -84,6 +84,11 @@ class ChangeRow(SQLModel, table=True):
     patch: list[dict[str, Any]] = json(list)
     # The same change by field, which can be recognised and undone after the object moves on.
     edits: list[dict[str, Any]] = json(list)
+    # The object to create, as the server stored it once it has; or a deleted one, for an undo.
+    body: dict[str, Any] = json()
+    propagation: str = text()
+    # What a generated object is for: each one's apiVersion, kind, namespace and name.
+    triggers: list[list[str]] = json(list)
     diff: str = text()
     warnings: list[str] = json(list)
     # What must be allowed before it is written, each with the reason.
@@ -103,6 +108,11 @@ class ChangeRow(SQLModel, table=True):
     @property
     def target(self) -> Ref:
         return Ref(self.api_version, self.kind, self.namespace, self.name)
+
+    @property
+    def reported_on(self) -> list[Ref]:
+        """The objects whose results say whether it has been applied."""
+        return [Ref(*each) for each in self.triggers] or [self.target]
 
     @property
     def job_keys(self) -> frozenset[str]:

@@ -31,7 +31,7 @@ class AccessReviewer:
     ) -> None:
         self._catalog = catalog
         self._allows = cache(cluster.allows)
-        self._target_verbs = ("get", "list", "patch") if settings.applies else ("get", "list")
+        self._applies = settings.applies
         self._namespace = namespace
         # The verb, type and namespace of every permission that has been found missing.
         self.denied: set[tuple[str, ResourceType, str]] = set()
@@ -57,11 +57,12 @@ class AccessReviewer:
     def _needs(self, policy: Policy) -> Iterator[tuple[Action, str, ResourceType]]:
         for each in selected_types(policy.scans, self._catalog):
             yield Action.SCAN, "list", each
-        for rule in policy.mutations:
+        for rule in policy.plan_rules:
             if rule.scheduled:
                 yield from ((Action.PLAN, "list", each) for each in self._types(rule.triggers))
+                verbs = ("get", "list", *(rule.verbs if self._applies else ()))
                 for each in self._types(rule.targets):
-                    yield from ((Action.PLAN, verb, each) for verb in self._target_verbs)
+                    yield from ((Action.PLAN, verb, each) for verb in verbs)
 
     def _types(self, selectors: tuple[KindSelector, ...]) -> list[ResourceType]:
         return selected_types(lambda each: any(s.matches(each) for s in selectors), self._catalog)
@@ -72,6 +73,6 @@ def needs_access(policy: Policy) -> bool:
 
 
 def _selectors(policy: Policy) -> list[KindSelector]:
-    scheduled = [rule for rule in policy.mutations if rule.scheduled]
-    mutated = [selector for rule in scheduled for selector in (*rule.triggers, *rule.targets)]
-    return [*policy.validation.kinds, *mutated]
+    scheduled = [rule for rule in policy.plan_rules if rule.scheduled]
+    planned = [selector for rule in scheduled for selector in (*rule.triggers, *rule.targets)]
+    return [*policy.validation.kinds, *planned]

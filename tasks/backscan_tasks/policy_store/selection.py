@@ -15,7 +15,7 @@ from backscan.health.checks import HealthChecks
 from backscan.health.entries import is_health_document
 from backscan.objects import dig
 from backscan.policies.compiled import FOR_PLANS
-from backscan.policies.mutation_rule import MutationRule
+from backscan.policies.plan_rule import PlanRule
 from backscan.policies.policy import Policy
 from backscan.policies.roles import DocumentKey, Role
 from backscan.policies.schedules import schedule_of
@@ -61,6 +61,11 @@ class Selection:
         layers = map(HealthChecks.compile, (self.fallback_checks, self.checks))
         return HealthChecks({kind: e for layer in layers for kind, e in layer.entries.items()})
 
+    def is_timed(self, key: DocumentKey) -> bool:
+        """Whether workers run it only when its schedule says so, or when it is named."""
+        policy = self.compiled.policies.get(key)
+        return any(rule.timed for rule in policy.plan_rules) if policy else False
+
     def named(self, names: Iterable[str]) -> list[DocumentKey]:
         wanted = set(names)
         return [key for key in self.keys if key.qualified_name in wanted]
@@ -87,7 +92,7 @@ class Selection:
             return action in _likely_actions(key, self.compiled.documents[key])
         if action is Action.SCAN:
             return bool(policy.validation.kinds or unsupported_rules(policy))
-        return any(not scheduled or rule.scheduled for rule in policy.mutations)
+        return any(not scheduled or rule.scheduled for rule in policy.plan_rules)
 
     def concerned(self, action: Action) -> list[DocumentKey]:
         """For a run on demand. It takes idle policies too, to say why they are left out."""
@@ -128,11 +133,13 @@ def unscheduled_rules(policy: Policy) -> list[str]:
     """Each rule that by its own terms is for no scheduled run, with the reason."""
     left_out = (each for each in policy.validation.left_out if not each.is_unsupported)
     reasons = [(rule, reason) for rule, reason, _ in left_out if reason != FOR_PLANS]
-    reasons += [(e.name, why_unscheduled(e)) for e in policy.mutations if not e.scheduled]
+    reasons += [(e.name, why_unscheduled(e)) for e in policy.plan_rules if not e.scheduled]
     return list(dict.fromkeys(_not_run(rule, reason) for rule, reason in reasons))
 
 
-def why_unscheduled(rule: MutationRule) -> str:
+def why_unscheduled(rule: PlanRule) -> str:
+    if rule.why_idle:
+        return rule.why_idle
     if rule.admission:
         return "it mutates on admission, so only `backscan plan --retrofit` runs it"
     return "it does not ask to run on existing objects, so only `backscan plan` runs it"
@@ -227,8 +234,11 @@ def _likely_actions(key: DocumentKey, document: Document) -> set[Action]:
     """The runs that a policy would be part of if it compiled."""
     rules = dig(document.body, "spec", "rules")
     if not isinstance(rules, list) or not rules:
-        return {Action.PLAN if key.only_mutates else Action.SCAN}
-    return {Action.PLAN if dig(rule, "mutate") else Action.SCAN for rule in rules}
+        return {Action.PLAN if key.is_only_for_plans else Action.SCAN}
+    return {
+        Action.PLAN if dig(rule, "mutate") or dig(rule, "generate") else Action.SCAN
+        for rule in rules
+    }
 
 
 def selection_for(

@@ -42,7 +42,8 @@ def reconcile(
     lock_documents(session)
     selection = stored_selection(session, settings, cluster)
     rows = documents_for(session, cluster)
-    for key in selection.keys:
+    # The ttl label's policy comes from the settings, and has no row.
+    for key in filter(rows.__contains__, selection.keys):
         row, policy = rows[key], selection.compiled.policies.get(key)
         names = [each.name for each in settings.clusters if row.cluster in ("", each.name)]
         known = dict(dig(row.body, "status", "clusters") or {})

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from backscan.apirules.strategy import FieldProblem, Strategy
-from backscan.compiler.documents import TTL_LABEL, check_companion, compile_policy
+from backscan.compiler.documents import check_companion, compile_policy
 from backscan.compiler.policy_set import located
 from backscan.errors import PolicyError
 from backscan.files.documents import Document
@@ -13,6 +13,7 @@ from backscan.objects import Json, dig, labels_of
 from backscan.policies.compiled import Companions
 from backscan.policies.roles import Role, key_of, kind_of, placed
 from backscan.policies.schedules import schedule_of
+from backscan.policies.ttl import TTL_LABEL
 
 HEALTH_KIND = "HealthChecks"
 _HEALTH_LIST = "healthCheckExprs"

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from backscan.changes.change import ChangeAction
+from backscan.changes.holds import Hold
 from backscan.errors import InputError
 from backscan.text import counted
 from backscan_models.tables import PENDING, UNDOABLE, CanaryStatus, ChangeRow, ChangeStatus, PlanRow
@@ -101,6 +103,10 @@ def _problems(changes: Sequence[ChangeRow]) -> list[str]:
     return [f"{total}; {first.target}: {first.reason}" for first in wrong[:1]]
 
 
-def _fitness_as_canary(change: ChangeRow) -> tuple[bool, bool, bool]:
+def _fitness_as_canary(change: ChangeRow) -> tuple[bool, ...]:
     """First any that were begun, then those that can be undone, and that restart something."""
-    return change.status != ChangeStatus.APPLYING, change.sensitive, not change.restarts
+    return (
+        change.status != ChangeStatus.APPLYING,
+        Hold.NO_UNDO in change.holds or (change.sensitive and change.action != ChangeAction.CREATE),
+        not change.restarts,
+    )

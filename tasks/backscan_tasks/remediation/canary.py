@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 
+from backscan.changes.change import ChangeAction
 from backscan.health.checks import HealthChecks
 from backscan.health.status import HealthStatus
 from backscan_models.tables import ChangeRow
@@ -15,7 +16,7 @@ _POLL_SECONDS = 1
 
 
 def await_health(writer: ChangeWriter, changes: Sequence[ChangeRow], seconds: float) -> str:
-    """What went wrong, or nothing once all of them are Current at the same time."""
+    """What went wrong, or nothing once all are Current, or gone if deleted, at the same time."""
     deadline, checks = time.monotonic() + seconds, _checks_for(writer)
     targets = [writer.target(change) for change in changes]
     while True:
@@ -23,6 +24,9 @@ def await_health(writer: ChangeWriter, changes: Sequence[ChangeRow], seconds: fl
         waiting = ""
         for target in targets:
             current = target.read()
+            if target.change.action == ChangeAction.DELETE:
+                waiting = f"{target.ref} is still there after {seconds:g} s" if current else waiting
+                continue
             if current is None:
                 return f"{target.ref}: {GONE}"
             status, message = assessor.assess(current)

@@ -1,15 +1,17 @@
 """Finds out what the API server would make of each planned change."""
 
+import re
 from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
-from backscan.apirules.preflight import foresee
-from backscan.changes.change import Change
+from backscan.apirules.preflight import Foresight, foresee, foresee_creation
+from backscan.changes.change import Change, ChangeAction
 from backscan.changes.edits import ABSENT, describe_path, finest_edits, value_at
 from backscan.changes.holds import Hold
 from backscan.changes.server_warnings import new_warnings
 from backscan.cluster.catalog import ResourceType
+from backscan.engine.generation.ownership import content_of
 from backscan.errors import (
     ClusterError,
     ClusterUnavailableError,
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     from backscan.cluster.live.cluster import LiveCluster
 
 _FAILURES_BEFORE_GIVING_UP = 3
+# The server says this on every request for such a kind.
+_DEPRECATED_KIND = re.compile(r"\S+ \w+ is deprecated\b")
 
 
 class DryRun:
@@ -42,8 +46,10 @@ class DryRun:
             obstacle = self._obstacle(change, row)
             if not obstacle:
                 self._try(change, row)
-        except (ConflictError, NotFoundError):
+        except (ConflictError, NotFoundError) as error:
             obstacle = "the object changed while the plan was made"
+            if change.action is ChangeAction.CREATE and isinstance(error, NotFoundError):
+                obstacle = f"there is no namespace {row.namespace} yet"
         except ClusterUnavailableError as error:
             self._failures += 1
             obstacle = str(error)
@@ -57,17 +63,23 @@ class DryRun:
     def _obstacle(self, change: Change, row: ChangeRow) -> str:
         if self._failures >= _FAILURES_BEFORE_GIVING_UP:
             return "the server failed to answer earlier ones"
-        endpoints = by_endpoint(change.patch, row.subresources)
+        endpoints = by_endpoint(change.patch, row.subresources) or [""]
         try:
-            if all(self._allows("patch", change.type, row.namespace, each) for each in endpoints):
-                return ""
+            # The answer for all namespaces usually spares a question about each.
+            for namespace in ("", row.namespace):
+                if all(self._allows(row.action, change.type, namespace, e) for e in endpoints):
+                    return ""
         except ClusterUnavailableError:
             raise
         except ClusterError as error:
             return str(error)
-        return f"this account may not patch {change.type}"
+        return f"this account may not {row.action} {change.type}"
 
     def _try(self, change: Change, row: ChangeRow) -> None:
+        if change.action is not ChangeAction.PATCH:
+            holds = rehearse_whole(self._cluster, change.type, row, change.after)
+            row.holds, row.dry_ran, self._failures = row.holds | holds, True, 0
+            return
         answers, holds = rehearse(
             self._cluster, change.type, row, change.patch, row.resource_version
         )
@@ -104,15 +116,46 @@ def rehearse(
             list(
                 send(cluster, served, row, nothing, version, dry_run=True, on_warning=before.append)
             )
-    if not (warnings := new_warnings(before, after)):
-        return answers, {}
+    return answers, _warning_hold(served, row, new_warnings(before, after))
+
+
+def rehearse_whole(
+    cluster: "LiveCluster", served: ResourceType, row: ChangeRow, resource: Json
+) -> dict[str, str]:
+    """The hold that the warnings about a creation of `resource`, or about a deletion, call for."""
+    warnings: list[str] = []
+    if row.action == ChangeAction.CREATE:
+        cluster.create(
+            served, resource, dry_run=True, redact=row.sensitive, on_warning=warnings.append
+        )
+    else:
+        cluster.delete(
+            served,
+            row.namespace,
+            row.name,
+            uid=row.uid,
+            resource_version=row.resource_version,
+            propagation=row.propagation,
+            dry_run=True,
+            on_warning=warnings.append,
+        )
+        warnings = [each for each in warnings if not _DEPRECATED_KIND.match(each)]
+    return _warning_hold(served, row, warnings)
+
+
+def _warning_hold(served: ResourceType, row: ChangeRow, warnings: list[str]) -> dict[str, str]:
     words = WITHHELD if row.sensitive or served.is_secret else "; ".join(warnings)
-    return answers, {Hold.SERVER_WARNING: bounded(f"the server warns: {words}")}
+    return {Hold.SERVER_WARNING: bounded(f"the server warns: {words}")} if warnings else {}
 
 
 def foresee_for_files(change: Change, row: ChangeRow) -> None:
     # The masked forms, since a complaint quotes the value.
-    refusal, dropped, warnings = foresee(change.shown_before, change.shown_after, row.subresources)
+    foresight = Foresight()
+    if change.action is ChangeAction.PATCH:
+        foresight = foresee(change.shown_before, change.shown_after, row.subresources)
+    elif change.action is ChangeAction.CREATE and not change.sensitive:
+        foresight = foresee_creation(content_of(change.shown_after), row.name)
+    refusal, dropped, warnings = foresight
     if refusal:
         row.status, row.reason = ChangeStatus.REFUSED, f"a server would refuse it: {refusal}"
     lost = [f"a server would drop {dropped}"] if dropped else []

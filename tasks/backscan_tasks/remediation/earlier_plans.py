@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import update
 from sqlmodel import Session, col
 
+from backscan.changes.change import ChangeAction
 from backscan.changes.holds import Hold
 from backscan.digests import digest_of
 from backscan_models.db import bulk
@@ -21,6 +22,12 @@ class EarlierPlans:
         self._run = run
         self._digests = _digests(session, run.id)
         waiting = waiting_changes(session, run) if RunSpec.of(run).is_configured else ()
+        # Going on with one of these plans would delete outside the schedule of another policy.
+        self._deleting = {
+            each.plan_id
+            for each in waiting
+            if each.action == ChangeAction.DELETE and not each.job_keys <= self._digests.keys()
+        }
         # A job that fell short may still find the very same changes.
         mine = [
             each
@@ -53,7 +60,7 @@ class EarlierPlans:
         is_all = len(twins) == len(changes) and {e.id for e in self._covered} <= {
             e.id for e in twins
         }
-        if not is_all or len(plan_ids) != 1:
+        if not is_all or len(plan_ids) != 1 or plan_ids & self._deleting:
             return None
         earlier = session.get_one(PlanRow, plan_ids.pop())
         made_by = runs.get_run(session, earlier.id)
@@ -76,7 +83,9 @@ class EarlierPlans:
         is_unwritten = col(ChangeRow.status).in_(_NEVER_WRITTEN)
         for batch in bulk.batches(ids):
             statement = update(ChangeRow).where(col(ChangeRow.id).in_(batch), is_unwritten)
-            session.exec(statement.values(**ending, patch=[], edits=[], diff="", warnings=[]))
+            session.exec(
+                statement.values(**ending, patch=[], edits=[], body={}, diff="", warnings=[])
+            )
 
     def _twin(self, change: ChangeRow) -> ChangeRow | None:
         return self._same.get(_fingerprint(change, self._digests)) if self._same else None
@@ -90,7 +99,7 @@ def _digests(session: Session, run_id: int) -> dict[str, str]:
 
 
 def _fingerprint(change: ChangeRow, digests: dict[str, str]) -> str:
-    """Without the resourceVersion: an apply works a change out again if its object has moved."""
+    """Only a deletion's has the version: a patch is worked out again if its object has moved."""
     policies = [digests.get(key) for key in sorted(change.job_keys)]
     return digest_of(
         [
@@ -99,6 +108,9 @@ def _fingerprint(change: ChangeRow, digests: dict[str, str]) -> str:
             change.uid,
             change.patch,
             change.edits,
+            change.body,
+            change.triggers,
+            change.resource_version if change.action == ChangeAction.DELETE else "",
             change.causes,
             policies,
             change.settles,

@@ -4,13 +4,15 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
-from backscan.changes.change import Change, Plan
+from backscan.changes.change import Change, ChangeAction, Plan
 from backscan.changes.diff_text import diff_text
 from backscan.changes.edits import edits_between
+from backscan.changes.object_text import creation_text, deletion_text
 from backscan.changes.side_effects import restarts, side_effects
 from backscan.cluster.protocol import Cluster
+from backscan.engine.generation.ownership import content_of
 from backscan.lookups.lookups import Lookups
-from backscan.objects import Json
+from backscan.objects import Json, without_server_fields
 from backscan.reports.wording import rule_id
 from backscan.results import Outcome
 from backscan.text import bounded
@@ -87,6 +89,8 @@ def make_plan(
 
 
 def edits_of(cluster: Cluster, change: Change) -> list[Json]:
+    if change.action is not ChangeAction.PATCH:
+        return []
     return edits_between(change.shown_before, change.shown_after, cluster.shape(change.type))
 
 
@@ -105,7 +109,7 @@ def _check(
 
 
 def _row(change: Change, cluster: Cluster, settings: Settings) -> ChangeRow:
-    metadata, ref = change.before["metadata"], change.resource
+    metadata, ref = change.before.get("metadata", {}), change.resource
     causes = [
         {"job_key": job_key_of(Action.PLAN, policy), "policy": policy.qualified_name, "rule": rule}
         for policy, rule in change.causes
@@ -113,13 +117,17 @@ def _row(change: Change, cluster: Cluster, settings: Settings) -> ChangeRow:
     protected = protection(settings, ref)
     return ChangeRow(
         **ref._asdict(),
+        action=change.action.value,
         uid=str(metadata.get("uid") or ""),
         resource_version=str(metadata.get("resourceVersion") or ""),
         subresources=list(change.subresources),
         causes=causes,
         patch=change.shown_patch,
         edits=edits_of(cluster, change),
-        diff=diff_text(change.shown_before, change.shown_after, change.shown_patch),
+        body=_body(change),
+        propagation=change.propagation,
+        triggers=[list(each) for each in change.triggers],
+        diff=_diff(change),
         warnings=[
             *side_effects(change),
             *([f"it will be skipped: {protected}"] if protected else []),
@@ -129,3 +137,17 @@ def _row(change: Change, cluster: Cluster, settings: Settings) -> ChangeRow:
         sensitive=change.sensitive,
         settles=change.settles,
     )
+
+
+def _body(change: Change) -> Json:
+    if change.action is ChangeAction.DELETE and change.shown_before:
+        return without_server_fields(change.shown_before)
+    return change.shown_after if change.action is ChangeAction.CREATE else {}
+
+
+def _diff(change: Change) -> str:
+    if change.action is ChangeAction.CREATE:
+        return creation_text(content_of(change.shown_after))
+    if change.action is ChangeAction.DELETE:
+        return deletion_text(change.propagation)
+    return diff_text(change.shown_before, change.shown_after, change.shown_patch)

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from backscan.changes.side_effects import UNSETTLED
 from backscan.errors import InputError
 from backscan.objects import Ref
+from backscan.policies.roles import TTL_KIND
 from backscan.values.wildcards import wildcard_match
 from backscan_models.db.connection import Database
 from backscan_models.runs.plans import failed_canaries
@@ -121,6 +122,9 @@ class Safeguards:
         doubt = _IN_DOUBT if stored.is_in_doubt and not self.approval else ""
         reasons = {}
         for key in pinned.keys:
+            if key.kind == TTL_KIND and self.approval:
+                # A person may have asked for it with a flag, whatever the settings say.
+                continue
             if key not in stored.compiled.documents:
                 reason = f"policy {key.qualified_name} has been removed"
             elif stored.digest(key) != pinned.digest(key):

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from backscan.engine.mutation.planner import Planner
+from backscan.changes.dependents import Dependents
+from backscan.engine.planner import Planner
 from backscan.errors import InputError
 from backscan.lookups.lookups import Lookups
 from backscan_models.db.connection import Database
@@ -55,11 +56,14 @@ class StoredPlan:
         )
 
 
-def planner_for(policies: RunPolicies, spec: RunSpec, lookups: Lookups) -> Planner:
+def planner_for(
+    policies: RunPolicies, spec: RunSpec, lookups: Lookups, dependents: Dependents | None = None
+) -> Planner:
     return Planner(
         list(policies.of(Action.PLAN).values()),
         lookups,
         namespace=spec.namespace,
         retrofit=spec.retrofit,
         scheduled_only=spec.scheduled_only,
+        dependents=dependents,
     )

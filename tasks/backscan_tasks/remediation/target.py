@@ -3,16 +3,17 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
+from backscan.changes.change import ChangeAction
 from backscan.changes.undo import with_stored_values
 from backscan.cluster.absence import doubts_about
 from backscan.cluster.shapes import Shape
-from backscan.errors import ClusterError, ClusterUnavailableError
+from backscan.errors import ClusterError, ClusterUnavailableError, RefusedError
 from backscan.lookups.lookups import Lookups
-from backscan.objects import Json
+from backscan.objects import Json, dig
 from backscan.secrets import is_secret, masked
 from backscan.text import bounded
 from backscan_models.tables import ChangeRow, ChangeStatus, Job, now
-from backscan_tasks.remediation.dry_run import rehearse
+from backscan_tasks.remediation.dry_run import rehearse, rehearse_whole
 from backscan_tasks.remediation.patching import send
 from backscan_tasks.remediation.results import mark_results
 from backscan_tasks.runs import events
@@ -35,7 +36,7 @@ class Target:
         self.change, self.ref = change, change.target
         self._writer, self._jobs = writer, jobs
         self._cluster = cast("LiveCluster", lookups.cluster)
-        catalog = lookups.catalog()
+        self._catalog = catalog = lookups.catalog()
         self._type = catalog.for_kind(change.api_version, change.kind)
         if self._type is None:
             for doubt in doubts_about(
@@ -49,17 +50,43 @@ class Target:
 
     def read(self) -> Json | None:
         """None if the planned object is gone, even if another has taken its name."""
-        found = self._type and self._cluster.get(self._type, *self.ref[2:])
+        found = self.find()
         return found if found and found["metadata"]["uid"] == self.change.uid else None
+
+    def find(self) -> Json | None:
+        """Whatever has its name."""
+        return self._cluster.get(self._type, *self.ref[2:]) if self._type else None
+
+    def has_owner(self, reference: Json) -> bool:
+        served = self._catalog.for_kind(reference["apiVersion"], reference["kind"])
+        found = served and self._cluster.get(served, self.ref.namespace, reference["name"])
+        return bool(dig(found, "metadata", "uid") == reference["uid"])
+
+    def create(self, resource: Json) -> Json:
+        if self._type is None:
+            raise RefusedError(f"the cluster no longer serves {self.ref.kind}")
+        return self._cluster.create(self._type, resource, redact=self.change.sensitive)
+
+    def delete(self, version: str, propagation: str) -> None:
+        assert self._type, "a deletion follows a successful read"
+        self._cluster.delete(
+            self._type,
+            *self.ref[2:],
+            uid=self.change.uid,
+            resource_version=version,
+            propagation=propagation,
+        )
 
     def write(self, patch: list[Json], version: str) -> Iterator[Json]:
         assert self._type, "a write follows a successful read"
         return send(self._cluster, self._type, self.change, patch, version)
 
-    def server_holds(self, patch: list[Json], version: str) -> dict[str, str]:
+    def server_holds(self, patch: list[Json], version: str, created: Json) -> dict[str, str]:
         """What a dry run calls for now. Of its failures only an outage passes through."""
         assert self._type, "a dry run follows a successful read"
         try:
+            if self.change.action != ChangeAction.PATCH:
+                return rehearse_whole(self._cluster, self._type, self.change, created)
             return rehearse(self._cluster, self._type, self.change, patch, version)[1]
         except ClusterUnavailableError:
             raise
@@ -77,8 +104,16 @@ class Target:
         """Keeps the edits with the values that the server has `stored`, for an undo."""
         if not self.change.sensitive:
             edits = with_stored_values(edits, masked(stored) if is_secret(stored) else stored)
-        fields = {"status": ChangeStatus.APPLIED, "reason": bounded(reason), "edits": edits}
-        self._record(fields | {"applied_at": now(), "is_partial": is_partial}, forced=True)
+        self.mark_done(reason, edits=edits, is_partial=is_partial)
+
+    def mark_done(self, reason: str, **fields: Any) -> None:
+        done = {"status": ChangeStatus.APPLIED, "reason": bounded(reason), "applied_at": now()}
+        self._record(fields | done, forced=True)
+
+    def leave_for_later(self, reason: str) -> None:
+        """`failed` promises that nothing was written, so a change in doubt stays in doubt."""
+        is_in_doubt = self.change.status == ChangeStatus.APPLYING
+        self.move(ChangeStatus.APPLYING if is_in_doubt else ChangeStatus.FAILED, reason)
 
     def _record(self, fields: Json, *, forced: bool) -> bool:
         mine = self.change.status, self.change.resource_version

@@ -1,7 +1,8 @@
-"""Takes back the fields that a plan changed. A repeat finds them restored and writes nothing."""
+"""Takes back what a plan did. A repeat finds it restored and writes nothing."""
 
 from collections.abc import Callable
 
+from backscan.changes.change import ChangeAction
 from backscan.changes.undo import undo_patch
 from backscan.errors import (
     ClusterError,
@@ -13,6 +14,8 @@ from backscan.errors import (
 from backscan.text import bounded, counted
 from backscan_models.runs.plans import changes_of
 from backscan_models.tables import UNDOABLE, UNWRITTEN, ChangeRow, ChangeStatus, now
+from backscan_tasks.remediation.creating import undo_creation
+from backscan_tasks.remediation.deleting import undo_deletion
 from backscan_tasks.remediation.target import GONE, RESTLESS, WRITE_ATTEMPTS, Target
 from backscan_tasks.remediation.writing import ChangeWriter
 
@@ -49,7 +52,7 @@ def undo_change(
         target.move(ChangeStatus.CANCELLED, reason)
     if change.status not in (ChangeStatus.APPLIED, ChangeStatus.CONFLICT):
         return
-    if change.sensitive:
+    if change.sensitive and change.action == ChangeAction.PATCH:
         obstacle = "a Secret's values are never stored"
     else:
         obstacle = writer.safeguards.undo_obstacle(change, is_rollback=is_rollback)
@@ -59,29 +62,38 @@ def undo_change(
 
 def _revert(writer: ChangeWriter, target: Target, reason: str) -> str:
     """What stood in the way, if anything did."""
+    undo = {ChangeAction.CREATE: undo_creation, ChangeAction.DELETE: undo_deletion}.get(
+        ChangeAction(target.change.action), _undo_patch
+    )
+    in_doubt = ""
     for _ in range(WRITE_ATTEMPTS):
         writer.wait_for_turn()
         try:
-            current = target.read()
-            if current is None:
-                target.move(ChangeStatus.CONFLICT, GONE)
-                return ""
-            patch, changed_since = undo_patch(target.change.edits, current, target.shape)
-            list(target.write(patch, current["metadata"]["resourceVersion"]))
+            return undo(target, reason)
         except (ConflictError, NotFoundError):
             continue
         except UnknownOutcomeError as error:
-            if target.read() == current:
-                return str(error)
-            continue
+            # Each write is guarded, so one more attempt either sees it or repeats it safely.
+            if in_doubt:
+                return in_doubt
+            in_doubt = str(error)
         except ClusterUnavailableError:
             raise
         except ClusterError as error:
             return str(error)
-        if changed_since:
-            kept = f"changed since, and left as it is: {', '.join(changed_since)}"
-            target.move(ChangeStatus.CONFLICT, kept, undone_at=now())
-        else:
-            target.move(ChangeStatus.UNDONE, reason, undone_at=now())
-        return ""
     return RESTLESS
+
+
+def _undo_patch(target: Target, reason: str) -> str:
+    current = target.read()
+    if current is None:
+        target.move(ChangeStatus.CONFLICT, GONE)
+        return ""
+    patch, changed_since = undo_patch(target.change.edits, current, target.shape)
+    list(target.write(patch, current["metadata"]["resourceVersion"]))
+    if changed_since:
+        kept = f"changed since, and left as it is: {', '.join(changed_since)}"
+        target.move(ChangeStatus.CONFLICT, kept, undone_at=now())
+    else:
+        target.move(ChangeStatus.UNDONE, reason, undone_at=now())
+    return ""

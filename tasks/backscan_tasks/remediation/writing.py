@@ -5,13 +5,14 @@ write can land only if the first did not, and an object at a later version shows
 rules that still call for the same change, from the same old values, mean that it has not.
 """
 
-from functools import cached_property
+from functools import cached_property, partial
 
-from backscan.changes.change import Change
+from backscan.changes.change import Change, ChangeAction
+from backscan.changes.dependents import Dependents
 from backscan.changes.edits import ABSENT, finest_edits, value_at
 from backscan.changes.side_effects import UNSETTLED
 from backscan.changes.undo import is_applied, same_change
-from backscan.engine.mutation.planner import Planner
+from backscan.engine.planner import Planner
 from backscan.errors import (
     ClusterError,
     ClusterUnavailableError,
@@ -22,9 +23,11 @@ from backscan.errors import (
     UnknownOutcomeError,
 )
 from backscan.lookups.lookups import Lookups
-from backscan.objects import Json
+from backscan.objects import Json, dig
 from backscan.values.images import default_registry
 from backscan_models.tables import PENDING, ChangeRow, ChangeStatus
+from backscan_tasks.remediation.creating import create, creation_due, object_to_create
+from backscan_tasks.remediation.deleting import delete, deletion_due
 from backscan_tasks.remediation.planning import edits_of
 from backscan_tasks.remediation.safeguards import Safeguards, wait_for_turn
 from backscan_tasks.remediation.stored_plan import StoredPlan, planner_for
@@ -45,6 +48,7 @@ class ChangeWriter:
         self.run_writer, self.plan, self.lookups = writer, plan, lookups
         self.safeguards = safeguards
         self._trusts_patches = plan.is_of_this_engine
+        self._dependents = Dependents(lookups.cluster)
 
     @cached_property
     def _planner(self) -> Planner:
@@ -68,10 +72,10 @@ class ChangeWriter:
                 if change.status not in PENDING or self._attempt(target, is_canary):
                     return
         except ForbiddenError as error:
-            _leave_for_later(target, str(error))
+            target.leave_for_later(str(error))
         else:
             if change.status in PENDING:
-                _leave_for_later(target, RESTLESS)
+                target.leave_for_later(RESTLESS)
 
     def is_unwritten(self, change: ChangeRow) -> bool:
         """For a change whose outcome was never recorded. Any other finding is recorded here."""
@@ -79,7 +83,7 @@ class ChangeWriter:
         try:
             return self._still_due(target) is not None
         except ForbiddenError as error:
-            _leave_for_later(target, str(error))
+            target.leave_for_later(str(error))
             return False
 
     def _attempt(self, target: Target, is_canary: bool) -> bool:
@@ -99,10 +103,12 @@ class ChangeWriter:
         holds = change.holds | {
             hold.value: why for hold, why in (fresh.holds if fresh else {}).items()
         }
+        is_creation = change.action == ChangeAction.CREATE
+        created = object_to_create(change, fresh) if fresh and is_creation else {}
         try:
-            holds |= target.server_holds(patch, version)
+            holds |= target.server_holds(patch, version, created)
         except ClusterUnavailableError as error:
-            _leave_for_later(target, str(error))
+            target.leave_for_later(str(error))
             return True
         # Last of all, so that nothing slow comes between the decision and the write.
         if (
@@ -110,13 +116,38 @@ class ChangeWriter:
             or self.safeguards.obstacles([change])[0]
         ):
             return target.move(ChangeStatus.SKIPPED, obstacle, holds=holds)
-        return target.move(ChangeStatus.APPLYING, _SENT, **intent) and _write(target, patch)
+        was_in_doubt = change.status == ChangeStatus.APPLYING
+        if not target.move(ChangeStatus.APPLYING, _SENT, holds=holds, **intent):
+            return False
+        if change.action == ChangeAction.PATCH:
+            return _write(target, patch)
+        return _write_whole(target, created, was_in_doubt=was_in_doubt)
 
     def _still_due(self, target: Target) -> tuple[str, Change | None] | None:
         """The version to write to, and the change if it had to be worked out again.
 
         None, with the reason recorded, if there is nothing to write.
         """
+        change = target.change
+        if change.action == ChangeAction.PATCH:
+            return self._patch_due(target)
+        if change.action == ChangeAction.CREATE:
+            fresh = creation_due(target, partial(self._replan, self._planner, target, None))
+        else:
+            # No earlier answer may decide a deletion.
+            lookups = self.lookups.renewed()
+            planner = planner_for(self.plan.policies, self.plan.spec, lookups, self._dependents)
+            fresh = deletion_due(target, partial(self._replan, planner, target))
+        return (change.resource_version, fresh) if fresh else None
+
+    def _replan(
+        self, planner: Planner, target: Target, current: Json | None
+    ) -> tuple[Change | None, str]:
+        """Also something that could not be read, if there is anything."""
+        with default_registry(self.plan.spec.default_registry):
+            return planner.replan(target.ref, current), min(planner.gaps, default="")
+
+    def _patch_due(self, target: Target) -> tuple[str, Change | None] | None:
         change, current = target.change, target.read()
         if current is None:
             target.move(ChangeStatus.STALE, GONE)
@@ -130,8 +161,7 @@ class ChangeWriter:
             # Its masked form is the same after the write as before it.
             target.move(ChangeStatus.STALE, _UNREPEATABLE)
             return None
-        with default_registry(self.plan.spec.default_registry):
-            fresh = self._planner.replan(target.ref, current)
+        fresh = self._replan(self._planner, target, current)[0]
         if not (fresh and self._is_same(target, fresh)):
             self._conclude(target, current, fresh, may_have_landed=may_have_landed)
         elif not self.safeguards.approval and not fresh.settles:
@@ -144,7 +174,8 @@ class ChangeWriter:
         change = target.change
         # A masked value that replaces another makes no edit, so only the patch shows it.
         return (
-            fresh.sensitive == change.sensitive
+            fresh.action is ChangeAction.PATCH
+            and fresh.sensitive == change.sensitive
             and (not change.sensitive or fresh.shown_patch == change.patch)
             and same_change(change.edits, edits_of(self.lookups.cluster, fresh), target.shape)
         )
@@ -170,7 +201,7 @@ class ChangeWriter:
         elif is_there:
             target.move(ChangeStatus.UNCHANGED, "the object already has this change")
         elif gaps:
-            _leave_for_later(target, f"it could not be worked out again: {gaps[0]}")
+            target.leave_for_later(f"it could not be worked out again: {gaps[0]}")
         elif has_trace and may_have_landed:
             target.move(ChangeStatus.STALE, _PARTLY_THERE)
         elif fresh:
@@ -210,7 +241,18 @@ def _write(target: Target, patch: list[Json]) -> bool:
     return target.move(ChangeStatus.FAILED, str(failure))
 
 
-def _leave_for_later(target: Target, reason: str) -> None:
-    """`failed` promises that nothing was written, so a change in doubt stays in doubt."""
-    is_in_doubt = target.change.status == ChangeStatus.APPLYING
-    target.move(ChangeStatus.APPLYING if is_in_doubt else ChangeStatus.FAILED, reason)
+def _write_whole(target: Target, created: Json, *, was_in_doubt: bool) -> bool:
+    """A creation or a deletion. False to try again."""
+    try:
+        if target.change.action == ChangeAction.CREATE:
+            return create(target, created, was_in_doubt=was_in_doubt)
+        return delete(target, was_in_doubt=was_in_doubt)
+    except UnknownOutcomeError as error:
+        # Unless the object shows what became of it, the request may still be on its way.
+        version = dig(target.find(), "metadata", "resourceVersion") or ""
+        is_as_before = version == target.change.resource_version
+        return is_as_before and target.move(ChangeStatus.APPLYING, str(error))
+    except RefusedError as error:
+        return target.move(ChangeStatus.REFUSED, f"the server refused it: {error}")
+    except ClusterError as error:
+        return target.move(ChangeStatus.FAILED, str(error))

@@ -52,12 +52,14 @@ def passed_over(policy: Policy, action: str, spec: RunSpec) -> list[str]:
     if action == Action.SCAN:
         left_out = policy.validation.left_out
         # A scheduled rule has its own job, so a scheduled run has nothing to say of it.
-        planned = {rule.name for rule in policy.mutations if rule.scheduled and spec.scheduled_only}
+        planned = {
+            rule.name for rule in policy.plan_rules if rule.scheduled and spec.scheduled_only
+        }
         reasons = [
             (e.rule, e.reason) for e in left_out if not e.is_unsupported and e.rule not in planned
         ]
     else:
-        reasons = [(e.name, why_unscheduled(e)) for e in policy.mutations if not spec.plans(e)]
+        reasons = [(e.name, why_unscheduled(e)) for e in policy.plan_rules if not spec.plans(e)]
     name = policy.info.qualified_name
     return [
         f"{f'rule {rule} of ' if rule else ''}policy {name} is left out (not run): {reason}"
@@ -68,7 +70,7 @@ def passed_over(policy: Policy, action: str, spec: RunSpec) -> list[str]:
 def _has_rule_for(policy: Policy, action: Action, spec: RunSpec) -> bool:
     if action is Action.SCAN:
         return bool(policy.validation.kinds)
-    return any(map(spec.plans, policy.mutations))
+    return any(map(spec.plans, policy.plan_rules))
 
 
 def health_job(selection: Selection) -> Job:

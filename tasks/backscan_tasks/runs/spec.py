@@ -4,7 +4,7 @@ import msgspec
 from msgspec import Struct
 
 from backscan.changes.holds import Hold
-from backscan.policies.mutation_rule import MutationRule
+from backscan.policies.plan_rule import PlanRule
 from backscan.values.images import DEFAULT_REGISTRY
 from backscan_models.tables import Action, Run
 
@@ -59,5 +59,5 @@ class RunSpec(Struct, frozen=True, omit_defaults=True):
         columns = {name: options.pop(name) for name in names if name in options}
         return Run(**columns, plan_id=options.pop("plan", None), options=options)
 
-    def plans(self, rule: MutationRule) -> bool:
-        return (self.retrofit or not rule.admission) and (rule.scheduled or not self.scheduled_only)
+    def plans(self, rule: PlanRule) -> bool:
+        return rule.runs(retrofit=self.retrofit, scheduled_only=self.scheduled_only)

@@ -89,7 +89,7 @@ def _named_kinds(
     scans = policies.of(Action.SCAN).items()
     named = {(Action.SCAN, key): list(each.validation.kinds) for key, each in scans}
     for key, policy in policies.of(Action.PLAN).items():
-        rules = filter(writer.spec.plans, policy.mutations)
+        rules = filter(writer.spec.plans, policy.plan_rules)
         named[Action.PLAN, key] = [e for rule in rules for e in (*rule.triggers, *rule.targets)]
     return named
 

@@ -129,9 +129,9 @@ def _chosen_clusters(settings: Settings, name: str) -> Sequence[ClusterSettings]
 def _jobs(selection: Selection, spec: RunSpec, policies: Sequence[str]) -> list[Job]:
     if policies:
         return policy_jobs(selection, spec.action, selection.named(policies), spec)
-    keys = selection.concerned(spec.action)
+    keys = [key for key in selection.concerned(spec.action) if not selection.is_timed(key)]
     checks = [health_job(selection)] if selection.checks and spec.action is Action.SCAN else []
-    if not keys and not checks:
+    if not (keys or checks or any(map(selection.is_timed, selection.keys))):
         selection.gaps.append("there are no policies; list their folders in BACKSCAN_CONFIG")
     return policy_jobs(selection, spec.action, keys, spec) + checks
 

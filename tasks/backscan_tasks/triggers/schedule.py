@@ -15,7 +15,7 @@ from backscan_models.db.locks import lock_cluster
 from backscan_models.queries.documents import store_digests, unread_for
 from backscan_models.runs import leases, records as runs
 from backscan_models.tables import Action, ClusterRow, Job, Run, RunStatus, Slot, Trigger
-from backscan_models.tables.job_keys import HEALTH_JOB
+from backscan_models.tables.job_keys import HEALTH_JOB, job_key_of
 from backscan_tasks.pipeline.runtime import Runtime
 from backscan_tasks.pipeline.steps import first_step
 from backscan_tasks.policy_store.folders import LONGEST_WAIT_SECONDS, RESTLESS, FolderFollower
@@ -114,7 +114,8 @@ class Scheduler:
             is_known = bool(cluster.imported_at) or not configured.installed_policies
             by_job = schedules(selection, settings)
             wanted = _jobs(selection) if is_known else []
-            jobs, is_waiting = _claim(session, cluster.id, wanted, by_job, moment)
+            timed = {job_key_of(Action.PLAN, e) for e in selection.keys if selection.is_timed(e)}
+            jobs, is_waiting = _claim(session, cluster.id, wanted, by_job, timed, moment)
             if jobs:
                 spec = replace(_SPEC, action=_action(jobs))
                 run = open_run(
@@ -167,9 +168,13 @@ def _claim(
     cluster_id: int,
     jobs: Sequence[Job],
     by_job: dict[str, Schedule],
+    timed: set[str],
     moment: datetime,
 ) -> tuple[list[Job], bool]:
-    """Also whether a job stays due because its last run is still going: slow runs never pile up."""
+    """Also whether a job stays due because its last run is still going: slow runs never pile up.
+
+    A job that is new or edited runs at once, but one that is `timed` waits for its next slot.
+    """
     slots = {
         row.job_key: row for row in session.exec(select(Slot).where(Slot.cluster_id == cluster_id))
     }
@@ -185,10 +190,11 @@ def _claim(
         if job.job_key in busy:
             is_waiting = True
             continue
+        if job.job_key not in timed or (row and row.digest == job.digest):
+            due.append(job)
         row = row or Slot(cluster_id=cluster_id, job_key=job.job_key)
         row.slot, row.digest = slot, job.digest
         session.add(row)
-        due.append(job)
     # The others are named whenever a policy on the default schedule runs.
     is_main = any(by_job[job.job_key] == by_job[HEALTH_JOB] for job in due)
     return due + [job for job in jobs if is_main and not _is_to_run(job)], is_waiting

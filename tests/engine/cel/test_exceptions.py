@@ -3,11 +3,11 @@ from datetime import datetime
 import pytest
 
 from backscan.cluster.catalog import ResourceType
-from backscan.compiler.documents import TTL_LABEL
 from backscan.engine.cel.exceptions import Exceptions
 from backscan.errors import EvaluationError, PolicyError
 from backscan.objects import ref_of
 from backscan.policies.compiled import Subject
+from backscan.policies.ttl import TTL_LABEL
 from tests.support.cel_policies import (
     answer,
     cel_exception,

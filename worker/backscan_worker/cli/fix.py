@@ -1,6 +1,7 @@
 """`backscan fix`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -49,7 +50,11 @@ def fix(
     choice = PolicyChoice(policy or (), exclude_policy or ())
     selection = read_selection([*policies, *(exceptions or ())], settings, choice=choice)
     require_policies(selection, policies)
-    mutating = [each for each in selection.compiled.policies.values() if each.mutations]
+    mutating = [
+        replace(each, plan_rules=each.mutation_rules)
+        for each in selection.compiled.policies.values()
+        if each.mutation_rules
+    ]
     tree = ManifestTree(resource)
     entries, hosts = selection.compiled.global_entries, settings.allowed_hosts
     lookups = Lookups(tree.cluster, global_entries=entries, allowed_hosts=hosts)
@@ -59,7 +64,7 @@ def fix(
     if not mutating:
         gaps.append("none of the policies has a mutate rule")
     for each in mutating:
-        kinds = [kind for rule in each.mutations for kind in (*rule.triggers, *rule.targets)]
+        kinds = [kind for rule in each.plan_rules for kind in (*rule.triggers, *rule.targets)]
         unknown = unknown_kinds(kinds, tree.cluster.catalog())
         gaps += (f"policy {each.info.qualified_name}: {gap}" for gap in unknown)
     for file in fixes.files:

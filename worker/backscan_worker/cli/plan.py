@@ -34,7 +34,7 @@ def plan(
     ] = False,
     output: options.PlainFormat = options.Plain.TABLE,
 ) -> None:
-    """Show and store what mutate rules would change. Nothing is written to a cluster."""
+    """Show and store what mutate, generate and cleanup rules would do. No cluster is written."""
     from backscan_models.tables import Action, ChangeStatus
     from backscan_tasks.runs.jobs import policy_jobs
     from backscan_tasks.runs.spec import RunSpec
@@ -70,7 +70,7 @@ def plan(
         out.line((f"Plan {plan_id} on {objects.source.name}", Style.BOLD))
         plan_output.print_changes(changes)
         out.line()
-        plan_output.print_errors(planned.results)
+        plan_output.print_findings(planned.results)
         out.line(plan_output.totals_by_outcome(planned.results))
         out.line(plan_output.totals_by_status(changes))
         waiting = [each for each in changes if each.status == ChangeStatus.PLANNED]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from backscan.changes.change import ChangeAction
 from backscan.objects import Json
 from backscan.reports.terminal import Style, one_line
 from backscan.reports.wording import rule_id
@@ -12,10 +13,19 @@ from backscan_models.tables import ChangeRow, ChangeStatus
 from backscan_worker.cli.output import print_columns, terminal
 
 _DIFF_STYLES = {"+": Style.GREEN, "-": Style.RED, "~": Style.YELLOW}
+_FINDING_STYLES = {
+    Outcome.ERROR: Style.MAGENTA,
+    Outcome.FAIL: Style.RED,
+    Outcome.WARN: Style.YELLOW,
+}
 _GOOD = (ChangeStatus.APPLIED, ChangeStatus.UNDONE, ChangeStatus.UNCHANGED)
 
 
 def change_json(change: ChangeRow) -> Json:
+    by_action: dict[str, Json] = {
+        ChangeAction.CREATE: {"object": change.body},
+        ChangeAction.DELETE: {"propagation": change.propagation},
+    }
     return {
         "resource": change.target.to_json(),
         "action": change.action,
@@ -26,7 +36,7 @@ def change_json(change: ChangeRow) -> Json:
         "reason": change.reason,
         "warnings": change.warnings,
         "rules": [{"policy": each["policy"], "rule": each["rule"]} for each in change.causes],
-    }
+    } | by_action.get(change.action, {})
 
 
 def print_changes(changes: Sequence[ChangeRow]) -> None:
@@ -34,7 +44,7 @@ def print_changes(changes: Sequence[ChangeRow]) -> None:
     for change in changes:
         rules = (rule_id(each["policy"], each["rule"]) for each in change.causes)
         out.line()
-        out.line((str(change.target), Style.BOLD), (f"  by {', '.join(rules)}", Style.DIM))
+        out.line((_title(change), Style.BOLD), (f"  by {', '.join(rules)}", Style.DIM))
         for line in change.diff.split("\n"):
             out.line("  ", (line, _DIFF_STYLES.get(line[:1], Style.DIM)))
         if change.status not in (ChangeStatus.PLANNED, ChangeStatus.APPLIED):
@@ -51,14 +61,18 @@ def print_changes(changes: Sequence[ChangeRow]) -> None:
         print_columns(("KIND", "NAMESPACE", "CHANGES"), sorted(rows))
 
 
-def print_errors(results: Iterable[Result]) -> None:
+def _title(change: ChangeRow) -> str:
+    is_patch = change.action == ChangeAction.PATCH
+    return str(change.target) if is_patch else f"{change.action} {change.target}"
+
+
+def print_findings(results: Iterable[Result]) -> None:
     out = terminal()
     for policy, verdict, resource in results:
-        if verdict.outcome is Outcome.ERROR:
+        if style := _FINDING_STYLES.get(verdict.outcome):
             rule = rule_id(policy.qualified_name, verdict.rule)
-            out.line(
-                ("ERROR ", Style.MAGENTA), f"{rule} on {resource}: {one_line(verdict.message)}"
-            )
+            heading = f"{verdict.outcome.upper()} ", style
+            out.line(heading, f"{rule} on {resource}: {one_line(verdict.message)}")
 
 
 def print_outcomes(changes: Sequence[ChangeRow]) -> None:
@@ -66,7 +80,7 @@ def print_outcomes(changes: Sequence[ChangeRow]) -> None:
     for change in changes:
         status = (f"{change.status:<10}", Style.GREEN if change.status in _GOOD else Style.YELLOW)
         reason = f": {one_line(change.reason)}" if change.reason else ""
-        out.line(status, f"{change.target}{reason}")
+        out.line(status, f"{_title(change)}{reason}")
     out.line(totals_by_status(changes))
 
 

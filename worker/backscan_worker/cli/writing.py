@@ -29,7 +29,7 @@ def apply(
     ] = None,
     canary: Annotated[
         int,
-        typer.Option(min=0, help="Patch this many first, and undo them unless they turn Current."),
+        typer.Option(min=0, help="Write this many first, and undo them unless they turn Current."),
     ] = 0,
     canary_timeout: Annotated[
         float | None, typer.Option(min=0, help="Seconds to wait for them. Default: 300.")
@@ -68,7 +68,7 @@ def undo(
     context: options.Context = "",
     output: options.PlainFormat = options.Plain.TABLE,
 ) -> None:
-    """Take back the fields that a plan changed, and keep everyone else's edits."""
+    """Take back what a plan changed, created or deleted, and keep everyone else's edits."""
     from backscan_models.tables import Action
     from backscan_tasks.runs.spec import Approval
     from backscan_worker.cli.plan_command import PlanCommand

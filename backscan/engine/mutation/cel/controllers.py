@@ -5,8 +5,8 @@ from typing import Any
 
 from backscan.engine.cel import autogen
 from backscan.engine.cel.rewriting import moved_expressions
-from backscan.engine.mutation.fingerprints import text_of
 from backscan.engine.mutation.patches.operations import problem_with
+from backscan.engine.planning.fingerprints import text_of
 from backscan.fields import Field
 from backscan.objects import Json, dig
 

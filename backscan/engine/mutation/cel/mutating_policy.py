@@ -6,13 +6,13 @@ from functools import cache, partial
 
 from backscan.engine.cel.autogen import Generated
 from backscan.engine.cel.conditions import Conditions, ignores_failures
-from backscan.engine.cel.environment import CelVariables, Environment
+from backscan.engine.cel.environment import CelVariables, Environment, Expression
 from backscan.engine.cel.exceptions import Exceptions
 from backscan.engine.mutation.cel.controllers import for_controllers
 from backscan.engine.mutation.cel.mutations import SKIPPED, Mutations, conditions_hold
 from backscan.engine.mutation.cel.targets import Targets
 from backscan.engine.mutation.cel.triggers import Triggers
-from backscan.engine.mutation.fingerprints import compile_fingerprint, mentions, text_of
+from backscan.engine.planning.fingerprints import compile_fingerprint, mentions, text_of
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.languages.cel.dialects import Dialect
@@ -30,7 +30,7 @@ from backscan.policies.mutation_rule import (
 from backscan.results import Verdict
 
 _PER_TARGET = ("matchConditions", "targetMatchConditions", "variables", "mutations")
-_ALLOWANCES = ("exceptions.allowedImages", "exceptions.allowedValues")
+ALLOWANCES = ("exceptions.allowedImages", "exceptions.allowedValues")
 _SPEC_FIELDS = (
     *("matchConstraints", "targetMatchConstraints", *_PER_TARGET, "auditAnnotations", "autogen"),
     *("evaluation", "failurePolicy", "reinvocationPolicy", "webhookConfiguration"),
@@ -89,6 +89,17 @@ def is_reinvoked(spec: Field) -> bool:
     return spec["reinvocationPolicy"].choice("Never", "IfNeeded") == "IfNeeded"
 
 
+def audited(annotations: dict[str, Expression], scope: CelVariables) -> Iterator[tuple[str, str]]:
+    """An annotation only describes a change, so one that fails says so and costs nothing."""
+    for key, expression in annotations.items():
+        try:
+            value = expression.evaluate(scope)
+        except EvaluationError as error:
+            value = f"could not be evaluated: {error}"
+        if value and isinstance(value, str):
+            yield key, value
+
+
 def _generated_rule(
     rule: MutationRule, generated: Generated, policy_namespace: str, exceptions: Exceptions
 ) -> MutationRule:
@@ -133,7 +144,7 @@ class _Parts:
         self.triggers = Triggers(
             spec["matchConstraints"], policy_namespace, on_update=_mutates_existing(spec)
         )
-        self._annotations = {
+        self.annotations = {
             each["key"].required().text(): environment.compile(each["valueExpression"])
             for each in spec["auditAnnotations"].elements()
         }
@@ -143,17 +154,7 @@ class _Parts:
         self.targets = targets if has_targets else None
         per_target = text_of([spec[name].value for name in _PER_TARGET])
         self.fingerprint = compile_fingerprint(per_target, "request")
-        self.reads_allowances = any(mentions(per_target, name) for name in _ALLOWANCES)
-
-    def audited(self, scope: CelVariables) -> Iterator[tuple[str, str]]:
-        """An annotation only describes a patch, so one that fails says so and costs nothing."""
-        for key, expression in self._annotations.items():
-            try:
-                value = expression.evaluate(scope)
-            except EvaluationError as error:
-                value = f"could not be evaluated: {error}"
-            if value and isinstance(value, str):
-                yield key, value
+        self.reads_allowances = any(mentions(per_target, name) for name in ALLOWANCES)
 
     def conditions_on_target(self) -> list[Conditions]:
         if self.targets is None:
@@ -201,5 +202,5 @@ class _TriggeredPolicy(TriggeredRule):
                 if not conditions_hold(conditions, scope, ignore_failures=parts.ignore_failures):
                     return Attempt(SKIPPED, target.resource)
         applied = parts.mutations.apply(target, bindings)
-        properties = tuple(parts.audited(parts.mutations.scope(target, bindings)))
+        properties = tuple(audited(parts.annotations, parts.mutations.scope(target, bindings)))
         return applied._replace(verdict=applied.verdict._replace(properties=properties))

@@ -12,7 +12,7 @@ from backscan.engine.cel.constraints import Constraints
 from backscan.engine.cel.environment import Environment
 from backscan.engine.mutation.cel.mutating_policy import is_reinvoked
 from backscan.engine.mutation.cel.mutations import SKIPPED, Mutations, conditions_hold
-from backscan.engine.mutation.fingerprints import mentions, text_of
+from backscan.engine.planning.fingerprints import mentions, text_of
 from backscan.fields import Field
 from backscan.languages.cel.dialects import Dialect
 from backscan.lookups.lookups import Lookups

@@ -6,7 +6,7 @@ from typing import Any
 
 from backscan.engine.cel.constraints import Constraints
 from backscan.engine.cel.environment import CelVariables, Environment
-from backscan.engine.mutation.fingerprints import compile_fingerprint, mentions, text_of
+from backscan.engine.planning.fingerprints import compile_fingerprint, mentions, text_of
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.objects import Json, Ref, dig, ref_of

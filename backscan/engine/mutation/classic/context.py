@@ -8,7 +8,7 @@ from typing import Any
 from backscan import clock
 from backscan.engine.classic.context import compile_context
 from backscan.engine.classic.scope import Scope
-from backscan.engine.mutation.fingerprints import compile_fingerprint, mentions, text_of
+from backscan.engine.planning.fingerprints import compile_fingerprint, mentions, text_of
 from backscan.fields import Field
 from backscan.objects import Json
 from backscan.policies.mutation_rule import Memo

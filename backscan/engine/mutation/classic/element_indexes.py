@@ -12,8 +12,8 @@ from jsonpointer import escape
 
 from backscan.changes.diffs import steps_of
 from backscan.engine.classic.variables import VARIABLE
-from backscan.engine.mutation.fingerprints import mentions
 from backscan.engine.mutation.patches.effects import Shift
+from backscan.engine.planning.fingerprints import mentions
 from backscan.objects import Json
 
 _ELEMENT_INDEX = re.compile(r"\belementIndex(\d*)\b")

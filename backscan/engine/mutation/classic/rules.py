@@ -21,7 +21,7 @@ from backscan.engine.classic.variables import as_text, substitute
 from backscan.engine.mutation.classic.context import SharedContext, request_fingerprint
 from backscan.engine.mutation.classic.forms import FORMS, Forms, Patching, stage
 from backscan.engine.mutation.classic.targets import TargetEntry
-from backscan.engine.mutation.fingerprints import text_of
+from backscan.engine.planning.fingerprints import text_of
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.objects import Json, Ref
@@ -52,7 +52,7 @@ def _compile_rule(rule: Rule, policy: Json, exceptions: list[PolicyException]) -
     parts = _Parts(rule, policy, exceptions)
     match = compile_match(rule.field, parts.policy_namespace)
     kinds = match.kinds(generated=rule.generated)
-    test_for, admitted = cache(match.for_type), _webhook_conditions(spec)
+    test_for, admitted = cache(match.for_type), webhook_conditions(spec)
     idle = () if kinds else (Caution(rule.field["match"].path, NO_TRIGGERS),)
     is_off = not (parts.targets or spec["admission"].flag(default=True))
     if is_off:
@@ -72,7 +72,7 @@ def _compile_rule(rule: Rule, policy: Json, exceptions: list[PolicyException]) -
     )
 
 
-def _cel_preconditions(field: Field) -> Callable[[Subject], bool]:
+def cel_preconditions(field: Field) -> Callable[[Subject], bool]:
     if not field.elements():
         return lambda _: True
     from backscan.engine.cel.conditions import Conditions as CelConditions
@@ -84,7 +84,7 @@ def _cel_preconditions(field: Field) -> Callable[[Subject], bool]:
     return lambda trigger: conditions.hold(environment.scope(trigger))
 
 
-def _webhook_conditions(spec: Field) -> Callable[[Subject], bool]:
+def webhook_conditions(spec: Field) -> Callable[[Subject], bool]:
     if not spec["webhookConfiguration"]["matchConditions"].elements():
         return lambda _: True
     from backscan.engine.cel.classic_rule import WebhookConditions
@@ -100,7 +100,7 @@ class _Parts:
         self.name, self.policy_namespace = rule.name, key.namespace
         self.context = SharedContext(field["context"], self.policy_namespace)
         self.preconditions = compile_guard(field["preconditions"])
-        self.cel_preconditions = _cel_preconditions(field["celPreconditions"])
+        self.cel_preconditions = cel_preconditions(field["celPreconditions"])
         properties = field["reportProperties"]
         self.properties = {name: properties[name].text() for name in properties.mapping()}
         self.finder_for = cache(
@@ -142,15 +142,15 @@ class _TriggeredClassicRule(TriggeredRule):
         return excepted(self._parts.name, found) if found else None
 
     def aims(self) -> Aims:
-        resolved, aims, problems = [], [], []
+        places, aims, problems = [], [], []
         for position, entry in enumerate(self._parts.targets):
             try:
                 target = entry.resolve(self._scope)
                 aims.append(entry.aim(target, self._parts.first_alike[position]))
-                resolved.append((position, target))
+                places.append((position, target))
             except EvaluationError as error:
                 problems.append(f"failed to substitute variables in targets[{position}]: {error}")
-        return Aims(canonical(resolved), aims, problems)
+        return Aims(canonical(places), aims, problems)
 
     def fingerprint(self) -> Hashable:
         return self._parts.fingerprint(self._scope["request"])
@@ -165,9 +165,7 @@ class _TriggeredClassicRule(TriggeredRule):
         after = parts.patch(scope, before, patching)
         if not differs(before, after):
             return Attempt(Verdict(parts.name, Outcome.SKIP, "no patches applied"), before)
-        properties = tuple(
-            (name, _resolved(text, scope)) for name, text in parts.properties.items()
-        )
+        properties = tuple((name, resolved(text, scope)) for name, text in parts.properties.items())
         verdict = Verdict(parts.name, Outcome.PASS, _mutated(target.ref), properties)
         return Attempt(verdict, after, patching.effects.dropped)
 
@@ -186,7 +184,7 @@ class _TriggeredClassicRule(TriggeredRule):
         return Verdict(self._parts.name, Outcome.SKIP, unmet_message(decision))
 
 
-def _resolved(text: str, scope: Scope) -> str:
+def resolved(text: str, scope: Scope) -> str:
     """A property that cannot be resolved is shown as written, and costs no patch."""
     with suppress(EvaluationError):
         return as_text(substitute(text, scope))

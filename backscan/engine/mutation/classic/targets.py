@@ -52,7 +52,7 @@ class TargetEntry:
             if not resolved[name] and not (name == "namespace" and _is_cluster_scoped(resolved)):
                 hint = f"; use * to mean every {name}" if name in ("namespace", "name") else ""
                 raise EvaluationError(f"its {name} came out empty{hint}")
-        if self._has_variable_selector and _lacks_terms(resolved["selector"]):
+        if self._has_variable_selector and lacks_terms(resolved["selector"]):
             raise EvaluationError("its selector came out empty; leave it out to mean every object")
         return resolved
 
@@ -74,7 +74,7 @@ def _is_cluster_scoped(resolved: Json) -> bool:
     return {each.namespaced for each in builtin_types() if kinds.matches(each)} == {False}
 
 
-def _lacks_terms(selector: Any) -> bool:
+def lacks_terms(selector: Any) -> bool:
     """A part that is null was a variable's, and the rest alone would select too much."""
     if not isinstance(selector, dict):
         return not selector

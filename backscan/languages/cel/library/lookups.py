@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from backscan.errors import EvaluationError
+from backscan.errors import EvaluationError, MissingObjectError
 from backscan.languages.cel.export import to_json
 from backscan.languages.cel.functions import Library
 from backscan.languages.cel.values import Opaque
@@ -70,7 +70,7 @@ def _get(reader: _Reader, api_version: str, plural: str, namespace: str, name: s
     wanted = _resource_type(reader, api_version, plural)
     found = reader.lookups.get(wanted, namespace, name, policy_namespace=reader.policy_namespace)
     if found is None:
-        raise EvaluationError(f'failed to get resource: {wanted} "{name}" not found')
+        raise MissingObjectError(f'failed to get resource: {wanted} "{name}" not found')
     return found
 
 

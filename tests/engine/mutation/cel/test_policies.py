@@ -180,7 +180,7 @@ def test_the_status_subresource_is_a_target():
 def test_a_patch_for_targets_never_lands_on_the_trigger():
     policy = mutating(label(), existing=False, targetMatchConstraints=ALL_ACCOUNTS)
     assert plan(policy, CLUSTER, retrofit=True).changes == ()
-    assert "mutateExisting" in only_policy(policy).mutations[0].cautions[0].message
+    assert "mutateExisting" in only_policy(policy).plan_rules[0].cautions[0].message
 
 
 def test_targets_without_kinds_of_their_own_stay_within_the_match_constraints():

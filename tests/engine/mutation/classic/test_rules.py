@@ -40,14 +40,14 @@ def test_only_the_first_form_runs(first):
 def test_a_rule_without_a_form_is_an_error_and_a_caution():
     rule = "mutate: {mutateExistingOnPolicyUpdate: true}"
     assert messages(retrofit(MAP, rule))[0].startswith("empty mutate rule")
-    assert only_policy(classic(rule)).mutations[0].cautions[0].field == "spec.rules[0].mutate"
+    assert only_policy(classic(rule)).plan_rules[0].cautions[0].field == "spec.rules[0].mutate"
 
 
 def test_a_rule_for_updates_only_never_runs_and_says_so():
     match = {"resources": {"kinds": ["ConfigMap"], "operations": ["UPDATE"]}}
     rule = setting("b", "x") | {"match": match}
     assert retrofit(MAP, rule).results == ()
-    assert only_policy(classic(rule)).mutations[0].cautions[0].field == "spec.rules[0].match"
+    assert only_policy(classic(rule)).plan_rules[0].cautions[0].field == "spec.rules[0].match"
 
 
 def test_admission_rules_wait_for_a_retrofit():
@@ -178,7 +178,7 @@ def test_a_variable_can_be_the_whole_merge(patch, outcome):
 
 def test_a_rule_is_not_retrofitted_where_admission_is_off():
     assert retrofit(MAP, setting("b", "x"), admission=False).results == ()
-    [rule] = only_policy(classic(setting("b", "x"), admission=False)).mutations
+    [rule] = only_policy(classic(setting("b", "x"), admission=False)).plan_rules
     assert rule.cautions[0].field == "spec.admission"
 
 

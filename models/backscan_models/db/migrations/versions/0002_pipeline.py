@@ -62,6 +62,7 @@ def _add_columns() -> None:
         "changes": [
             _text("action", "patch"),
             _json("holds", "{}"),
+            *(_json("body", "{}"), _text("propagation"), _json("triggers", "[]")),
             *map(_flag, ("dry_ran", "restarts", "is_partial")),
         ],
         "documents": [_text("state", "ready"), _text("refusal")],

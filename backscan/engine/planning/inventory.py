@@ -1,5 +1,6 @@
 """Reads triggers and targets, each listing once."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
@@ -7,9 +8,10 @@ from backscan.cluster.api_paths import is_segment
 from backscan.cluster.catalog import ResourceType
 from backscan.errors import ClusterError
 from backscan.lookups.lookups import Lookups
-from backscan.objects import Json, ref_of
+from backscan.objects import Json, Ref, ref_of
 from backscan.policies.compiled import KindSelector, Subject
 from backscan.policies.needed_kinds import selected_types
+from backscan.policies.plan_rule import PlanRule
 from backscan.results import PolicyInfo
 
 # A namespace and a name. Either is empty where all are wanted.
@@ -20,7 +22,12 @@ _FEW_REQUESTS = 16
 
 
 class Inventory:
-    def __init__(self, lookups: Lookups) -> None:
+    """With `named_triggers`, no other object counts as a trigger."""
+
+    def __init__(self, lookups: Lookups, named_triggers: Collection[Ref] | None = None) -> None:
+        self.named_triggers = (
+            None if named_triggers is None else {e.identity for e in named_triggers}
+        )
         self.gaps: dict[PolicyInfo, set[str]] = defaultdict(set)
         # Kinds of which some object may have been missed.
         self.incomplete: set[ResourceType] = set()
@@ -39,6 +46,56 @@ class Inventory:
         if "*" in selector.text or not (self._types[selector] or selector.generated):
             self.gaps[policy].update(self._lookups.catalog().gaps)
         return self._types[selector]
+
+    def trigger_types(self, rule: PlanRule, policy: PolicyInfo) -> list[ResourceType]:
+        types = [each for kinds in rule.triggers for each in self.types(kinds, policy)]
+        if rule.timed:
+            # Nothing scans Events, but a cleanup that names them means them.
+            named = [each for each in rule.triggers if "*" not in each.text]
+            events = (e for e in self._lookups.catalog().types if e.listable and not e.is_scannable)
+            types += [each for each in events if any(e.matches(each) for e in named)][:1]
+        return list(dict.fromkeys(e for e in types if e.namespaced or not policy.namespace))
+
+    def trigger_places(self, served: ResourceType, policy: PolicyInfo) -> list[Place]:
+        if self.named_triggers is None:
+            return [(policy.namespace, "")]
+        return [
+            (namespace, name)
+            for group, kind, namespace, name in self.named_triggers
+            if (group, kind) == (served.group, served.kind) and policy.namespace in ("", namespace)
+        ]
+
+    def may_trigger(self, ref: Ref) -> bool:
+        return self.named_triggers is None or ref.identity in self.named_triggers
+
+    def triggers(self, rule: PlanRule, policy: PolicyInfo) -> list[Subject]:
+        """The objects of the rule's kinds, in order, whether or not it selects them."""
+        found: list[Subject] = []
+        for served in self.trigger_types(rule, policy):
+            places = {each: [policy] for each in self.trigger_places(served, policy)}
+            found += self.read(served, places, policy.namespace, redact=False)
+        return in_order(each for each in found if self.may_trigger(each.ref))
+
+    def lacks_trigger(self, rule: PlanRule, policy: PolicyInfo) -> bool:
+        """Whether one of the named triggers that could be the rule's is not there."""
+        named = sum(len(self.trigger_places(e, policy)) for e in self.trigger_types(rule, policy))
+        return len(self.triggers(rule, policy)) < named
+
+    def for_all_triggers(self) -> "Inventory":
+        """With the same listings and gaps."""
+        view = copy.copy(self)
+        view.named_triggers = None
+        return view
+
+    def whole_listing(
+        self, served: ResourceType, namespace: str, policy: PolicyInfo
+    ) -> list[Subject] | None:
+        """None, and a gap, if it cannot be read. Only a listing shows that an object is gone."""
+        try:
+            return self._listing(served, namespace if served.namespaced else "")
+        except ClusterError as error:
+            self.note_gap(served, str(error), [policy])
+            return None
 
     def read(
         self,
@@ -63,14 +120,14 @@ class Inventory:
             except ClusterError as error:
                 # An account may be allowed single namespaces or names and not the whole.
                 if (within, "") in places:
-                    self._note_gap(served, str(error), places[within, ""])
+                    self.note_gap(served, str(error), places[within, ""])
         found: list[Subject] = []
         for namespace, name in sorted(set(places) - {(within, "")}):
             try:
                 found += self._at(served, namespace, name)
             except ClusterError as error:
                 reason = "some could not be read" if redact else str(error)
-                self._note_gap(served, reason, places[namespace, name])
+                self.note_gap(served, reason, places[namespace, name])
         return found
 
     def find(self, served: ResourceType, namespace: str, name: str) -> Subject | None:
@@ -81,7 +138,7 @@ class Inventory:
         found = self._lookups.get(served, namespace, name, policy_namespace="")
         return next(iter(self._subjects(served, [found] if found else [])), None)
 
-    def _note_gap(self, served: ResourceType, reason: str, policies: Iterable[PolicyInfo]) -> None:
+    def note_gap(self, served: ResourceType, reason: str, policies: Iterable[PolicyInfo]) -> None:
         self.incomplete.add(served)
         for policy in policies:
             self.gaps[policy].add(f"{served}: {reason}")
@@ -107,3 +164,8 @@ class Inventory:
             for each in found
             if each["apiVersion"] == served.api_version
         ]
+
+
+def in_order(subjects: Iterable[Subject]) -> list[Subject]:
+    unique = {each.ref.identity: each for each in subjects}
+    return [unique[identity] for identity in sorted(unique)]

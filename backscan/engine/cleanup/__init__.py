@@ -1,0 +1,1 @@
+"""Cleanup policies, DeletingPolicy and the ttl label."""

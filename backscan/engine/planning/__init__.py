@@ -1,0 +1,1 @@
+"""What the planners of mutation, generation and cleanup share."""
