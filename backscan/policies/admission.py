@@ -41,6 +41,8 @@ class AdmissionRequest:
     # Classic variables. They replace the look-ups of the same names.
     variables: Json = field(default_factory=dict)
     rule_values: Mapping[str, RuleValues] = field(default_factory=dict)
+    # Values that stand in for the CEL `variables` of those names.
+    cel_variables: Json = field(default_factory=dict)
     # Sources of context, such as `apiCall`, that nothing answers. Their entries stay undefined.
     idle_sources: frozenset[str] = frozenset()
     # Gathers the names of such entries, as rules ask for them.

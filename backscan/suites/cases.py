@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from backscan.fields import Field
-from backscan.objects import Json, Ref, dig, ref_of
+from backscan.objects import Identity, Json, Ref, dig, ref_of
 from backscan.policies.roles import CLASSIC_GROUP, DocumentKey
 from backscan.results import Outcome
-from backscan.suites.differences import difference
+from backscan.suites.differences import difference, without_bookkeeping
 from backscan.suites.evaluation import Evaluation
 from backscan.suites.expectations import Expectation, Selection
 from backscan.suites.policies import SuitePolicies, rule_names
@@ -24,6 +24,7 @@ class Cases:
         self._evaluation = Evaluation(suite, policies)
         self.notes = self._evaluation.notes
         self._submitted = [*suite.resources, *suite.payloads]
+        self._generated: dict[str, set[Identity]] = {}
         self._by_name: dict[str, list[Ref]] = {}
         for ref in dict.fromkeys([*self._submitted, *suite.cluster.held]):
             self._by_name.setdefault(ref.name, []).append(ref)
@@ -140,8 +141,40 @@ class Cases:
             if diff := difference(wanted, got, sensitive=sensitive):
                 return "the patched object is not the expected one", diff
         if expectation.generated is not None:
-            return "generatedResource is not supported", ""
+            made = [each for answer in answers for each in answer.generated]
+            return self._generation_mismatch(expectation, made, sensitive=sensitive)
         return "", ""
+
+    def _generation_mismatch(
+        self, expectation: Expectation, made: list[Json], *, sensitive: bool
+    ) -> tuple[str, str]:
+        """One file may serve several triggers and rules, but all that it has must be made."""
+        kinds = self._suite.kinds
+        wanted = [kinds.placed(each.body) for each in expectation.generated or ()]
+        if not made and expectation.outcome is not Outcome.PASS:
+            return "", ""
+        for got in map(kinds.placed, made):
+            if (counterpart := _counterpart(ref_of(got), wanted)) is None:
+                return f"a {got['kind']} is generated that generatedResource does not have", ""
+            sides = map(without_bookkeeping, (counterpart, got))
+            if diff := difference(*sides, sensitive=sensitive):
+                return "the generated object is not the expected one", diff
+        if wanted and not made:
+            return "nothing is generated", ""
+        for ref in map(ref_of, wanted):
+            if ref.identity not in self._all_generated(expectation.operation):
+                return f"{ref} is not generated", ""
+        return "", ""
+
+    def _all_generated(self, operation: str) -> set[Identity]:
+        if operation not in self._generated:
+            self._generated[operation] = {
+                ref_of(self._suite.kinds.placed(each)).identity
+                for trigger in self._submitted
+                for response in self._evaluation.responses(trigger, operation)
+                for each in response.generated
+            }
+        return self._generated[operation]
 
 
 def _counterpart(ref: Ref, objects: list[Json]) -> Json | None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from backscan.changes.diffs import differs, patch_between
 from backscan.files.yaml_text import dump_yaml
-from backscan.objects import Json
+from backscan.objects import Json, labels_of
 from backscan.secrets import is_secret
 
 
@@ -20,6 +20,14 @@ def difference(expected: Json, got: Json, *, sensitive: bool) -> str:
         return "\n".join(f"~ {path} (values are withheld)" for path in dict.fromkeys(paths))
     sides = [dump_yaml(each).splitlines() for each in (expected, got)]
     return "\n".join(unified_diff(sides[0], sides[1], "expected", "got", lineterm=""))
+
+
+def without_bookkeeping(resource: Json) -> Json:
+    """Without the labels that say who generated it."""
+    from backscan.engine.generation.ownership import is_bookkeeping
+
+    labels = {key: value for key, value in labels_of(resource).items() if not is_bookkeeping(key)}
+    return resource | {"metadata": resource["metadata"] | {"labels": labels}}
 
 
 def _tidy(value: Any) -> Any:

@@ -3,19 +3,24 @@ then what works in the background."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
+from backscan.cluster.catalog import ResourceType
 from backscan.engine.scanning.gaps import PolicyGaps
 from backscan.engine.scanning.scanner import Scanner
+from backscan.engine.scanning.sharing import Sharing
 from backscan.errors import UNEXPECTED_FAILURE
 from backscan.objects import Json, Ref, dig
 from backscan.policies.admission import admitting
 from backscan.policies.compiled import Subject
 from backscan.policies.policy import Policy
 from backscan.policies.roles import CLASSIC_GROUP, DocumentKey
-from backscan.results import Outcome, Verdict
-from backscan.suites.background import background_responses
+from backscan.results import FINDING_OUTCOMES, Outcome, Verdict
+from backscan.secrets import WITHHELD
+from backscan.suites.background import background_responses, works_in_background
 from backscan.suites.cluster import SuiteCluster
+from backscan.suites.conversions import for_conversion
 from backscan.suites.existing_violations import EXCUSED, allows_existing_violations
 from backscan.suites.mocks import MockedLookups
 from backscan.suites.policies import SuitePolicies
@@ -23,6 +28,7 @@ from backscan.suites.requests import Submission, submission_of
 from backscan.suites.responses import Response
 from backscan.suites.suite import Suite
 
+_LACKING = f"the rule needs what is not supported, or not in the suite; {WITHHELD}"
 _SIGNS_OF_UNSUPPORTED = ("not supported", UNEXPECTED_FAILURE)
 
 
@@ -48,7 +54,8 @@ class Evaluation:
     def _evaluate(self, ref: Ref, operation: str) -> list[Response]:
         suite, responses = self._suite, []
         resource = suite.payloads[ref] if ref in suite.payloads else suite.resources[ref]
-        is_sensitive = ref.kind == "Secret"
+        # A patch may have copied a Secret's value into the object.
+        is_tainted = False
         steps = (self._mutate, self._validate, self._follow_up)
         for step in (self._validate,) if ref in suite.payloads else steps:
             for key in self._policies.keys:
@@ -56,11 +63,16 @@ class Evaluation:
                     continue
                 with admitting(call.submission.request):
                     given = list(step(call))
+                # The scanner and the planner mask only the Secrets that they read themselves.
+                is_exposed = (
+                    is_tainted or step == self._follow_up or call.submission.request.old_object
+                )
                 for each in given:
-                    is_sensitive |= each.sensitive
-                    responses.append(each._replace(sensitive=is_sensitive))
+                    sensitive = each.sensitive or is_tainted or ref.kind == "Secret"
+                    each = _withheld(each) if sensitive and is_exposed else each
+                    responses.append(each._replace(sensitive=sensitive))
                 if given and step == self._mutate and given[-1].patched:
-                    resource = given[-1].patched
+                    resource, is_tainted = given[-1].patched, is_tainted or given[-1].sensitive
                 for name in sorted(call.submission.request.undefined):
                     note = f"{key.qualified_name} looks up {name}, which the suite leaves undefined"
                     self.notes[note] = None
@@ -70,6 +82,11 @@ class Evaluation:
         source = self._policies.source(key)
         name = source.policy.rpartition("/")[2] if source else key.name
         submission = submission_of(self._suite, name, ref, resource, operation)
+        if source:
+            document = self._policies.document(key)
+            submission = submission._replace(
+                request=for_conversion(submission.request, source, document)
+            )
         policy = self._policies.compiled(key, submission.request)
         return _Call(key, policy, submission, ref) if policy else None
 
@@ -125,28 +142,42 @@ class Evaluation:
             verdicts = _verdicts(creation, self._lookups(creation))
         return {each.rule for each in verdicts if each.outcome is Outcome.FAIL}
 
-    def _follow_up(self, call: _Call) -> Iterator[Response]:
-        made: list[MockedLookups] = []
-
-        def lookups_with_trigger() -> MockedLookups:
-            made.append(self._lookups(call, self._suite.cluster.holding(call.submission.resource)))
-            return made[-1]
-
-        responses = list(background_responses(call.policy, call.ref, lookups_with_trigger))
-        return _qualified(responses, made[-1]) if made else iter(())
+    def _follow_up(self, call: _Call) -> Iterable[Response]:
+        if not any(map(works_in_background, call.policy.plan_rules)):
+            return ()
+        _, resource, served = call.submission
+        lookups = self._lookups(call, self._suite.cluster.holding(resource))
+        trigger = Subject(resource, call.ref, served, lookups)
+        return _qualified(list(background_responses(call.policy, trigger)), lookups)
 
     def _lookups(self, call: _Call, cluster: SuiteCluster | None = None) -> MockedLookups:
+        is_converted = self._policies.source(call.key) is not None
         return MockedLookups(
             cluster or self._suite.cluster,
             self._suite.mocks,
             self._policies.first.global_entries,
             for_cel=call.key.group != CLASSIC_GROUP,
+            is_blind=is_converted and bool(call.submission.request.idle_sources),
         )
 
 
 def _verdicts(call: _Call, lookups: MockedLookups) -> list[Verdict]:
-    scanner = Scanner([call.policy], call.submission.type, lookups, PolicyGaps())
+    served = call.submission.type
+    scanner = Scanner([call.policy], served, lookups, PolicyGaps(), sharing=_no_sharing(served))
     return list(scanner.judge(call.submission.resource, call.ref).verdicts[0] or ())
+
+
+@cache
+def _no_sharing(served: ResourceType) -> Sharing:
+    """Each request has values of its own, so no verdict serves a second one."""
+    return Sharing([], served)
+
+
+def _withheld(response: Response) -> Response:
+    if response.verdict.outcome not in FINDING_OUTCOMES:
+        return response
+    verdict = response.verdict._replace(message=WITHHELD)
+    return response._replace(verdict=verdict, lacking=response.lacking and _LACKING)
 
 
 def _unchanged(verdict: Verdict) -> Verdict:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from backscan.cluster.catalog import NAMESPACES, ResourceType
 from backscan.cluster.protocol import Cluster
 from backscan.errors import EvaluationError, UnsupportedError
 from backscan.fields import Field
@@ -34,15 +35,33 @@ class Mocks:
 
 
 class MockedLookups(Lookups):
-    """For one policy and one object."""
+    """For one policy and one object.
+
+    It `is_blind` for a converted policy in a suite that describes no cluster: the original's
+    look-ups had values or were undefined, so here they must not find an empty one.
+    """
 
     def __init__(
-        self, cluster: Cluster, mocks: Mocks, global_entries: Mapping[str, Json], *, for_cel: bool
+        self,
+        cluster: Cluster,
+        mocks: Mocks,
+        global_entries: Mapping[str, Json],
+        *,
+        for_cel: bool,
+        is_blind: bool,
     ) -> None:
         super().__init__(cluster, global_entries=global_entries)
         # Why the policy's result cannot be trusted, whatever it is.
         self.unanswered: list[str] = []
-        self._mocks, self._for_cel = mocks, for_cel
+        self._mocks, self._for_cel, self._is_blind = mocks, for_cel, is_blind
+
+    def get(self, resource_type: ResourceType, *address: Any, **asker: Any) -> Json | None:
+        self._check_sighted(resource_type)
+        return super().get(resource_type, *address, **asker)
+
+    def objects(self, resource_type: ResourceType, *address: Any, **asker: Any) -> list[Json]:
+        self._check_sighted(resource_type)
+        return super().objects(resource_type, *address, **asker)
 
     def api_call(
         self, path: str, *, policy_namespace: str, method: str = "GET", body: Any = None
@@ -71,6 +90,12 @@ class MockedLookups(Lookups):
         if projection and not (isinstance(data, dict) and projection in data):
             raise EvaluationError(f"the suite's entry {name} has no projection {projection}")
         return data[projection] if projection else data
+
+    def _check_sighted(self, wanted: ResourceType) -> None:
+        if self._is_blind and wanted != NAMESPACES and not self.cluster.objects(wanted):
+            problem = f"no value stands for a look-up of {wanted}; give some in clusterResources"
+            self.unanswered.append(problem)
+            raise UnsupportedError(problem)
 
     def _body(self, response: _Response) -> Any:
         if not 200 <= response.status < 300:

@@ -103,3 +103,28 @@ def test_checks_hold_trees_against_responses(run_suite):
     ]
     result = run_suite([classic(validate=HAS_TEAM)], [pod()], [], checks=checks)
     assert holding(result) == [True, False, False]
+
+
+def test_a_converted_policy_answers_for_its_rule(run_suite):
+    counting = {"name": "podCount", "expression": "size(resource.List('v1', 'pods', '').items)"}
+    values = {"policies": [{"name": "p", "rules": [{"name": "r", "values": {"pod_count": 3}}]}]}
+    expected = [expect("pass"), expect("fail"), expect("pass", rule="s")]
+
+    named = cel("variables.podCount == 3", source="p/r", variables=[counting])
+    assert holding(run_suite([named], [pod()], expected, values=values)) == [True, False, False]
+
+    inline = cel(f"{counting['expression']} == 0", source="p/r")
+    result = run_suite([inline], [pod()], expected, values=values)
+    assert not any(holding(result))
+    assert "clusterResources" in result.cases[0].reason
+
+
+def test_a_message_does_not_quote_an_old_secret(run_suite):
+    validate = {"deny": {}, "message": "was {{ request.oldObject.data.k }}"}
+    result = run_suite(
+        [classic(match={"resources": {"kinds": ["Secret"]}}, validate=validate)],
+        [thing("Secret", "cart", data={"k": "aHVudGVyMg"})],
+        [expect("fail", kind="Secret", operation="UPDATE")],
+    )
+    assert holding(result) == [True]
+    assert "aHVudGVyMg" not in repr(result)

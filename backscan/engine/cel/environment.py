@@ -1,5 +1,6 @@
 """What a policy's expressions can name, bound when they first use it."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from backscan.engine.cel.shared_variables import shared_if_possible
@@ -9,7 +10,7 @@ from backscan.languages.cel.dialects import Dialect
 from backscan.languages.cel.library.lookups import lookup_bindings
 from backscan.languages.cel.program import LazyFields, Program, TooCostlyError, compile_expression
 from backscan.objects import Json, ref_of
-from backscan.policies.admission import current_operation, current_request
+from backscan.policies.admission import AdmissionRequest, current_operation, current_request
 from backscan.policies.compiled import Caution, Subject
 
 _NAMES = ("object", "oldObject", "request", "namespaceObject", "variables")
@@ -49,6 +50,18 @@ class Expression:
         return bool(self.program.cautions) or isinstance(error, undecided)
 
 
+class _Supplied(Program):
+    """A suite's value for a variable."""
+
+    __slots__ = ("_value",)
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    def evaluate(self, bindings: Mapping[str, Any]) -> Any:
+        return self._value
+
+
 class CelVariables(dict[str, Any]):
     """The bindings of one evaluation. Assign a name, such as `params`, to set or override it."""
 
@@ -77,6 +90,7 @@ class Environment:
     ) -> None:
         self.cautions: list[Caution] = []
         self._dialect = dialect
+        self._is_in_suite = current_request() is not None
         self._is_deletion = current_operation() == "DELETE"
         self._policy_namespace = policy_namespace
         self._native = dialect is Dialect.KUBERNETES
@@ -107,6 +121,10 @@ class Environment:
         """Raises KeyError for a name that means nothing here."""
         subject = scope.subject
         match name:
+            case "variables" if self._is_in_suite:
+                given = (current_request() or AdmissionRequest()).cel_variables
+                constants = {name: _Supplied(value) for name, value in given.items()}
+                return LazyFields(self._variables | constants, scope)
             case "variables":
                 return LazyFields(self._variables, scope)
             case "request":
