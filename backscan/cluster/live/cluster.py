@@ -93,6 +93,10 @@ class LiveCluster:
             self._caller, resource_type, namespace, resource_version, action
         )
 
+    def labelled_pages(self, resource_type: ResourceType, selector: str) -> Iterator[list[bytes]]:
+        """As `pages`, in every namespace, of the objects that a label selector picks."""
+        return self._pages(resource_type, "", {"labelSelector": selector})
+
     def objects(self, resource_type: ResourceType, namespace: str = "") -> list[Json]:
         attempt = 1
         while True:

@@ -16,6 +16,7 @@ from backscan_models.db.keys import object_key, workload_key
 from backscan_models.results.findings import FindingChanges
 from backscan_models.results.object_results import NOTHING, ObjectResults
 from backscan_models.results.object_states import ObjectState, read_states
+from backscan_models.results.pending_reports import note_changes
 from backscan_models.results.precedence import Precedence
 from backscan_models.results.problems import mark_changed
 from backscan_models.results.shared_rows import SharedRows, store_shared_rows
@@ -112,6 +113,8 @@ class _Writes:
         bulk.update(session, ObjectRow, _RESULT_COLUMNS, self._results_only)
         self._findings.write(session, self._cluster_id, self._run_id)
         mark_changed(session, self._run_id, filter(None, self._workloads))
+        keys = [row[0] for row in self._whole] + [row[-1] for row in self._results_only]
+        note_changes(session, self._cluster_id, keys)
         if self._emptied:
             remembered = exists().where(col(Finding.object_key) == ObjectRow.key)
             emptied = col(ObjectRow.key).in_(self._emptied)

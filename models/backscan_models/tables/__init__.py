@@ -28,6 +28,11 @@ from backscan_models.tables.problems import (
     ProblemRow as ProblemRow,
     ProblemState as ProblemState,
 )
+from backscan_models.tables.publishing import (
+    PendingReport as PendingReport,
+    Publication as Publication,
+    PublishedReport as PublishedReport,
+)
 from backscan_models.tables.results import (
     Finding as Finding,
     HealthRow as HealthRow,

@@ -95,7 +95,9 @@ class Verdicts:
         # What is stored stays true of the object as it was, so a moved status writes nothing.
         if is_alike and old and old.labels == labels and self._is_known(known, results):
             return results, None
-        listed = Listed(uid, placement, whole + read if whole else None, labels, containers)
+        # A Secret's uid alone shows when it has been replaced.
+        content = whole + read if whole else sha256(uid.encode()).digest()[:_DIGEST_BYTES]
+        listed = Listed(uid, placement, content, labels, containers)
         return results, Update(key, ref, results, listed)
 
     def _find_reuse(self, old: ObjectResults, has_moved: bool) -> _Reuse:

@@ -30,6 +30,7 @@ def upgrade() -> None:
     op.execute("ALTER TABLE work DROP COLUMN announced_at")
     _add_problems()
     _add_outbox()
+    _add_publishing()
     fill_problems(Session(op.get_bind()))
     _replace_views()
 
@@ -201,6 +202,39 @@ def _create_watch_tables() -> None:
         _json("namespaces", "{}"),
         _json("pending", "{}"),
     )
+
+
+def _add_publishing() -> None:
+    def cluster(**options: Any) -> sa.Column[int]:
+        owner = sa.ForeignKey("clusters.id", ondelete="CASCADE")
+        return sa.Column("cluster_id", WIDE, owner, nullable=False, **options)
+
+    op.create_table(
+        "publications",
+        cluster(primary_key=True, autoincrement=False),
+        *map(_text, ("format", "problem", "holder")),
+        _flag("with_passes"),
+        _json("kinds", "[]"),
+        sa.Column("worked_at", TIME, nullable=False),
+        *(sa.Column(name, TIME) for name in ("retry_at", "reconciled_at", "leased_until")),
+    )
+    op.create_table(
+        "published_reports",
+        sa.Column("id", WIDE, primary_key=True, autoincrement=False),
+        cluster(),
+        sa.Column("object_key", sa.LargeBinary(), nullable=False, index=True),
+        *map(_text, ("api_version", "namespace", "name", "uid", "resource_version", "digest")),
+    )
+    op.create_table(
+        "pending_reports",
+        sa.Column("object_key", sa.LargeBinary(), primary_key=True),
+        cluster(),
+        sa.Column("priority", WIDE, nullable=False),
+        _text("problem"),
+        sa.Column("retry_at", TIME),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("pending_reports_in_order", "pending_reports", ["cluster_id", "priority"])
 
 
 def _rename_in_json(table: str, column: str, old: str, new: str) -> None:
