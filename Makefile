@@ -23,7 +23,8 @@ demo: export BACKSCAN_CONFIG =
 demo: setup
 	$(BIN)/backscan scan examples/policies -r examples/manifests --name demo || [ $$? -eq 1 ]
 	$(BIN)/backscan plan examples/policies -r examples/manifests --name demo
-	@echo "Both are stored. To browse them:"
+	$(BIN)/backscan plan examples/generation/policies -r examples/generation/objects.yaml --name demo-generation
+	@echo "All are stored. To browse them:"
 	@echo "  BACKSCAN_DATABASE_URL=$(BACKSCAN_DATABASE_URL) $(BIN)/backscan dashboard"
 
 test: $(VENV)/.installed-dev

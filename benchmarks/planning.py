@@ -21,14 +21,20 @@ def generate(rig: Rig) -> Iterator[Figure]:
         {
             "apiVersion": "v1",
             "kind": "Namespace",
-            "metadata": {"name": f"team-{each}", "uid": f"u-{each}", "labels": {"cost-centre": "a"}},
+            "metadata": {
+                "name": f"team-{each}",
+                "uid": f"u-{each}",
+                "labels": {"cost-centre": "a"},
+            },
         }
         for each in range(count)
     ]
     objects, output = rig.folder / "namespaces.json", rig.folder / "plan.json"
     for state, expected in (("missing", count), ("in place", 0)):
         made = _created(output) if not expected else []
-        objects.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": namespaces + made}))
+        objects.write_text(
+            json.dumps({"apiVersion": "v1", "kind": "List", "items": namespaces + made})
+        )
         cpu = median_of(lambda: _first_plan(rig, objects, output)).cpu
         if len(_created(output)) != expected:
             raise BenchmarkError(f"the plan does not have {expected} creations")

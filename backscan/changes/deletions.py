@@ -87,6 +87,15 @@ class Deletions:
         )
 
 
+def may_hold_data(resource: Json, dependents: Dependents) -> bool:
+    """Whether it is, or owns, a Namespace, a volume, a claim or a CRD."""
+    kind = ref_of(resource).identity[:2]
+    if kind in HOLDS_DATA or kind[0] in _PASSIVE_GROUPS:
+        return kind in HOLDS_DATA
+    owned = dependents.of(resource).kinds
+    return any(name in owned for _, name in HOLDS_DATA)
+
+
 def _listed(company: Company) -> str:
     counted = _first([f"{count:,} {kind}" for kind, count in sorted(company.kinds.items())])
     return f"{counted}, and perhaps {_first(company.unread)}" if company.unread else counted

@@ -23,6 +23,14 @@ def test_the_examples_show_findings_and_a_plan(local):
     assert local.column("SELECT count(*) FROM v_changes") == [2]
 
 
+def test_the_examples_of_generation_and_cleanup(local):
+    folder = EXAMPLES / "generation"
+    planned = local.run("plan", folder / "policies", "-r", folder / "objects.yaml")
+    rows = local.rows("SELECT action, kind FROM v_changes ORDER BY kind")
+    assert rows == [("delete", "Job"), ("create", "NetworkPolicy"), ("create", "Secret")]
+    assert (planned.status, "create Secret shop/pull-secret" in planned.stdout) == (0, True)
+
+
 def test_every_command_has_an_example():
     pending = [typer.main.get_command(app)]
     for command in pending:

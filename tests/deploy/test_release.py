@@ -68,11 +68,19 @@ def test_secrets_custom_kinds_and_writing_are_separate_choices(control_plane):
     reader, writer = Release(control_plane), Release(control_plane)
     certificates = {"apiGroups": ["cert-manager.io"], "resources": ["*"]}
     reader.install(rbac={"secrets": True, "read": [certificates]})
-    writer.install(rbac={"write": [{"apiGroups": ["apps"], "resources": ["deployments"]}]})
+    kinds = {
+        "write": [{"apiGroups": ["apps"], "resources": ["deployments"]}],
+        "generate": [{"apiGroups": [""], "resources": ["limitranges"]}],
+        "cleanup": [{"apiGroups": ["batch"], "resources": ["jobs"]}],
+    }
+    writer.install(rbac=kinds)
 
     reader.await_permission("list", "secrets")
     reader.await_permission("list", "certificates", "cert-manager.io")
     writer.await_permission("patch", "deployments", "apps")
+    writer.await_permission("create", "limitranges")
+    writer.await_permission("delete", "jobs", "batch")
+    assert not writer.allows("create", "jobs", "batch")
     assert not reader.allows("patch", "secrets")
     assert not reader.allows("patch", "certificates", "cert-manager.io")
     assert not reader.allows("patch", "deployments", "apps")

@@ -10,7 +10,7 @@ from scripts.servers.paths import EXAMPLES
 from scripts.servers.proxy import lose_answer
 from tests.support.generating import generating
 from tests.support.remediation import WRITE_TO_OBJECT
-from tests.support.samples import config_map, resource
+from tests.support.samples import config_map, deployment, owned, resource
 
 CREATE = ("--allow", "create")
 NETWORK = "networking.k8s.io/v1", "NetworkPolicy"
@@ -149,6 +149,20 @@ def test_a_namespace_comes_first_and_outlives_an_undo(site):
     undone = site.undo(plan)
     assert f"Namespace {name} may hold data" in undone.stdout
     assert statuses(site, plan) == ["applied", "undone"]
+
+
+def test_an_undo_leaves_what_has_come_to_own_a_claim(site):
+    site.config_maps("t-store")
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "namespace": site.namespace}
+    plan = site.preview(own(site, target | {"data": deployment("made")}))["plan"]
+    assert site.apply(plan, *CREATE).status == 0
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    claim = resource("v1", "PersistentVolumeClaim", "disk", site.namespace, spec=spec)
+    owner = owned(claim, "Deployment", "made")["metadata"]["ownerReferences"][0]
+    owner["uid"] = site.get("made", "Deployment")["metadata"]["uid"]
+    site.cluster.create(claim)
+    assert "may hold data" in site.undo(plan).stdout
+    assert site.get("made", "Deployment")
 
 
 def test_a_dry_run_refuses_and_doctor_knows_the_verbs(site):

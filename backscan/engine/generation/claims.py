@@ -51,6 +51,8 @@ class Claims:
         self.verdicts: list[tuple[Ref, Verdict]] = []
         # Triggers for which it is known what the rule asks, and what it does not.
         self.decided: set[Ref] = set()
+        # The namespaces and names of the clones whose source, as the rule names it, is missing.
+        self.sourceless: set[tuple[str, ...]] = set()
         self.undecided: list[Subject] = []
         self.skipped: list[Subject] = []
         self._memo: Memo = {}
@@ -151,6 +153,7 @@ class Claims:
             self.verdicts.append((trigger.ref, verdict._replace(properties=shown.properties)))
         if is_decided:
             self.decided.add(trigger.ref)
+            self.sourceless.update(generated.missed)
         else:
             self.undecided.append(trigger)
 

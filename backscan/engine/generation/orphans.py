@@ -61,10 +61,10 @@ class Orphans:
         return None if trigger.ref in self._passed_over else self._kept()
 
     def _lacks_source(self, clone: Subject) -> bool:
-        """The source that its labels name, and not the one that the rule names now."""
+        """Its labels outrank the rule, which a typing mistake may have pointed elsewhere."""
         origin = origin_of(clone.resource, SOURCE)
         if not (origin.uid or (origin.name and (origin.namespace or not clone.type.namespaced))):
-            return False
+            return clone.ref[2:] in self._claims.sourceless
         census = self._census(clone.type, self._policy.namespace or origin.namespace)
         return census is not None and census.find(origin, clone.type) is None
 

@@ -38,6 +38,10 @@ rbac:
   read: []
   # Kinds that remediation may patch, such as {apiGroups: [apps], resources: [deployments]}.
   write: []
+  # Kinds that generate rules may create, patch and delete.
+  generate: []
+  # Kinds that cleanup policies and the ttl label may delete.
+  cleanup: []
 
 serviceAccount:
   annotations: {}

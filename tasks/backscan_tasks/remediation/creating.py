@@ -6,7 +6,8 @@ Its name guards the write, and its labels show whether a write of unknown outcom
 from collections.abc import Callable
 
 from backscan.changes.change import Change, ChangeAction
-from backscan.changes.deletions import HOLDS_DATA
+from backscan.changes.deletions import may_hold_data
+from backscan.changes.dependents import Dependents
 from backscan.changes.diffs import differs
 from backscan.engine.generation.drift import synchronized
 from backscan.engine.generation.ownership import has_same_maker
@@ -62,14 +63,14 @@ def create(target: Target, resource: Json, *, was_in_doubt: bool) -> bool:
     return True
 
 
-def undo_creation(target: Target, reason: str) -> str:
+def undo_creation(dependents: Dependents, target: Target, reason: str) -> str:
     """What stands in the way, if anything does. Errors of the cluster pass through."""
     change, current = target.change, target.read()
     if current is None and target.find():
         target.move(ChangeStatus.CONFLICT, GONE)
     elif current is None or dig(current, "metadata", "deletionTimestamp"):
         target.move(ChangeStatus.UNDONE, reason, undone_at=now())
-    elif change.target.identity[:2] in HOLDS_DATA:
+    elif may_hold_data(current, dependents):
         return f"{change.target} may hold data by now, so it is left; delete it by hand"
     elif not _is_unchanged(change, current):
         target.move(ChangeStatus.CONFLICT, "changed since it was created, and left as it is")

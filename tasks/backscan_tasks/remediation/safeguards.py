@@ -167,6 +167,11 @@ def _fits(patterns: Iterable[str], name: str) -> bool:
 
 
 def _own_namespace() -> str:
+    return os.environ.get("BACKSCAN_NAMESPACE") or _namespace_in(_OWN_NAMESPACE)
+
+
+@cache
+def _namespace_in(path: Path) -> str:
     with suppress(OSError):
-        return os.environ.get("BACKSCAN_NAMESPACE") or _OWN_NAMESPACE.read_text().strip()
+        return path.read_text().strip()
     return ""

@@ -1,6 +1,7 @@
 """Takes back what a plan did. A repeat finds it restored and writes nothing."""
 
 from collections.abc import Callable
+from functools import partial
 
 from backscan.changes.change import ChangeAction
 from backscan.changes.undo import undo_patch
@@ -62,14 +63,16 @@ def undo_change(
 
 def _revert(writer: ChangeWriter, target: Target, reason: str) -> str:
     """What stood in the way, if anything did."""
-    undo = {ChangeAction.CREATE: undo_creation, ChangeAction.DELETE: undo_deletion}.get(
-        ChangeAction(target.change.action), _undo_patch
-    )
+    by_action: dict[str, Callable[[Target, str], str]] = {
+        ChangeAction.PATCH: _undo_patch,
+        ChangeAction.CREATE: partial(undo_creation, writer.dependents),
+        ChangeAction.DELETE: undo_deletion,
+    }
     in_doubt = ""
     for _ in range(WRITE_ATTEMPTS):
         writer.wait_for_turn()
         try:
-            return undo(target, reason)
+            return by_action[target.change.action](target, reason)
         except (ConflictError, NotFoundError):
             continue
         except UnknownOutcomeError as error:

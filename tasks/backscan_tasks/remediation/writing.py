@@ -48,7 +48,7 @@ class ChangeWriter:
         self.run_writer, self.plan, self.lookups = writer, plan, lookups
         self.safeguards = safeguards
         self._trusts_patches = plan.is_of_this_engine
-        self._dependents = Dependents(lookups.cluster)
+        self.dependents = Dependents(lookups.cluster)
 
     @cached_property
     def _planner(self) -> Planner:
@@ -136,7 +136,7 @@ class ChangeWriter:
         else:
             # No earlier answer may decide a deletion.
             lookups = self.lookups.renewed()
-            planner = planner_for(self.plan.policies, self.plan.spec, lookups, self._dependents)
+            planner = planner_for(self.plan.policies, self.plan.spec, lookups, self.dependents)
             fresh = deletion_due(target, partial(self._replan, planner, target))
         return (change.resource_version, fresh) if fresh else None
 

@@ -105,6 +105,11 @@ def test_without_evidence_nothing_is_deleted():
     assert outcomes(planned(narrowed, [SHOP, SOURCE, clone])) == {"shop/made": "warn"}
 
 
+def test_a_clone_with_no_record_of_its_source_goes_by_the_rule():
+    (unrecorded,) = made(DATA, SHOP)
+    assert actions(planned(CLONE, [SHOP, unrecorded])) == {"shop/made": "delete"}
+
+
 def test_one_lost_source_of_a_list_takes_only_its_own_clone():
     rule = generating("{synchronize: true, cloneList: {namespace: infra, kinds: [v1/ConfigMap]}}")
     clones = made(rule, SHOP, SOURCE, manifest("ConfigMap", "infra/old", uid="u-old"))

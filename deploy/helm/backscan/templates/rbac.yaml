@@ -1,6 +1,6 @@
 {{- if .Values.rbac.create }}
 
-{{- range concat .Values.rbac.read .Values.rbac.write }}
+{{- range concat .Values.rbac.read .Values.rbac.write .Values.rbac.generate .Values.rbac.cleanup }}
 {{- $isCore := has "" .apiGroups }}
 {{- if or (has "*" .apiGroups) (and $isCore (contains "*" (join " " .resources))) }}
 {{- fail "rbac: a wildcard over all groups or in the core group reaches Secrets or pods/exec: name the groups and resources" }}
@@ -15,8 +15,11 @@
 {{- if .Values.rbac.secrets }}
 {{- $_ := set $roles "secrets" (list (dict "apiGroups" (list "") "resources" (list "secrets"))) }}
 {{- end }}
-{{- with .Values.rbac.write }}
-{{- $_ := set $roles "write" . }}
+{{- $writes := dict "write" "patch" "generate" "create, patch, delete" "cleanup" "delete" }}
+{{- range $role, $verbs := $writes }}
+{{- with get $.Values.rbac $role }}
+{{- $_ := set $roles $role . }}
+{{- end }}
 {{- end }}
 
 {{- range $role, $rules := $roles }}
@@ -32,7 +35,7 @@ rules:
   {{- range $rules }}
   - apiGroups: {{ toJson .apiGroups }}
     resources: {{ toJson .resources }}
-    verbs: [get, list, watch{{ if eq $role "write" }}, patch{{ end }}]
+    verbs: [get, list, watch{{ with get $writes $role }}, {{ . }}{{ end }}]
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
