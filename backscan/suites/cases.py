@@ -24,6 +24,7 @@ class Cases:
         self._evaluation = Evaluation(suite, policies)
         self.notes = self._evaluation.notes
         self._submitted = [*suite.resources, *suite.payloads]
+        self._under_test = dict.fromkeys([*self._submitted, *suite.targets])
         self._generated: dict[str, set[Identity]] = {}
         self._by_name: dict[str, list[Ref]] = {}
         for ref in dict.fromkeys([*self._submitted, *suite.cluster.held]):
@@ -76,11 +77,11 @@ class Cases:
     def _selected(
         self, expectation: Expectation, keys: list[DocumentKey], selection: Selection
     ) -> Iterator[Case]:
-        candidates = self._by_name.get(selection.name, []) if selection.name else self._submitted
+        candidates = self._by_name.get(selection.name, []) if selection.name else self._under_test
         named = [ref for ref in candidates if selection.names(ref)]
         answers = {ref: self._answers(expectation, keys, ref) for ref in named}
         # An object that is only there to be looked up is under test if a rule has patched it.
-        named = [ref for ref in named if answers[ref] or self._is_under_test(ref)]
+        named = [ref for ref in named if answers[ref] or ref in self._under_test]
         refs = [ref for ref in named if selection.kind in ("", ref.kind)]
         if not refs and selection.name:
             # The Kyverno CLI goes by name alone, so suites with the wrong kind are common.
@@ -91,12 +92,20 @@ class Cases:
         refs = [ref for ref in refs if answers[ref]] or refs
         if not refs:
             yield _unmet(expectation, str(selection), "the suite has no such resource")
-        for ref in refs:
-            yield self._case(expectation, ref, answers[ref])
+        if expectation.patched is not None:
+            refs = [each for ref in refs for each in self._patched_for(expectation, keys, ref)]
+        for ref in dict.fromkeys(refs):
+            yield self._case(expectation, ref, self._answers(expectation, keys, ref))
 
-    def _is_under_test(self, ref: Ref) -> bool:
-        suite = self._suite
-        return ref in suite.resources or ref in suite.payloads or ref in suite.targets
+    def _patched_for(
+        self, expectation: Expectation, keys: list[DocumentKey], ref: Ref
+    ) -> list[Ref]:
+        """A trigger that is not among the patched resources stands for its targets."""
+        listed = (ref_of(self._suite.kinds.placed(e.body)) for e in expectation.patched or ())
+        if ref not in self._suite.resources or ref in listed:
+            return [ref]
+        responses = self._responses(expectation, keys, ref)
+        return [each.resource for each in responses if each.patched] or [ref]
 
     def _answers(
         self, expectation: Expectation, keys: list[DocumentKey], ref: Ref
@@ -104,13 +113,21 @@ class Cases:
         suite = self._suite
         is_submitted = ref in suite.resources or ref in suite.payloads
         triggers = [ref] if is_submitted and ref not in suite.targets else self._submitted
-        names = rule_names(expectation.rule)
         return [
             each
             for trigger in triggers
+            for each in self._responses(expectation, keys, trigger)
+            if each.resource == ref
+        ]
+
+    def _responses(
+        self, expectation: Expectation, keys: list[DocumentKey], trigger: Ref
+    ) -> list[Response]:
+        names = ("", *rule_names(expectation.rule))
+        return [
+            each
             for each in self._evaluation.responses(trigger, expectation.operation)
-            if each.resource == ref and each.policy in keys
-            if not (expectation.rule and each.verdict.rule) or each.verdict.rule in names
+            if each.policy in keys and (not expectation.rule or each.verdict.rule in names)
         ]
 
     def _case(self, expectation: Expectation, ref: Ref, answers: list[Response]) -> Case:

@@ -58,7 +58,8 @@ class Evaluation:
         is_tainted = False
         steps = (self._mutate, self._validate, self._follow_up)
         for step in (self._validate,) if ref in suite.payloads else steps:
-            for key in self._policies.keys:
+            policies = self._policies
+            for key in policies.keys if step == self._validate else policies.writing_keys:
                 if not (call := self._call(key, ref, resource, operation)):
                     continue
                 with admitting(call.submission.request):

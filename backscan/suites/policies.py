@@ -23,6 +23,8 @@ class SuitePolicies:
         # As written, which is the order of their patches, but classic ones first.
         written = (key for key in self.first.documents if key.role is Role.POLICY)
         self.keys = sorted(written, key=lambda key: key.group != CLASSIC_GROUP)
+        writing = {key for key, policy in self.first.policies.items() if policy.plan_rules}
+        self.writing_keys = [key for key in self.keys if key in writing]
 
     def compiled(self, key: DocumentKey, request: AdmissionRequest) -> Policy | None:
         return self._compiled_for(request).policies.get(key)

@@ -83,15 +83,23 @@ def test_a_diff_has_no_value_of_a_secret(run_suite):
 
 def test_only_the_suites_resources_set_off_a_rule_with_targets(run_suite):
     labels = {"metadata": {"labels": {"by-{{ request.object.metadata.name }}": "yes"}}}
-    mutate = {"targets": [{"apiVersion": "v1", "kind": "Pod"}], "patchStrategicMerge": labels}
+    mutate = {
+        "targets": [{"apiVersion": "v1", "kind": "Pod", "name": "t*"}],
+        "patchStrategicMerge": labels,
+    }
     result = run_suite(
         [classic(mutate=mutate)],
         [pod()],
-        [expect("pass", "till", patchedResources="wanted.yaml")],
+        [
+            expect("pass", patchedResources="wanted.yaml") | {"resources": names}
+            for names in (["till"], ["cart"], [])
+        ],
         files={"targets": [pod("till")], "wanted": [pod("till", **{"by-cart": "yes"})]},
         targetResources=["targets.yaml"],
     )
-    assert holding(result) == [True]
+    assert [(case.resource, case.holds) for case in result.cases] == [
+        ("Pod default/till", True)
+    ] * 3
 
 
 def test_checks_hold_trees_against_responses(run_suite):
