@@ -13,9 +13,9 @@ from backscan.files.sources import Source, blaming, find_sources
 from backscan.files.yaml_text import yaml_values
 from backscan.objects import Json, dig
 
-_JSON_START = re.compile(rb"\s*(?:[{\[]|//)")
+starts_as_json = re.compile(rb"\s*(?:[{\[]|//)").match
 _SURELY_JSON = re.compile(rb'\s*\{\s*"')
-_TOOLS = {
+TOOLS = {
     "kustomize.config.k8s.io": "a kustomization",
     "cli.kyverno.io": "a Kyverno CLI test file",
     "chainsaw.kyverno.io": "a Chainsaw test file",
@@ -52,7 +52,7 @@ def read_documents(paths: Sequence[Path]) -> Reading:
 
 def values_in(source: Source, data: bytes) -> Iterator[Parsed]:
     """As in kubectl, the content decides the format, and what is not JSON may still be YAML."""
-    if not _JSON_START.match(data):
+    if not starts_as_json(data):
         return yaml_values(data)
     try:
         return json_values(data, split_values(data))
@@ -66,7 +66,7 @@ def values_in(source: Source, data: bytes) -> Iterator[Parsed]:
 def is_json(data: bytes) -> bool:
     """Whether `values_in` reads it as JSON."""
     try:
-        return bool(_JSON_START.match(data) and split_values(data))
+        return bool(starts_as_json(data) and split_values(data))
     except InputError:
         return False
 
@@ -84,7 +84,7 @@ def _tool_of(body: Any, path: Path) -> str:
     api_version = dig(body, "apiVersion")
     if not api_version and path.stem.lower() == "kustomization":
         return "a kustomization"
-    return _TOOLS.get(str(api_version).partition("/")[0], "")
+    return TOOLS.get(str(api_version).partition("/")[0], "")
 
 
 def item_defaults(api_version: Any, kind: Any, name: Any) -> Json | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from backscan.errors import InputError
+from backscan.files.content import Content
 from backscan.files.layout import Node, first_mapping
 from backscan.files.manifests import Manifest
 from backscan.files.sources import Source
@@ -40,7 +41,7 @@ class FieldPlaces:
         self, manifest: Manifest, steps: Sequence[str], container: str, reads: ReadSet | None
     ) -> Place:
         """The last of the steps that is written, and below that the deepest field in `reads`."""
-        if manifest.dump:
+        if manifest.is_verbatim:
             node = first_mapping(io.BytesIO(manifest.text))
             return Place(manifest.file, manifest.line + _line(node, steps, container, reads))
         text = self._text(manifest.file, manifest.stream)
@@ -50,7 +51,7 @@ class FieldPlaces:
         line = manifest.line + _line(node, steps, container, reads)
         return self._in_template(text, manifest.line, line) or Place(manifest.file, line)
 
-    def _lay_out(self, file: str, stream: bytes, line: int) -> Node | None:
+    def _lay_out(self, file: str, stream: Content | None, line: int) -> Node | None:
         data, line_starts = self._text(file, stream)
         reader = io.BytesIO(data)
         reader.seek(line_starts[line - 1])
@@ -65,7 +66,7 @@ class FieldPlaces:
             return None
         file = self._template(source[1].decode(errors="replace").strip())
         rendered_line = line - first_line + text.data.count(b"\n", source.end(), start)
-        template = self._text(file, b"")
+        template = self._text(file, None)
         lines = [each.strip() for each in template.data.splitlines()]
         wanted = text.line(line).strip() if line < len(text.line_starts) else b""
         for alike in (wanted, wanted.partition(b":")[0] + b":"):
@@ -75,10 +76,10 @@ class FieldPlaces:
         return Place(file, min(rendered_line, len(lines) or rendered_line))
 
 
-def _read_text(file: str, stream: bytes) -> _Text:
+def _read_text(file: str, stream: Content | None) -> _Text:
     source = Source(Path(file), named=True)
     try:
-        data = stream or (source.read() if source.is_file else b"")
+        data = stream.read() if stream else source.read() if source.is_file else b""
     except (InputError, OSError):
         data = b""
     return _Text(data, list(accumulate(map(len, data.splitlines(keepends=True)), initial=0)))

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -14,6 +13,7 @@ from backscan.values.go_numbers import whole_if_possible
 
 _MALFORMED = re.compile(r"JSON is malformed: (?P<problem>.*) \(byte (?P<offset>\d+)\)")
 _REMEDIES = {"invalid character": "JSON has no comments, single quotes, NaN or Infinity"}
+TRAILING = "trailing characters"
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
@@ -26,37 +26,23 @@ def _number(text: str) -> int | float:
 _VALUES = msgspec.json.Decoder(float_hook=_number)
 
 
-class _Name(msgspec.Struct):
-    name: Any = None
-
-
-class Envelope(msgspec.Struct, rename="camel"):
-    """What could be a list of objects, with the elements left as text."""
-
+class _Envelope(msgspec.Struct):
     items: list[msgspec.Raw]
-    api_version: Any = None
-    kind: Any = None
-    metadata: _Name | None = None
 
 
-def envelope_of(text: bytes | msgspec.Raw) -> Envelope | None:
+def _items_of(text: msgspec.Raw) -> list[msgspec.Raw]:
+    """The elements of what could be a list of objects, left as text."""
     try:
-        found = msgspec.json.decode(text, type=Envelope | list[msgspec.Raw])
+        found = msgspec.json.decode(text, type=_Envelope | list[msgspec.Raw])
     except UNDECODABLE:
-        return None
-    return found if isinstance(found, Envelope) else Envelope(found)
-
-
-def envelopes_of(data: bytes) -> list[Envelope]:
-    """Empty unless the text is one such list, or nothing but several in a row."""
-    if whole := envelope_of(data):
-        return [whole]
-    try:
-        texts = split_values(data)
-    except InputError:
         return []
-    found = list(filter(None, map(envelope_of, texts)))
-    return found if len(found) == len(texts) else []
+    return found.items if isinstance(found, _Envelope) else list(found)
+
+
+def syntax_problem(error: msgspec.DecodeError) -> tuple[str, int | None]:
+    """What is wrong and where, or None for text that is cut short."""
+    found = _MALFORMED.fullmatch(str(error))
+    return (found["problem"], int(found["offset"]) - 1) if found else ("it ends too soon", None)
 
 
 def split_values(data: bytes) -> list[msgspec.Raw]:
@@ -70,11 +56,10 @@ def split_values(data: bytes) -> list[msgspec.Raw]:
         except RecursionError:
             raise nested_too_deeply(data.count(b"\n", 0, start) + 1) from None
         except msgspec.DecodeError as error:
-            found = _MALFORMED.fullmatch(str(error))
-            problem = found["problem"] if found else "it ends too soon"
-            end = start + int(found["offset"]) - 1 if found else len(data) - 1
-            if problem != "trailing characters":
-                line = data.count(b"\n", 0, end + bool(found)) + 1
+            problem, offset = syntax_problem(error)
+            end = len(data) - 1 if offset is None else start + offset
+            if problem != TRAILING:
+                line = data.count(b"\n", 0, end + (offset is not None)) + 1
                 remedy = _REMEDIES.get(problem, "")
                 raise InputError(
                     f"is not valid JSON: {problem}", line=line, remedy=remedy
@@ -84,7 +69,7 @@ def split_values(data: bytes) -> list[msgspec.Raw]:
 
 def json_values(data: bytes, texts: list[msgspec.Raw]) -> Iterator[Parsed]:
     for text, line in zip(texts, start_lines(data, texts), strict=True):
-        items = envelope.items if (envelope := envelope_of(text)) else []
+        items = _items_of(text)
         if not items:
             check_object_size(len(text), line)
         yield Parsed(decoded(text, line), line, list(start_lines(bytes(text), items, line)))
@@ -111,15 +96,3 @@ def start_lines(data: bytes, parts: Iterable[msgspec.Raw], line: int = 1) -> Ite
         line += data.count(b"\n", counted, start)
         counted, searched = start, start + len(part)
         yield line
-
-
-class LazyLines:
-    """Where the items of a large file start. Few runs ask, so they are counted on demand."""
-
-    def __init__(self, data: bytes, items: list[msgspec.Raw]) -> None:
-        self._data = data
-        self._items = items
-
-    @cached_property
-    def lines(self) -> list[int]:
-        return list(start_lines(self._data, self._items))

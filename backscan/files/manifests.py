@@ -1,14 +1,17 @@
 """A Kubernetes object from a file, kept as JSON text: decoded, it is several times larger."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
 from backscan.errors import InputError
-from backscan.files.documents import Document
-from backscan.files.json_text import LazyLines
-from backscan.files.parsed import check_object_size
+from backscan.files.content import Content
+from backscan.files.documents import Document, documents_of
+from backscan.files.packed_texts import PackedTexts
+from backscan.files.parsed import Parsed, check_object_size
+from backscan.files.sources import Source
 from backscan.files.yaml_text import TEMPLATE
 from backscan.objects import Json, dig
 
@@ -24,23 +27,24 @@ class Manifest(msgspec.Struct, gc=False):
     kind: str
     namespace: str
     name: str
-    text: msgspec.Raw
+    texts: PackedTexts | tuple[bytes]
+    index: int
     is_exact: bool
     file: str
-    # Its line, or its index in `dump`.
-    position: int
-    dump: LazyLines | None = None
+    line: int
+    # `text` is as the file has it, line for line.
+    is_verbatim: bool = False
     name_prefix: str = ""
     # All that was read, if its file is a stream and so cannot be read again.
-    stream: bytes = b""
+    stream: Content | None = None
 
     @property
-    def line(self) -> int:
-        return self.dump.lines[self.position] if self.dump else self.position
+    def text(self) -> bytes:
+        return self.texts[self.index]
 
     def json(self) -> bytes:
         if self.is_exact:
-            return bytes(self.text)
+            return self.text
         fields = _FIELDS.decode(self.text)
         metadata = _FIELDS.decode(fields["metadata"]) | {"name": self.name}
         metadata.pop("managedFields", None)
@@ -50,6 +54,33 @@ class Manifest(msgspec.Struct, gc=False):
             metadata.pop("namespace", None)
         head = {"apiVersion": self.api_version, "kind": self.kind, "metadata": metadata}
         return msgspec.json.encode(head | fields | head)
+
+
+class ManifestTexts(dict[tuple[str, str], PackedTexts]):
+    """By apiVersion and kind, since that is how they are read."""
+
+    def __missing__(self, key: tuple[str, str]) -> PackedTexts:
+        return self.setdefault(key, PackedTexts())
+
+    def keep(self, manifest: Manifest) -> Manifest:
+        texts = self[manifest.api_version, manifest.kind]
+        manifest.texts, manifest.index = texts, texts.add(manifest.text)
+        return manifest
+
+
+def manifests_of(parsed: Parsed, source: Source, passed_over: list[str]) -> Iterator[Manifest]:
+    for document in documents_of(parsed, source, passed_over):
+        if is_wanted(document, passed_over):
+            yield manifest_of(document)
+
+
+def is_wanted(document: Document, passed_over: list[str]) -> bool:
+    """Folders also hold values files and the settings of tools. Half an object is an error."""
+    keys = set(document.body) if isinstance(document.body, dict) else set()
+    if document.named or (keys & {"apiVersion", "kind"} and keys & {"metadata", "spec", "data"}):
+        return True
+    passed_over.append(f"{document.place}: not a Kubernetes object")
+    return False
 
 
 def manifest_of(document: Document) -> Manifest:
@@ -69,14 +100,14 @@ def manifest_of(document: Document) -> Manifest:
                 raise InputError("must be a mapping", field=".".join(path))
         namespace, prefix = (_text(body, "metadata", key) for key in ("namespace", "generateName"))
         name = (_text if prefix else _required)(body, "metadata", "name")
-        text = msgspec.Raw(msgspec.json.encode(body))
+        text = msgspec.json.encode(body)
         check_object_size(len(text))
     except InputError as error:
         error.file, error.line = document.file, document.line
         raise
     exact = "managedFields" not in body["metadata"]
     names = api_version, kind, namespace, name
-    return Manifest(*names, text, exact, document.file, document.line, name_prefix=prefix)
+    return Manifest(*names, (text,), 0, exact, document.file, document.line, name_prefix=prefix)
 
 
 def _text(body: Json, *path: str) -> str:

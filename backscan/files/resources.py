@@ -5,10 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from backscan.errors import InputError
-from backscan.files.documents import Document, documents_of, unlisted, values_in
-from backscan.files.dumps import dumped_manifests
+from backscan.files.content import Content
+from backscan.files.documents import Document, starts_as_json, unlisted, values_in
+from backscan.files.dumps.collector import Collector, NotInPiecesError
+from backscan.files.dumps.json_pieces import collect_json
+from backscan.files.dumps.yaml_pieces import collect_yaml
 from backscan.files.kustomizations import build_kustomizations
-from backscan.files.manifests import Manifest, manifest_of
+from backscan.files.manifests import Manifest, ManifestTexts, manifest_of, manifests_of
 from backscan.files.sources import Source, blaming, find_sources
 
 # Below this size, decoding and checking every value costs too little to avoid.
@@ -18,33 +21,49 @@ _LARGE_FILE_BYTES = 2**18
 def read_manifests(paths: Sequence[Path], passed_over: list[str]) -> list[Manifest]:
     """Raises InputError, also when the input is blank, as after a failed command in a pipe."""
     sources, built = build_kustomizations(find_sources(paths, passed_over), passed_over)
-    manifests = [manifest_of(each.document) for each in built]
+    texts = ManifestTexts()
+    manifests = [texts.keep(manifest_of(each.document)) for each in built]
     is_blank = not manifests
     for source in sources:
         with blaming(source.name):
-            found = manifests_in(source, data := source.read(), passed_over)
+            content = Content(source)
+            found = _read_in_pieces(source, content, texts, passed_over)
+            if not found and (found := manifests_in(source, content.read(), passed_over)):
+                found = list(map(texts.keep, found))
         is_blank = is_blank and found is None
         manifests += found or ()
         if found and not source.is_file:
             for each in found:
-                each.stream = data
+                each.stream = content
     if paths and is_blank:
         raise no_objects(paths)
     return manifests
 
 
+def _read_in_pieces(
+    source: Source, content: Content, texts: ManifestTexts, passed_over: list[str]
+) -> list[Manifest] | None:
+    if len(content.start) < _LARGE_FILE_BYTES:
+        return None
+    is_json = starts_as_json(content.start) and b"\n---" not in content.start
+    collector = Collector(source, texts)
+    try:
+        with content.open() as stream:
+            (collect_json if is_json else collect_yaml)(stream, collector)
+    except NotInPiecesError:
+        return None
+    if collector.manifests:
+        passed_over += collector.passed_over
+    return collector.manifests
+
+
 def manifests_in(source: Source, data: bytes, passed_over: list[str]) -> list[Manifest] | None:
     """None if there is neither an object nor an empty list of them."""
-    if len(data) >= _LARGE_FILE_BYTES and (dumped := dumped_manifests(source, data)):
-        return dumped
-    manifests, has_empty_list = [], False
+    manifests: list[Manifest] = []
+    has_empty_list = False
     for parsed in values_in(source, data):
         has_empty_list = has_empty_list or _is_empty_list(parsed.body)
-        for document in documents_of(parsed, source, passed_over):
-            if document.named or _resembles_object(document.body):
-                manifests.append(manifest_of(document))
-            else:
-                passed_over.append(f"{document.place}: not a Kubernetes object")
+        manifests += manifests_of(parsed, source, passed_over)
     return manifests if manifests or has_empty_list else None
 
 
@@ -56,10 +75,3 @@ def no_objects(paths: Sequence[Path]) -> InputError:
 
 def _is_empty_list(body: Any) -> bool:
     return next(unlisted(Document(body)), None) is None
-
-
-def _resembles_object(body: Any) -> bool:
-    """Folders also hold values files and the settings of tools. Half an object is an error."""
-    if not isinstance(body, dict):
-        return False
-    return bool(body.keys() & {"apiVersion", "kind"} and body.keys() & {"metadata", "spec", "data"})

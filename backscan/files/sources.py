@@ -1,6 +1,5 @@
 """Finds the files behind the paths that a user gave, and reads them."""
 
-import io
 import json
 import os
 import stat
@@ -19,7 +18,7 @@ KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization
 _STANDARD_INPUT = Path("-")
 _SUFFIXES = (".yaml", ".yml", ".json")
 _PACKAGE_METADATA = frozenset({"artifacthub-pkg", "artifacthub-repo"})
-_BLOCK_BYTES = 2**20
+BLOCK_BYTES = 2**20
 
 
 class Source(NamedTuple):
@@ -42,13 +41,15 @@ class Source(NamedTuple):
             return as_utf8(self.read_bytes())
 
     def read_bytes(self) -> bytes:
+        return b"".join(self.blocks())
+
+    def blocks(self) -> Iterator[bytes]:
         if self.path == _STANDARD_INPUT:
-            return _bounded(sys.stdin.buffer)
-        if self.path.is_file():
-            _check_size(self.path.stat().st_size)
-            return self.path.read_bytes()
+            yield from _bounded(sys.stdin.buffer)
+            return
+        _check_size(self.path.stat().st_size)
         with self.path.open("rb") as stream:
-            return _bounded(stream)
+            yield from _bounded(stream)
 
 
 def as_utf8(data: bytes) -> bytes:
@@ -78,12 +79,11 @@ def _check_size(size: int) -> None:
         raise InputError(f"is larger than {FILE_BYTES / 2**30:g} GiB", remedy="split it")
 
 
-def _bounded(stream: BinaryIO) -> bytes:
-    content = io.BytesIO()
-    while block := stream.read(_BLOCK_BYTES):
-        content.write(block)
-        _check_size(content.tell())
-    return content.getvalue()
+def _bounded(stream: BinaryIO) -> Iterator[bytes]:
+    size = 0
+    while block := stream.read(BLOCK_BYTES):
+        _check_size(size := size + len(block))
+        yield block
 
 
 def find_sources(paths: Sequence[Path], passed_over: list[str]) -> list[Source]:

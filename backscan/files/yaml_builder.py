@@ -2,15 +2,15 @@
 
 import base64
 import math
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import yaml
+from yaml import MappingEndEvent, ScalarEvent
 
 from backscan.errors import InputError
 from backscan.files.parsed import Parsed, nested_too_deeply
-from backscan.files.yaml_scalars import key_text, plain_value
+from backscan.files.yaml_scalars import NUMBER_STARTS, WORDS, key_text, plain_value
 from backscan.limits import NESTING_DEPTH, YAML_ALIAS_NODES
 
 _TAG = "tag:yaml.org,2002:"
@@ -22,11 +22,11 @@ _CHARACTERS_PER_NODE = 32
 class Builder:
     """Reads one stream. Errors have a line and never quote the text, which can be a Secret's."""
 
-    def __init__(self, text: str | bytes) -> None:
+    def __init__(self, text: str | bytes, alias_nodes: int) -> None:
         self._next: Callable[[], Any] = yaml.CBaseLoader(text).get_event
         self._anchors: dict[str, Any] = {}
         self._item_lines: list[int] = []
-        self._aliased_nodes = 0
+        self._alias_nodes_left = alias_nodes
 
     def documents(self) -> Iterator[Parsed]:
         while (event := self._next()) is not None:
@@ -39,7 +39,7 @@ class Builder:
 
     def _value(self, event: Any, depth: int, holds_items: bool = False) -> Any:
         value: Any
-        if type(event) is yaml.ScalarEvent:
+        if type(event) is ScalarEvent:
             value = _scalar(event)
         elif type(event) is yaml.AliasEvent:
             if event.anchor not in self._anchors:
@@ -69,13 +69,26 @@ class Builder:
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         written: set[str] = set()
-        while type(event := self._next()) is not yaml.MappingEndEvent:
-            key = self._value(event, depth)
-            if type(key) is not str:
-                if key is None or isinstance(key, dict | list):
-                    raise _error(event, "has a key that is not text", "quote the key")
-                key = key_text(key)
-            value = self._value(self._next(), depth, depth == 1 and key == "items")
+        next_event = self._next
+        while (kind := type(event := next_event())) is not MappingEndEvent:
+            # Most keys and values are text as it stands, and are not worth a call.
+            if (
+                kind is not ScalarEvent
+                or event.tag
+                or event.anchor
+                or event.value in WORDS
+                or (key := event.value)[0] in NUMBER_STARTS
+            ):
+                key = self._key(event, depth)
+            start = next_event()
+            if (
+                type(start) is not ScalarEvent
+                or start.tag
+                or start.anchor
+                or (value := start.value) in WORDS
+                or value[0] in NUMBER_STARTS
+            ):
+                value = self._value(start, depth, depth == 1 and key == "items")
             if key == "<<" and not getattr(event, "style", ""):
                 _merge(mapping, value, event)
                 continue
@@ -84,12 +97,19 @@ class Builder:
                 if key == "metadata" and {"kind", "metadata"} <= written:
                     raise _error(event, "has `metadata` twice", "put --- between documents")
                 written.add(key)
-            mapping[sys.intern(key)] = value
+            mapping[key] = value
         return mapping
 
+    def _key(self, event: Any, depth: int) -> str:
+        key = self._value(event, depth)
+        if key is None or isinstance(key, dict | list):
+            raise _error(event, "has a key that is not text", "quote the key")
+        return key_text(key)
+
     def _copy(self, value: Any, depth: int, alias: Any) -> Any:
-        self._aliased_nodes += 1 + (len(value) // _CHARACTERS_PER_NODE if type(value) is str else 0)
-        if self._aliased_nodes > YAML_ALIAS_NODES:
+        length = len(value) if type(value) is str else 0
+        self._alias_nodes_left -= 1 + length // _CHARACTERS_PER_NODE
+        if self._alias_nodes_left < 0:
             raise _error(alias, f"has aliases that expand to more than {YAML_ALIAS_NODES:,} values")
         if not isinstance(value, (dict, list)):
             return value

@@ -14,14 +14,14 @@ _SPELLINGS: tuple[tuple[Scalar, str], ...] = (
     (math.inf, ".inf +.inf .Inf +.Inf"),
     (-math.inf, "-.inf -.Inf"),
 )
-_WORDS: dict[str, Scalar] = {
+WORDS: dict[str, Scalar] = {
     spelling: value
     for value, words in _SPELLINGS
     for word in words.split()
     for spelling in (word, word.capitalize(), word.upper())
 } | {"": None, ".nan": math.nan, ".NaN": math.nan, ".NAN": math.nan}
 
-_NUMBER_STARTS = frozenset("+-.0123456789")
+NUMBER_STARTS = frozenset("+-.0123456789")
 _INTEGER = re.compile(
     r"[-+]?(?:0x[0-9a-f]+|0o[0-7]+|0b[01]+|(?P<octal>0[0-7]*)|[1-9][0-9]{0,19})", re.IGNORECASE
 )
@@ -31,9 +31,9 @@ _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?"
 
 
 def plain_value(text: str) -> Scalar:
-    if text in _WORDS:
-        return _WORDS[text]
-    if text[0] not in _NUMBER_STARTS or _MISPLACED_UNDERSCORE.match(text):
+    if text in WORDS:
+        return WORDS[text]
+    if text[0] not in NUMBER_STARTS or _MISPLACED_UNDERSCORE.match(text):
         return text
     digits = text.replace("_", "")
     if integer := _INTEGER.fullmatch(digits):

@@ -12,6 +12,7 @@ from backscan.errors import InputError
 from backscan.files.parsed import Parsed
 from backscan.files.yaml_builder import Builder
 from backscan.files.yaml_scalars import plain_value
+from backscan.limits import YAML_ALIAS_NODES
 
 TEMPLATE = "looks like an unrendered template"
 
@@ -33,10 +34,10 @@ def parse_yaml(text: str | bytes) -> list[Any]:
     return [parsed.body for parsed in yaml_values(data)]
 
 
-def yaml_values(data: bytes) -> Iterator[Parsed]:
+def yaml_values(data: bytes, alias_nodes: int = YAML_ALIAS_NODES) -> Iterator[Parsed]:
     try:
         # Joining files, as `helm template` and `cat` do, leaves their byte order marks inside.
-        yield from Builder(data.replace(b"\n\xef\xbb\xbf", b"\n")).documents()
+        yield from Builder(data.replace(b"\n\xef\xbb\xbf", b"\n"), alias_nodes).documents()
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
         problem = f"is not YAML text ({error.reason})"

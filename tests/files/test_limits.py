@@ -25,11 +25,11 @@ def load(tmp_path):
 
 
 @pytest.fixture
-def decode(monkeypatch):
-    """Sees each JSON value that is built, which takes many times the room of its text."""
+def decoded_bytes(monkeypatch):
+    """Of all the JSON values that were built, which take many times the room of their text."""
     decoder = Mock(wraps=json_text._VALUES)
     monkeypatch.setattr(json_text, "_VALUES", decoder)
-    return decoder.decode
+    return lambda: sum(len(each.args[0]) for each in decoder.decode.call_args_list)
 
 
 def laughs():
@@ -58,22 +58,22 @@ def test_input_past_a_limit_is_refused(load, content, words):
         load(content())
 
 
-def test_an_object_that_is_too_large_is_refused_undecoded(load, decode):
+def test_an_object_that_is_too_large_is_refused_undecoded(load, decoded_bytes):
     with pytest.raises(InputError, match="larger than 16"):
         load(f"{HEAD}[{'{},' * (OBJECT_BYTES // 3)}0]}}")
-    assert decode.call_count == 0
+    assert decoded_bytes() < 100
 
 
 def test_a_file_that_is_too_large_is_refused_unread(tmp_path, monkeypatch):
     with (tmp_path / "input").open("wb") as sparse:
         sparse.truncate(FILE_BYTES + 1)
-    monkeypatch.setattr(Path, "read_bytes", lambda _: pytest.fail("it was read"))
+    monkeypatch.setattr(sources, "_bounded", lambda _: pytest.fail("it was read"))
     with pytest.raises(InputError, match="larger than 4 GiB"):
         FileCluster.load([tmp_path / "input"])
 
 
 def test_running_out_of_memory_blames_the_file(load, monkeypatch):
-    monkeypatch.setattr(Path, "read_bytes", Mock(side_effect=MemoryError))
+    monkeypatch.setattr(sources, "_bounded", Mock(side_effect=MemoryError))
     with pytest.raises(InputError, match="input: does not fit in memory"):
         load(HEAD + "0}")
 
@@ -85,14 +85,14 @@ def test_standard_input_has_the_same_limit(monkeypatch):
         FileCluster.load([Path("-")])
 
 
-def test_the_objects_of_a_large_list_stay_undecoded(load, decode):
+def test_the_objects_of_a_large_list_stay_undecoded(load, decoded_bytes):
     spec = json.dumps([{"a": []}] * 50)
     pods = (HEAD.replace('"a"', f'"p{number}"') + spec + "}" for number in range(3000))
     cluster = load(f'{{"items": [{",".join(pods)}], "kind": "List"}}')
     assert sum(map(len, cluster.pages(PODS))) == 3000
-    assert decode.call_count == 0
+    assert decoded_bytes() < 100
     load(HEAD + spec + "}")
-    assert decode.call_count == 1
+    assert decoded_bytes() > len(spec)
 
 
 @pytest.mark.parametrize("prefix", ["", "# YAML\n"])

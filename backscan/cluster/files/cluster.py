@@ -17,9 +17,9 @@ from backscan.files.documents import Document, unlisted
 from backscan.files.manifests import Manifest, manifest_of
 from backscan.files.parsed import check_depth
 from backscan.files.resources import read_manifests
+from backscan.limits import PAGE_BYTES, PAGE_OBJECTS
 from backscan.objects import Json, Ref, api_group, dig, qualified_name
 
-_PAGE_OBJECTS = 500
 _WHOLE_OBJECT_SUBRESOURCES = ("", "status", "ephemeralcontainers", "resize", "finalize", "approval")
 
 
@@ -83,8 +83,16 @@ class FileCluster:
         kept = self._by_version.get((resource_type.api_version, resource_type.kind), [])
         if namespace and resource_type.namespaced:
             kept = [each for each in kept if each.namespace == namespace]
-        for start in range(0, len(kept), _PAGE_OBJECTS):
-            yield [each.json() for each in kept[start : start + _PAGE_OBJECTS]]
+        page: list[bytes] = []
+        size = 0
+        for each in kept:
+            page.append(each.json())
+            size += len(page[-1])
+            if len(page) == PAGE_OBJECTS or size >= PAGE_BYTES:
+                yield page
+                page, size = [], 0
+        if page:
+            yield page
 
     def objects(self, resource_type: ResourceType, namespace: str = "") -> list[Json]:
         named = self._named(resource_type.group, resource_type.kind)

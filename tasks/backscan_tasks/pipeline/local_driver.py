@@ -56,7 +56,7 @@ def run_locally(
         policies = RunPolicies(session, run, selection)
     assert lease, "nobody else can have seen the step"
     try:
-        writer, chunks = RunWriter(database, lease), MemoryChunks(packs=source.is_live)
+        writer, chunks = RunWriter(database, lease), MemoryChunks()
         steps = Steps(writer, policies, source.connect, settings, chunks, watcher)
         try:
             _drive(steps, deque([first_step(spec)]))

@@ -5,9 +5,10 @@ from typing import NamedTuple, Protocol
 from sqlalchemy import delete
 from sqlmodel import Session, col, select
 
+from backscan.files.packed_texts import pack, unpack
 from backscan_models.tables import Chunk
 from backscan_tasks.runs.writer import RunWriter
-from backscan_tasks.scanning.parts import Page, pack, unpack
+from backscan_tasks.scanning.parts import Page
 
 
 class Place(NamedTuple):
@@ -55,16 +56,13 @@ class DatabaseChunks:
 
 
 class MemoryChunks:
-    """A real cluster's pages wait compressed; those of files are in memory already."""
-
-    def __init__(self, *, packs: bool) -> None:
-        self._packs = packs
-        self._kept: dict[int, tuple[Place, Page | bytes]] = {}
+    def __init__(self) -> None:
+        self._kept: dict[int, tuple[Place, bytes]] = {}
         self._last_id = 0
 
     def add(self, place: Place, page: Page) -> None:
         self._last_id += 1
-        self._kept[self._last_id] = place, pack(page) if self._packs else page
+        self._kept[self._last_id] = place, pack(page)
 
     def clear(self, listing_id: int) -> None:
         self._kept = {id: e for id, e in self._kept.items() if e[0].listing_id != listing_id}
@@ -76,5 +74,4 @@ class MemoryChunks:
         return self._kept[chunk_id][0]
 
     def page(self, session: Session, chunk_id: int) -> Page:
-        _, kept = self._kept[chunk_id]
-        return unpack(kept) if isinstance(kept, bytes) else kept
+        return unpack(self._kept[chunk_id][1])

@@ -4,16 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-import zstandard
 
 from backscan.cluster.catalog import ResourceType
 from backscan.objects import Ref
 from backscan_models.tables import Listing
 
 Page = list[bytes]
-
-# No JSON text holds this byte.
-_SEPARATOR = b"\0"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,14 +37,6 @@ _decode_header = msgspec.json.Decoder(_Header).decode
 
 def parts_of(listing: Listing) -> list[Part]:
     return msgspec.convert(listing.parts, list[Part])
-
-
-def pack(page: Page) -> bytes:
-    return zstandard.compress(_SEPARATOR.join(page), 1)
-
-
-def unpack(packed: bytes) -> Page:
-    return zstandard.decompress(packed).split(_SEPARATOR)
 
 
 def identify(resource_type: ResourceType, page: Page) -> list[tuple[Ref, str]]:
