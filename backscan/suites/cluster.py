@@ -1,5 +1,6 @@
 """A suite's objects, and the cluster that its look-ups see."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from backscan.cluster.catalog import Catalog, ResourceType
@@ -14,14 +15,20 @@ from backscan.objects import Json, Ref, dig, group_of, ref_of
 class Kinds:
     """The kinds of all of a suite's objects, whether or not its cluster holds them."""
 
-    def __init__(self, documents: Sequence[Document]) -> None:
-        """Raises InputError for a document that is no object."""
+    def __init__(self, documents: Sequence[Document], stored: Sequence[Document]) -> None:
+        """`stored` are those that show a cluster as it is. Raises InputError for a non-object."""
         for each in documents:
             manifest_of(each._replace(body=_named(each.body)))
         bodies = [each.body for each in documents]
+        self._stored_without_namespace = {
+            each.body["kind"] for each in stored if not dig(each.body, "metadata", "namespace")
+        }
+        occurring: dict[tuple[str, str], bool] = defaultdict(bool)
+        for each in bodies:
+            occurring[each["apiVersion"], each["kind"]] |= self._seems_namespaced(each)
         self.known = FileKinds(
             (each for each in bodies if each["kind"] == "CustomResourceDefinition"),
-            {(each["apiVersion"], each["kind"]): _seems_namespaced(each) for each in bodies},
+            occurring,
         )
 
     def type_of(self, resource: Json) -> ResourceType:
@@ -35,9 +42,15 @@ class Kinds:
         metadata = dict(_named(resource)["metadata"])
         namespace = metadata.pop("namespace", None) or "default"
         is_namespaced = self.known.is_namespaced(group_of(resource), resource["kind"])
-        if is_namespaced or (is_namespaced is None and _seems_namespaced(resource)):
+        if is_namespaced or (is_namespaced is None and self._seems_namespaced(resource)):
             metadata["namespace"] = namespace
         return resource | {"metadata": metadata}
+
+    def _seems_namespaced(self, resource: Json) -> bool:
+        """For a kind without a definition, which the Kyverno CLI takes to be namespaced."""
+        kind = resource["kind"]
+        is_cluster_wide = kind.startswith("Cluster") or kind in self._stored_without_namespace
+        return bool(dig(resource, "metadata", "namespace")) or not is_cluster_wide
 
 
 class SuiteCluster(FileCluster):
@@ -67,10 +80,3 @@ def _named(body: Json) -> Json:
         return body
     name = dig(body, "metadata", "name") or dig(body, "metadata", "generateName") or "unnamed"
     return body | {"metadata": (body.get("metadata") or {}) | {"name": name}}
-
-
-def _seems_namespaced(resource: Json) -> bool:
-    """For a kind without a definition, which the Kyverno CLI takes to be namespaced."""
-    return bool(dig(resource, "metadata", "namespace")) or not resource["kind"].startswith(
-        "Cluster"
-    )

@@ -60,7 +60,7 @@ class Suite:
             for each in self.expectations
             for document in (*(each.patched or ()), *(each.generated or ()))
         ]
-        self.kinds = Kinds([*resources, *given, *wanted])
+        self.kinds = Kinds([*resources, *given, *wanted], described)
         self.cluster = SuiteCluster((self.kinds.placed(each.body) for each in given), self.kinds)
         self.resources, self.targets = self._by_ref(resources), self._by_ref(targets)
 

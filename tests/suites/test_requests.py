@@ -151,3 +151,16 @@ def test_a_json_payload(run_suite):
         jsonPayload="payload.yaml",
     )
     assert outcomes(result) == ["fail"]
+
+
+def test_a_stored_object_without_a_namespace_is_given_none(run_suite):
+    tier = thing("Tier", "gold") | {"apiVersion": "shop.example/v1"}
+    policy = cel("resource.Get('shop.example/v1', 'tiers', '', 'gold').kind == 'Tier'")
+    result = run_suite(
+        [policy],
+        [pod()],
+        [expect("pass")],
+        files={"tiers": [tier]},
+        clusterResources=["tiers.yaml"],
+    )
+    assert outcomes(result) == ["pass"]
