@@ -49,7 +49,7 @@ def correction(
     served, again = claim.downstream.type, claim.claims.repeated(claim)
     patch = shown_patch = patch_between(before, after)
     shown_before, shown_after, sensitive = before, after, False
-    if claim.blind is not None or served.is_secret:
+    if served.is_secret or _may_involve_secret(claim, patch):
         shown_before, shown_after = _hidden_pair(claim, before, after)
         shape = claim.trigger.lookups.cluster.shape(served)
         shown_patch, sensitive = hidden_patch(
@@ -74,6 +74,13 @@ def correction(
         triggers=tuple(triggers),
         holds={hold: reason for hold, reason in reasons.items() if reason},
     )
+
+
+def _may_involve_secret(claim: Claim, patch: list[Json]) -> bool:
+    """A value that is removed may have come from a key that a Secret no longer has."""
+    if claim.blind != claim.resource:
+        return claim.blind is not None
+    return claim.downstream.source is None and any(each["op"] == "remove" for each in patch)
 
 
 def _hidden_pair(claim: Claim, before: Json, after: Json) -> tuple[Json, Json]:

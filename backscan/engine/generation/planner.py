@@ -13,7 +13,7 @@ from backscan.cluster.catalog import ResourceType
 from backscan.engine.generation.changes import correction, creation, in_line
 from backscan.engine.generation.claims import Claim, Claims
 from backscan.engine.generation.orphans import Orphans
-from backscan.engine.generation.ownership import TRIGGER, is_made_by, is_origin, origin_of
+from backscan.engine.generation.ownership import SOURCE, TRIGGER, is_made_by, is_origin, origin_of
 from backscan.engine.planning.fingerprints import text_of
 from backscan.engine.planning.guard import RuleGuard
 from backscan.engine.planning.inventory import Inventory, Place
@@ -216,16 +216,23 @@ class GenerationPlanner:
         verdict = self._orphans[owner].judge(orphan)
         if verdict is None or verdict.outcome is not Outcome.PASS:
             return None, verdict if self._inventory.named_triggers is None else None
-        # With its trigger gone, the rule may not have run at all, and so has seen no Secret.
-        sensitive = (
-            owner.guard.saw_secret
-            or origin_of(orphan.resource, TRIGGER).kind == "Secret"
-            or bool(_READS_SECRETS.search(text_of(owner.guard.policy.document["spec"])))
-        )
+        sensitive = _may_hold_secret(owner, orphan.resource)
         change = self._deletions.change(
             orphan.type, orphan.resource, (owner.cause,), "Background", sensitive=sensitive
         )
         return change, verdict
+
+
+def _may_hold_secret(owner: Claims, orphan: Json) -> bool:
+    """With its trigger gone, the rule may not have run at all, and so has seen no Secret."""
+    # Only a classic rule is sure to have copied its source as it was.
+    if owner.rule.name and (source := origin_of(orphan, SOURCE).kind):
+        return source == "Secret"
+    return (
+        owner.guard.saw_secret
+        or origin_of(orphan, TRIGGER).kind == "Secret"
+        or bool(_READS_SECRETS.search(text_of(owner.guard.policy.document["spec"])))
+    )
 
 
 def _agree(first: Claim, other: Claim) -> bool:

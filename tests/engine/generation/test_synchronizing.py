@@ -142,6 +142,32 @@ def test_a_secrets_old_and_new_values_are_hidden():
     assert not any(each in shown for each in ("b2xk", "Z29uZQ", "bmV3"))
 
 
+def test_a_config_map_that_is_cloned_beside_secrets_is_an_ordinary_object():
+    rule = generating(
+        "{synchronize: true, cloneList: {namespace: infra, kinds: [Secret, ConfigMap]}}"
+    )
+    key = manifest("Secret", "infra/key", "data: {a: b2xk}", uid="u")
+    clones = made(rule, SHOP, SOURCE, key)
+    (patched,) = planned(rule, [SHOP, SOURCE | {"data": {"new": "two"}}, key, *clones]).changes
+    assert (patched.shown_patch, patched.holds) == (patched.patch, {})
+    (deleted,) = planned(rule, [SHOP, key, *clones]).changes
+    assert (deleted.shown_before, list(deleted.holds)) == (clones[0], ["delete"])
+
+
+def test_values_derived_from_a_secret_stay_hidden_when_they_go():
+    call = {"urlPath": "/api/v1/namespaces/infra/secrets/key", "jmesPath": "data"}
+    rule = generating(
+        {"synchronize": True, "data": {"data": "{{ values }}"}},
+        context=[{"name": "values", "apiCall": call}],
+    )
+    full, emptied = (manifest("Secret", "infra/key", f"data: {e}") for e in ("{a: b2xk}", "{}"))
+    generated = made(rule, SHOP, full)
+    for cluster in ([SHOP, emptied], [full]):
+        (change,) = planned(rule, [*cluster, *generated]).changes
+        assert "b2xk" not in str([change.shown_before, change.shown_after, change.shown_patch])
+        assert "no-undo" in change.holds
+
+
 RBAC = "rbac.authorization.k8s.io"
 
 
