@@ -12,7 +12,8 @@ _BLOCK_BYTES = 2**17
 
 
 def pack(texts: Sequence[bytes]) -> bytes:
-    return zstandard.compress(_SEPARATOR.join(texts), 1)
+    # The library's result keeps the room of the uncompressed text, which a copy does not.
+    return bytes(memoryview(zstandard.compress(_SEPARATOR.join(texts), 1)))
 
 
 def unpack(packed: bytes) -> list[bytes]:

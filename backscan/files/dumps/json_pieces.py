@@ -67,9 +67,8 @@ class _Reader:
         """Its text and its line."""
         self.mark()
         text, line = self.peek(OBJECT_BYTES), self.line
-        if text is None:
-            check_object_size(OBJECT_BYTES + 1, line)
-            raise NotInPiecesError
+        check_object_size(OBJECT_BYTES + 1 if text is None else len(text), line)
+        assert text
         self.skip(len(text))
         return text, line
 
