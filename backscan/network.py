@@ -6,6 +6,7 @@ import ssl
 from contextlib import suppress
 from urllib.parse import unquote
 
+import urllib3
 from urllib3.util import Url, make_headers, parse_url
 
 from backscan.errors import InputError
@@ -46,6 +47,26 @@ def environment_proxy(target: Url) -> Url | None:
 
 def proxy_login(proxy: Url) -> dict[str, str]:
     return make_headers(proxy_basic_auth=proxy.auth and unquote(proxy.auth, "latin-1"))
+
+
+def pool_for(target: Url, tls: ssl.SSLContext | None = None) -> urllib3.PoolManager:
+    """Through the environment's proxy, if one applies. Raises InputError."""
+    if proxy := environment_proxy(target):
+        return urllib3.ProxyManager(proxy.url, proxy_headers=proxy_login(proxy), ssl_context=tls)
+    return urllib3.PoolManager(ssl_context=tls)
+
+
+def failure_cause(error: Exception, seconds: float) -> str:
+    """The error's own text can quote the address."""
+    if isinstance(error, urllib3.exceptions.ProxyError):
+        return "no connection through the proxy"
+    if isinstance(error, urllib3.exceptions.NewConnectionError):
+        return "no connection"
+    if isinstance(error, urllib3.exceptions.TimeoutError | TimeoutError):
+        return f"no answer within {seconds:g} seconds"
+    if isinstance(error, urllib3.exceptions.SSLError):
+        return "its certificate is not trusted, or it does not speak TLS"
+    return type(error).__name__
 
 
 def _setting(name: str) -> str:

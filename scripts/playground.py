@@ -1,6 +1,7 @@
 """Runs the whole stack on loopback, against a small seeded cluster, until Ctrl-C."""
 
 import os
+import secrets
 import shlex
 import shutil
 import signal
@@ -12,12 +13,15 @@ from pathlib import Path
 
 import yaml
 
+from backscan_tasks.delivery.wording import body_of, title_of
 from scripts.servers.binaries import NoBuildsError, find_binaries
 from scripts.servers.control_plane import ControlPlane
 from scripts.servers.installation import Installation
 from scripts.servers.monitoring import Endpoint
 from scripts.servers.paths import EXAMPLES
 from scripts.servers.processes import LOOPBACK
+from scripts.servers.receiver import Receiving
+from scripts.servers.services import serving
 from scripts.servers.stores import PostgresServer, RedisServer
 
 PROGRAMS = Path(sys.executable).parent
@@ -27,6 +31,7 @@ REFRESH = 5
 
 WELCOME = """
 Dashboard: http://{address}
+The same behind tokens: http://{guarded}; the team checkout's token is {token}
 
 Create a Pod that breaks the policies, and see it among the findings {refresh} seconds later:
   {kubectl} run intruder --image=nginx --privileged
@@ -37,6 +42,7 @@ Ask for another scan:
 Point backscan, celery and kubectl in another shell at the playground:
   . {variables}
 
+Notifications appear here. For one, run `kubectl label -n shop deployment cart team-`.
 Policies, which you can edit, and logs are in {folder}
 Ctrl-C stops everything and deletes that folder."""
 
@@ -55,9 +61,11 @@ def main() -> None:
         ]:
             del os.environ[name]
         installation = start_servers(stack, binaries)
-        address = start_backscan(installation)
-        welcome(installation, address, binaries)
-        watch(installation)
+        receiver, token = stack.enter_context(serving(Receiving)), secrets.token_hex(12)
+        address = start_backscan(installation, receiver.url)
+        guarded = start_guarded_dashboard(installation, token)
+        welcome(installation, binaries, address=address, guarded=guarded, token=token)
+        watch(installation, receiver.requests)
     print("\nStopped.")
 
 
@@ -88,10 +96,15 @@ def start_servers(stack: ExitStack, binaries: Path) -> Installation:
     return installation
 
 
-def start_backscan(installation: Installation) -> str:
+def start_backscan(installation: Installation, webhook: str) -> str:
     """Returns the dashboard's address, once the first scan has ended."""
     print(f"Starting a scheduler, {WORKERS} workers and the dashboard", flush=True)
     endpoint = Endpoint()
+    installation.configure(
+        owner_label="team",
+        dashboard_url=f"http://{endpoint.address}",
+        notify=[{"name": "terminal", "webhook": webhook}],
+    )
     dashboard = installation.spawn("dashboard", "--host", LOOPBACK, "--port", endpoint.port)
     for _ in range(WORKERS):
         installation.spawn("worker", "--concurrency", 1)
@@ -101,13 +114,28 @@ def start_backscan(installation: Installation) -> str:
     return endpoint.address
 
 
-def welcome(installation: Installation, address: str, binaries: Path) -> None:
+def start_guarded_dashboard(installation: Installation, token: str) -> str:
+    """With settings of its own, since a limited token rules out a dashboard that is open to all."""
+    endpoint, own = Endpoint(), installation.environment
+    limited = [{"name": "checkout", "token": token, "owners": ["checkout"]}]
+    settings = installation.write(
+        "guarded.yaml", {"owner_label": "team", "dashboard_tokens": limited}
+    )
+    guard = {"BACKSCAN_CONFIG": str(settings), "BACKSCAN_DASHBOARD_TOKEN": secrets.token_hex()}
+    installation.environment = own | guard
+    dashboard = installation.spawn("dashboard", "--host", LOOPBACK, "--port", endpoint.port)
+    installation.environment = own
+    dashboard.wait_until(lambda: endpoint.get("/healthz"))
+    return endpoint.address
+
+
+def welcome(installation: Installation, binaries: Path, **dashboards: str) -> None:
     exports = [f"export {name}={shlex.quote(v)}" for name, v in installation.environment.items()]
     exports.append(f'export PATH={shlex.quote(str(PROGRAMS))}:"$PATH":{shlex.quote(str(binaries))}')
     variables = installation.folder / "env"
     variables.write_text("\n".join(exports) + "\n")
     text = WELCOME.format(
-        address=address,
+        **dashboards,
         refresh=f"about {REFRESH}",
         kubectl=shlex.join(
             [str(binaries / "kubectl"), "--kubeconfig", installation.environment["KUBECONFIG"]]
@@ -120,11 +148,14 @@ def welcome(installation: Installation, address: str, binaries: Path) -> None:
     print(text, flush=True)
 
 
-def watch(installation: Installation) -> None:
+def watch(installation: Installation, received: list) -> None:
     """The rest go on when one process ends, which is worth trying with a worker."""
     running = list(installation.processes)
     while True:
         time.sleep(1)
+        while received:
+            message = received.pop(0).json
+            print(f"\n{title_of(message)}\n{body_of(message, 4000)}", flush=True)
         for process in [each for each in running if each.popen.poll() is not None]:
             running.remove(process)
             print(f"{process.log.stem} has ended: see {process.log}", flush=True)

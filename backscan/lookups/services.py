@@ -14,7 +14,7 @@ from urllib3.util import Url
 from backscan.errors import EvaluationError, InputError, UnsupportedError
 from backscan.files.json_text import decoded
 from backscan.limits import OBJECT_BYTES
-from backscan.network import PORTS, environment_proxy, proxy_login, trusting
+from backscan.network import PORTS, failure_cause, pool_for, trusting
 from backscan.values.wildcards import compile_wildcard
 
 _SECONDS = 10.0
@@ -66,7 +66,8 @@ def call_service(
                 sent.clear()
             target, payload = following, payload if response.status in (307, 308) else None
     except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
-        raise EvaluationError(f"the call to {_host(target)} failed: {_cause(error)}") from None
+        cause = failure_cause(error, _SECONDS)
+        raise EvaluationError(f"the call to {_host(target)} failed: {cause}") from None
     raise EvaluationError(f"{_host(target)} redirected more than {_REDIRECTS} times")
 
 
@@ -99,12 +100,9 @@ def _trusting(ca_bundle: str) -> ssl.SSLContext | None:
 
 def _pool(target: Url, tls: ssl.SSLContext | None) -> urllib3.PoolManager:
     try:
-        proxy = environment_proxy(target)
+        return pool_for(target, tls)
     except InputError as error:
         raise EvaluationError(str(error)) from None
-    if proxy:
-        return urllib3.ProxyManager(proxy.url, proxy_headers=proxy_login(proxy), ssl_context=tls)
-    return urllib3.PoolManager(ssl_context=tls)
 
 
 def _remaining(deadline: float) -> float:
@@ -126,15 +124,3 @@ def _json(response: urllib3.BaseHTTPResponse, deadline: float, host: str) -> Any
         return decoded(bytes(content))
     except InputError:
         raise EvaluationError(f"{host} did not answer with usable JSON") from None
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, urllib3.exceptions.ProxyError):
-        return "no connection through the proxy"
-    if isinstance(error, urllib3.exceptions.NewConnectionError):
-        return "no connection"
-    if isinstance(error, urllib3.exceptions.TimeoutError | TimeoutError):
-        return f"no answer within {_SECONDS:g} seconds"
-    if isinstance(error, urllib3.exceptions.SSLError):
-        return "its certificate is not trusted, or it does not speak TLS"
-    return type(error).__name__

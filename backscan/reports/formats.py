@@ -17,10 +17,16 @@ class Format(StrEnum):
     SARIF = "sarif"
     JUNIT = "junit"
     CSV = "csv"
+    WIDE = "wide"
+
+    @property
+    def is_table(self) -> bool:
+        return self in (Format.TABLE, Format.WIDE)
 
 
 _WRITERS = {
     Format.TABLE: "table:write_table",
+    Format.WIDE: "table:write_wide_table",
     Format.JSON: "scan_document:write_json",
     Format.POLICYREPORT: "policy_reports:write_policyreport",
     Format.OPENREPORTS: "policy_reports:write_openreports",
@@ -33,5 +39,5 @@ _WRITERS = {
 def write_reports(
     format: Format, reports: Iterable[Report], out: BinaryIO, heading: Heading
 ) -> None:
-    """Reads `reports` once, and holds no more of them than a bounded sample."""
+    """Reads `reports` once, and keeps none of them. A table keeps one finding for each problem."""
     resolve_name(f"backscan.reports.{_WRITERS[format]}")(reports, out, heading)

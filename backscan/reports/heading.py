@@ -1,6 +1,6 @@
 """What a report says besides its results."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -22,6 +22,13 @@ class Heading:
     notes: tuple[str, ...] = ()
     # The file and line of an object, where objects came from files.
     origin: Callable[[Ref], tuple[str, int] | None] = lambda _ref: None
+    # For tables. With several clusters, each result names its own in a property.
+    clusters: Collection[str] = ()
+    # By cluster and identity, the workload of each object that has a controller, and whether the
+    # object is dormant.
+    placements: Mapping[tuple[str, ...], tuple[Workload, bool]] = field(default_factory=dict)
+    # Each as its policy's kind, namespace and name, and its own name.
+    mutating_rules: Collection[tuple[str, ...]] = ()
     # Those of the fields at which it fails.
     places: Callable[[Ref, Judgement], Sequence[tuple[str, int]]] = lambda _ref, _judgement: ()
     # Of the failing objects that are not their own workload.

@@ -1,108 +1,116 @@
-"""The summary for people: findings by rule, worst first, with a sample of their objects."""
+"""The summary for people: problems by workload, worst first, as on the dashboard."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import BinaryIO
 
-from backscan.objects import Ref
+from backscan.problems import written_rule
 from backscan.reports.heading import Heading
-from backscan.reports.sharing import Judgements, Shared, Summary
+from backscan.reports.sharing import Summary
 from backscan.reports.terminal import OUTCOME_STYLES, Style, Terminal, one_line
 from backscan.reports.wording import rule_id
-from backscan.results import FINDING_OUTCOMES, SEVERITIES, Outcome, PolicyInfo, Report
+from backscan.reports.workload_problems import Grouped, Place, Problem, group_problems
+from backscan.results import SEVERITIES, Outcome, Report
 from backscan.text import counted
 
-# The rules share this many objects between them, though each shows at least a few.
-_OBJECTS_IN_ALL = 100
-_OBJECTS_AT_LEAST = 3
+# A list of more lines than this is cut down, to these many of each thing.
+_LINES = 48
+_PROBLEMS_EACH = 3
+_MESSAGE_CHARACTERS = 180
+_COMMONEST_RULES = 5
+_NOTES = 10
+
+_UNRATED = "unrated"
+_SEVERITY_STYLES = {"critical": Style.RED, "high": Style.RED, "medium": Style.YELLOW}
+_INDENT = " " * 12
 
 
-@dataclass(slots=True)
-class _Problem:
-    """One outcome of one rule."""
-
-    policy: PolicyInfo
-    rule: str
-    outcome: Outcome
-    count: int = 0
-    sample: list[tuple[Ref, str]] = field(default_factory=list)
-
-    def rank(self) -> tuple[bool, int, bool, int, str]:
-        return (
-            self.outcome is Outcome.WARN,
-            (*SEVERITIES, "").index(self.policy.severity),
-            self.outcome is Outcome.ERROR,
-            -self.count,
-            rule_id(self.policy.qualified_name, self.rule),
-        )
-
-
-def write_table(reports: Iterable[Report], out: BinaryIO, heading: Heading) -> None:
-    problems, summary = _gather(reports)
-    terminal = Terminal(out)
+def write_table(
+    reports: Iterable[Report], out: BinaryIO, heading: Heading, *, is_wide: bool = False
+) -> None:
+    grouped, terminal = group_problems(reports, heading), Terminal(out)
     terminal.line((f"Run {heading.run['id']} on {heading.run['cluster']}", Style.BOLD))
-    shown = _sample_size(problems)
-    for problem in problems:
-        _write_problem(terminal, problem, shown, heading)
-    if any(problem.count > shown for problem in problems):
-        terminal.line()
-        terminal.line(("This is a sample; -o json and -o csv give every result.", Style.DIM))
-    terminal.notes(heading.notes)
+    if is_wide or sum(2 + 2 * len(problems) for _, problems in grouped.open) <= _LINES:
+        for place, problems in grouped.open:
+            _write_workload(terminal, heading, place, problems, is_cut=False)
+    else:
+        _write_worst(terminal, heading, grouped)
+    notes = list(heading.notes)
+    if not is_wide and (rest := notes[_NOTES:]):
+        notes[_NOTES:] = [f"… and {counted(len(rest), 'more note')}; -o wide lists them"]
+    terminal.notes(notes)
     terminal.line()
-    _write_totals(terminal, summary, heading)
+    _write_counts(terminal, grouped)
+    _write_totals(terminal, grouped.summary, heading)
     terminal.shortfalls(heading.shortfalls)
 
 
-def _gather(reports: Iterable[Report]) -> tuple[list[_Problem], Summary]:
-    problems: dict[tuple[PolicyInfo, str, Outcome], _Problem] = {}
-
-    def find(judgements: Judgements) -> list[tuple[_Problem, str]]:
-        found = []
-        for policy, verdict in judgements:
-            if verdict.outcome in FINDING_OUTCOMES:
-                key = (policy, verdict.rule, verdict.outcome)
-                found.append((problems.setdefault(key, _Problem(*key)), verdict.message))
-        return found
-
-    summary, findings = Summary(), Shared(find)
-    for report in reports:
-        summary.add(report.judgements)
-        for problem, message in findings(report.judgements):
-            problem.count += 1
-            if problem.count <= _OBJECTS_IN_ALL:
-                problem.sample.append((report.resource, message))
-    return sorted(problems.values(), key=_Problem.rank), summary
+def write_wide_table(reports: Iterable[Report], out: BinaryIO, heading: Heading) -> None:
+    write_table(reports, out, heading, is_wide=True)
 
 
-def _sample_size(problems: list[_Problem]) -> int:
-    """The most objects per rule that keep the whole within bounds."""
-    for size in range(_OBJECTS_IN_ALL, _OBJECTS_AT_LEAST, -1):
-        if sum(min(problem.count, size) for problem in problems) <= _OBJECTS_IN_ALL:
-            return size
-    return _OBJECTS_AT_LEAST
-
-
-def _write_problem(terminal: Terminal, problem: _Problem, shown: int, heading: Heading) -> None:
-    details = filter(None, (problem.policy.severity, counted(problem.count, "object")))
+def _write_worst(terminal: Terminal, heading: Heading, grouped: Grouped) -> None:
+    lines = shown = 0
+    for place, problems in grouped.open:
+        lines += 2 + 2 * len(problems[:_PROBLEMS_EACH]) + bool(problems[_PROBLEMS_EACH:])
+        if lines > _LINES:
+            break
+        _write_workload(terminal, heading, place, problems, is_cut=True)
+        shown += 1
     terminal.line()
-    terminal.line(
-        (f"{problem.outcome.upper():<6}", OUTCOME_STYLES[problem.outcome]),
-        (rule_id(problem.policy.qualified_name, problem.rule), Style.BOLD),
-        f"  ({', '.join(details)})",
-    )
-    by_message: dict[str, list[Ref]] = defaultdict(list)
-    for resource, message in problem.sample[:shown]:
-        by_message[one_line(message)].append(resource)
-    for message, resources in by_message.items():
-        if message:
-            terminal.line(f"      {message}")
-        for resource in resources:
-            origin = heading.origin(resource)
-            place = f"  {origin[0]}{f':{origin[1]}' if origin[1] else ''}" if origin else ""
-            terminal.line(f"        - {resource}", (place, Style.DIM))
-    if problem.count > shown:
-        terminal.line((f"        … and {problem.count - shown:,} more", Style.DIM))
+    if rest := grouped.open[shown:]:
+        terminal.line(f"… and {counted(len(rest), 'more workload')}.")
+    terminal.line(("-o wide lists every problem, and -o csv every result.", Style.DIM))
+    terminal.line()
+    terminal.line(("Broken by most workloads", Style.BOLD))
+    rules = Counter(_rule_of(each) for _, problems in grouped.open for each in problems)
+    for rule, count in rules.most_common(_COMMONEST_RULES):
+        terminal.line(f"  {count:>8,}  {rule}")
+
+
+def _write_workload(
+    terminal: Terminal, heading: Heading, place: Place, problems: list[Problem], *, is_cut: bool
+) -> None:
+    workload = place.workload
+    own = next((e for e in problems if e.resource.kind == workload.kind), problems[0])
+    remarks = [workload.group] * ("." in workload.group)
+    remarks += [f"on {place.cluster}"] * (len(heading.clusters) > 1)
+    if origin := heading.origin(own.resource):
+        remarks.append(f"{origin[0]}:{origin[1]}" if origin[1] else origin[0])
+    terminal.line()
+    terminal.line((str(workload), Style.BOLD), *((f"  {each}", Style.DIM) for each in remarks))
+    for each in problems[: _PROBLEMS_EACH if is_cut else None]:
+        severity, outcome = each.policy.severity or _UNRATED, each.verdict.outcome
+        parts: list[str | tuple[str, Style]] = [
+            (f"  {severity:<10}", _SEVERITY_STYLES.get(severity, Style.DIM)),
+            _rule_of(each),
+        ]
+        if outcome is not Outcome.FAIL:
+            parts.append((f"  {outcome.upper()}", OUTCOME_STYLES[outcome]))
+        if each.objects_by_kind != {workload.kind: 1}:
+            extent = ", ".join(counted(n, kind) for kind, n in sorted(each.objects_by_kind.items()))
+            parts.append((f"  ({extent})", Style.DIM))
+        terminal.line(*parts)
+        if message := one_line(each.verdict.message):
+            is_long = is_cut and len(message) > _MESSAGE_CHARACTERS
+            terminal.line(_INDENT, message[: _MESSAGE_CHARACTERS - 1] + "…" if is_long else message)
+    if is_cut and (rest := problems[_PROBLEMS_EACH:]):
+        terminal.line((f"{_INDENT}… and {counted(len(rest), 'more problem')}", Style.DIM))
+
+
+def _rule_of(problem: Problem) -> str:
+    return rule_id(problem.policy.qualified_name, written_rule(problem.verdict.rule))
+
+
+def _write_counts(terminal: Terminal, grouped: Grouped) -> None:
+    if counts := grouped.by_severity:
+        total = f"{counted(counts.total(), 'problem')} in {counted(len(grouped.open), 'workload')}"
+        each = (f"{counts[e]:,} {e or _UNRATED}" for e in (*SEVERITIES, "") if counts[e])
+        terminal.line((total, Style.BOLD), f": {', '.join(each)}")
+    apart = [counted(grouped.waiting, "waiting change")] * bool(grouped.waiting)
+    apart += [f"{grouped.dormant:,} only on dormant ReplicaSets"] * bool(grouped.dormant)
+    if apart:
+        terminal.line(f"Not counted as problems: {', '.join(apart)}")
 
 
 def _write_totals(terminal: Terminal, summary: Summary, heading: Heading) -> None:

@@ -38,6 +38,11 @@ class Receiver(Struct, frozen=True, forbid_unknown_fields=True):
         if self.signing_key and not self.webhook:
             raise ValueError("Only a `webhook` takes a `signing_key`")
 
+    @property
+    def is_narrowed(self) -> bool:
+        """It is told of a part of a cluster, so not of reasons, which can be about any part."""
+        return bool(self.namespaces or self.owners or self.policies)
+
 
 class LimitedToken(Struct, frozen=True, forbid_unknown_fields=True):
     """It sees what meets all of its lists. The names are exact."""

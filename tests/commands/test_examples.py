@@ -15,9 +15,9 @@ def test_the_examples_show_findings_and_a_plan(local):
     scanned, planned = local.run("scan", *source), local.run("plan", *source)
     assert (scanned.status, planned.status) == (1, 0)
     assert (
-        scanned.stdout.index("(high")
-        < scanned.stdout.index("(medium")
-        < scanned.stdout.index("(low")
+        scanned.stdout.index("  high ")
+        < scanned.stdout.index("  medium ")
+        < scanned.stdout.index("  low ")
     )
     assert "cost-centre: retail" in planned.stdout
     assert local.column("SELECT count(*) FROM v_changes") == [2]

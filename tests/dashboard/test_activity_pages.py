@@ -13,7 +13,7 @@ def test_policies_show_their_conditions_and_findings(site):
     assert "syntax error" in by_name["broken"]
     assert by_name["broken"].endswith("not known")
     assert "Compiled: True" in by_name["pin-images"]
-    assert by_name["pin-images"].endswith("202 high")
+    assert by_name["pin-images"].endswith("1 high")
     assert "given on the command line" in by_name["own"]
 
 

@@ -26,7 +26,7 @@ from tests.support.sample_fleet import CART
         (f"/plans/{2**63}", 400, "parameter id is not valid"),
         ("/findings?cluster=prdo", 404, "No cluster is named 'prdo'"),
         ("/object?cluster=unseen&kind=Pod&name=a", 404, "never been scanned"),
-        (f"/object?{CART}", 404, "Nothing is stored about Deployment shop/cart"),
+        (f"/object?{CART}&group=batch", 404, "Nothing is stored about Deployment shop/cart"),
         (f"/workload?{CART}s", 404, "Nothing is stored about Deployment shop/carts"),
         ("/runs/99", 404, "no run 99"),
         ("/plans/1", 404, "no plan 1"),

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.support import samples
@@ -38,6 +40,9 @@ def test_replicas_read_as_one_problem(site):
         pytest.param({"q": "CART-rs-199"}, [DEPLOYMENT], id="search-a-pod-in-any-case"),
         pytest.param({"q": "tools/debug"}, [DEBUG], id="search-a-qualified-name"),
         pytest.param({"q": "remove sale"}, [SALE], id="search-message-and-name"),
+        pytest.param({"namespace": " tools "}, [DEBUG], id="pasted-with-spaces"),
+        pytest.param({"q": "spec/template"}, [DEPLOYMENT], id="search-a-generated-rules-message"),
+        pytest.param({"state": "waiting"}, [ODD_MAP], id="waiting-changes"),
         pytest.param({"q": "%"}, [SALE], id="percent-is-text"),
         pytest.param({"q": "_"}, [SALE], id="underscore-is-text"),
         pytest.param({"q": "c_rt"}, [], id="underscore-is-no-wildcard"),
@@ -69,7 +74,7 @@ def test_pages_hold_each_workload_once_and_keep_the_filters(on_each_database):
 
 
 def test_a_workload_lists_its_objects(site):
-    rows = blocks(site.get(f"/workload?{CART}"), "tr")
+    rows = [re.sub(r" \S+yaml:\d+", "", e) for e in blocks(site.get(f"/workload?{CART}"), "tr")]
     assert rows[1:3] == ["Deployment cart 1 0 0 0 0", "Pod cart-rs-000 1 0 0 0 0"]
     assert blocks(site.get(f"/workload?{CART}&page=5"), "tr")[-1].startswith("ReplicaSet cart-rs")
 
@@ -97,3 +102,37 @@ def test_every_link_leads_to_a_page_and_no_page_has_markup_from_a_cluster(site):
         assert "<b>odd" not in page.text
         quoting += MARKUP in words(page)
     assert quoting >= 4
+
+
+def test_a_policys_link_keeps_the_filters(site):
+    assert "/findings?namespace=tools&policy=require-team" in links(
+        site.get("/findings?namespace=tools")
+    )
+
+
+def test_namesakes_in_two_groups_stay_apart(local):
+    gateways = [
+        samples.resource(f"{group}.example/v1", "Gateway", "edge", "shop") for group in "ab"
+    ]
+    scan(local, "prod", gateways, samples.require_label(kind="*"))
+    with visiting(local) as site:
+        first, second = blocks(site.get("/findings"), "article")
+        assert {first.split()[2], second.split()[2]} == {"a.example", "b.example"}
+        for page in ("/object", "/workload"):
+            address = f"{page}?cluster=prod&kind=Gateway&namespace=shop&name=edge"
+            assert "in each of a.example, b.example" in words(site.get(address))
+            assert "b.example/v1" in words(site.get(f"{address}&group=b.example"))
+
+
+def test_an_object_is_found_by_its_container_and_shows_its_file(local):
+    web = samples.deployment("web")
+    web["spec"]["template"]["spec"]["containers"][0]["name"] = "sidecar"
+    policy = local.write("policy.yaml", samples.require_label(kind="Deployment"))
+    for lead in ([], ["# Moved down."]):
+        local.run("scan", policy, "-r", local.write("web.yaml", *lead, web).name, "--name", "prod")
+    local.rows("DELETE FROM runs WHERE id = 1")
+    with visiting(local) as site:
+        assert workloads(site, q="sidecar") == ["Deployment shop/web"]
+        page = site.get("/object?cluster=prod&kind=Deployment&namespace=shop&name=web")
+    assert "File web.yaml:3" in words(page)
+    assert "/runs/1" not in links(page)

@@ -36,8 +36,9 @@ def test_doubtful_clusters_come_first(site):
 
 
 def test_counts_leave_out_dormant_replica_sets(site):
-    assert "205 open findings down 2" in card(site, "prod")
-    assert "202 high 1 low 2 unrated" in card(site, "prod")
+    assert "4 open problems down 2" in card(site, "prod")
+    assert "1 waiting change" in card(site, "prod")
+    assert "1 high 1 low 2 unrated" in card(site, "prod")
 
 
 def test_an_empty_database_says_so_on_every_page(on_each_database):
@@ -75,11 +76,38 @@ def test_the_trend_covers_the_days_that_are_asked_for(on_each_database):
         objects = [samples.pod(f"web-{n}") for n in range(pods)]
         run = scan(on_each_database, "prod", objects, policy)["run"]["id"]
         then = days_ago(age)
+        ended = "(SELECT finished_at FROM runs WHERE id = :id)"
+        for column in ("opened_at", "resolved_at"):
+            statement = f"UPDATE problems SET {column} = :t WHERE {column} = {ended}"
+            on_each_database.rows(statement, t=then, id=run)
         on_each_database.rows("UPDATE runs SET finished_at = :t WHERE id = :id", t=then, id=run)
     with visiting(on_each_database) as site:
-        assert "2 open findings down 7" in card(site, "prod", "/?days=90")
-        assert "2 open findings down 3" in card(site, "prod")
-        assert "2 open findings up 1" in card(site, "prod", "/?days=7")
+        assert "2 open problems down 7" in card(site, "prod", "/?days=90")
+        assert "2 open problems down 3" in card(site, "prod")
+        assert "2 open problems up 1" in card(site, "prod", "/?days=7")
         assert "A trend needs two runs" in card(site, "prod", "/?days=1")
         samples_shown = blocks(site.get("/"), "rect")
     assert [each.split(": ")[1].split()[0] for each in samples_shown] == ["5", "1", "2"]
+
+
+def test_the_worst_cluster_comes_first_and_its_tiles_follow_a_deleted_policy(local):
+    pods = [samples.pod("web"), samples.pod("cart")]
+    scan(local, "a", pods, samples.require_label(severity="low"))
+    scan(local, "b", pods[:1], samples.require_label("tier", severity="critical"))
+    with visiting(local) as site:
+        assert [each[0] for each in blocks(site.get("/"), "article")] == ["b", "a"]
+        assert "critical 1 high 0 medium 0 low 2" in words(site.get("/"))
+        local.run("policy", "delete", "require-tier")
+        assert "critical 0 high 0 medium 0 low 2" in words(site.get("/"))
+
+
+def test_stale_names_the_policy_and_the_remedy(local):
+    scan(local, "prod", [samples.pod("web")], samples.require_label(name="before"))
+    local.rows("UPDATE coverage SET stale_at = :then", then=LONG_AGO)
+    scan(local, "prod", [samples.pod("web")], samples.require_label(name="after"))
+    with visiting(local) as site:
+        assert "overdue for before ." in card(site, "prod")
+        assert "backscan policy delete before" in card(site, "prod")
+        assert "a scan with before; scan again, or end" in local.run("report").stdout
+        local.run("policy", "delete", "before")
+        assert card(site, "prod").startswith("prod complete")

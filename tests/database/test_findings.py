@@ -132,6 +132,6 @@ def test_diff_tells_new_from_ended_and_ignores_what_came_back(scan, on_each_data
     assert [each["resource"]["name"] for each in done.json["new"]] == ["new"]
     ended = [(each["resource"]["name"], each["resolution"]) for each in done.json["fixed"]]
     assert ended == [("fixed", "fixed")]
-    assert "1 new finding, 1 ended" in on_each_database.run("diff", 1, 3).stdout
+    assert "1 new problem, 1 ended" in on_each_database.run("diff", 1, 3).stdout
     assert on_each_database.run("diff", 3, 3).status == 0
     assert "there is no run 9" in on_each_database.run("diff", 1, 9).stderr

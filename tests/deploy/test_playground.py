@@ -53,6 +53,12 @@ def test_it_scans_on_request_serves_the_dashboard_and_leaves_nothing(binaries, t
     assert "playground" in page.data.decode()
     assert "Caught up with changes" in page.data.decode()
 
+    playground.wait_until(lambda: "backscan on playground: " in playground.log.read_text())
+    guarded, token = re.search(r"(http://\S+); .* token is (\w+)", welcome).groups()
+    bearer = {"Authorization": f"Bearer {token}"}
+    ours = urllib3.request("GET", f"{guarded}/findings?state=waiting", headers=bearer).data.decode()
+    assert ("shop/cart" in ours, "shop/search" in ours) == (True, False)
+
     started = descendants(playground.pid, living_processes())
     playground.popen.send_signal(signal.SIGINT)
     assert playground.popen.wait(PATIENCE_SECONDS) == 0

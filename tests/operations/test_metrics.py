@@ -52,6 +52,8 @@ def test_a_cluster_that_was_never_scanned_is_stale_and_incomplete(on_each_databa
         ("cluster_stale", "prod"): 1,
         ("cluster_incomplete", "prod"): 1,
         (LAST_COMPLETE, "prod"): 0,
+        ("cluster_last_refresh_timestamp_seconds", "prod"): 0,
+        ("cluster_refresh_failing", "prod"): 0,
         ("oldest_running_run_seconds", "prod"): 0,
         ("owed_steps", "waiting"): 0,
         ("owed_steps", "leased"): 0,

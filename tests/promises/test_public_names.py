@@ -44,7 +44,7 @@ COMMANDS = {
     "lint": OUTPUT,
     "test": f"{OUTPUT} --policies --file-name",
     "runs": f"{OUTPUT} --cluster --limit",
-    "report": f"{OUTPUT} {NAMESPACE} --cluster --policy --severity --result --fail-on",
+    "report": f"{OUTPUT} {NAMESPACE} --cluster --policy --owner --severity --result --fail-on",
     "diff": OUTPUT,
     "doctor": OUTPUT,
     "prune": f"{OUTPUT} --cluster --yes -y",
@@ -53,13 +53,15 @@ COMMANDS = {
     "worker": "--concurrency -c --listen --log-level",
     "scheduler": "--listen --log-level",
     "dashboard": "--host --port --log-level",
+    "notify": "",
+    "notify test": "",
     "policy": "",
     "policy apply": "",
     "policy list": OUTPUT,
     "policy get": f"{OUTPUT} {NAMESPACE} --kind",
     "policy delete": f"{NAMESPACE} --kind",
 }
-FORMATS = "table json policyreport openreports sarif junit csv"
+FORMATS = "table json policyreport openreports sarif junit csv wide"
 
 SETTINGS = (
     "clusters policies schedule remediation max_changes writes_per_second protected_namespaces "
@@ -79,11 +81,11 @@ TASKS = {
 }
 
 ROUTES = {
-    "/": "days",
-    "/findings": "q cluster namespace kind policy severity result state days dormant page",
-    "/workload": "cluster kind name namespace dormant page",
+    "/": "days owner",
+    "/findings": "q cluster namespace kind policy owner severity result state days dormant page",
+    "/workload": "cluster kind name group namespace dormant page",
     "/object": "cluster kind name group namespace page",
-    "/policies": "cluster",
+    "/policies": "cluster owner",
     "/health": "cluster namespace status page",
     "/runs": "cluster action status page",
     "/runs/{id}": "id",

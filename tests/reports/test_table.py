@@ -15,36 +15,28 @@ def test_a_finding_has_its_rule_message_object_and_place():
     assert text.splitlines() == [
         "Run 7 on prod",
         "",
-        "FAIL  probes/live  (high, 1 object)",
-        "      add a probe",
-        "        - Pod shop/cart  pod.yaml:3",
+        "Pod shop/cart  pod.yaml:3",
+        "  high      probes/live",
+        "            add a probe",
         "",
         "Notes",
         "  - left out: x",
         "",
+        "1 problem in 1 workload: 1 high",
         "1 object: 0 pass, 1 fail, 0 warn, 0 error, 0 skip",
     ]
 
 
-def test_the_worst_comes_first():
-    judgements = [
-        judgement("fifth", "warn", severity="critical"),
-        judgement("fourth", "fail"),
-        judgement("third", "error", severity="low"),
-        judgement("second", "fail", severity="low"),
-        judgement("first", "fail", severity="critical"),
-    ]
-    lines = written("table", [report("cart", *judgements)]).splitlines()
-    order = [line.split()[1] for line in lines if line[:4].isupper()]
-    assert order == ["first", "second", "third", "fourth", "fifth"]
-
-
-def test_a_large_scan_shows_a_sample_and_true_totals():
-    judgements = (judgement("a", "fail"), judgement("b", "fail"))
-    text = written("table", (report(f"pod-{number}", *judgements) for number in range(2000)))
-    assert text.count("- Pod") == 100
-    assert text.count("and 1,950 more") == 2
-    assert "2,000 objects: 0 pass, 4,000 fail" in text
+def test_a_large_scan_fits_two_screens_with_the_worst_first_and_true_totals():
+    rules = [judgement(f"rule-{n}", "fail", "mend it " * 50, severity="low") for n in range(25)]
+    reports = [report(f"pod-{number}", *rules) for number in range(280)]
+    reports[200] = report("root", judgement("privileged", "error", severity="critical"))
+    lines = written("table", reports, notes=("left out",) * 100).splitlines()
+    assert len(lines) < 75
+    assert lines[2:4] == ["Pod shop/root", "  critical  privileged  ERROR"]
+    assert "… and 275 more workloads." in lines
+    assert lines[-2] == "6,976 problems in 280 workloads: 1 critical, 6,975 low"
+    assert written("wide", reports).count("rule-24") == 279
 
 
 def test_it_says_when_nothing_matched():

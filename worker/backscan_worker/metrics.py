@@ -1,6 +1,7 @@
 """The whole fleet's Prometheus metrics, read from the database and Redis at each scrape."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import timedelta
 
 import structlog
@@ -8,11 +9,15 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 
 from backscan.errors import safe_description
 from backscan_models.db.connection import Session
-from backscan_models.queries import monitoring
+from backscan_models.queries import monitoring, outbox
 from backscan_models.queries.freshness import ClusterState, cluster_states
+from backscan_models.queries.workloads import open_by_policy_and_owner
 from backscan_models.tables import Readiness, RunStatus, now
 from backscan_tasks.pipeline.runtime import Runtime
 
+MOST_PROBLEM_SERIES = 1000
+
+_OTHERS = ("(others)", "(others)")
 _RECENT = timedelta(hours=24)
 
 # The labels' values, and then the number.
@@ -47,6 +52,8 @@ class FleetMetrics:
                 yield from _refreshes({name: states[name] for name in configured})
             yield from _runs(session, states)
             yield from _findings(session)
+            yield _problems(session, states)
+            yield from _backlogs(session, [each.name for each in self._runtime.settings().notify])
 
     def _from_broker(self) -> Iterator[Metric]:
         depth = self._runtime.broker.depth()
@@ -150,6 +157,37 @@ def _findings(session: Session) -> Iterator[Metric]:
     yield _gauge("policies_not_ready", "Stored policies that are not ready.", [], [(not_ready,)])
     yield _gauge("policies_not_run", "Stored policies that no schedule runs.", [], [(not_run,)])
     yield _gauge("exceptions_ignored", "Stored exceptions that do not count.", [], [(ignored,)])
+
+
+def _problems(session: Session, clusters: Collection[str]) -> Metric:
+    """Owners are text from a cluster, so there could be any number of them."""
+    names = {id: name for name, id in outbox.cluster_ids(session, clusters).items()}
+    largest_first = sorted(
+        open_by_policy_and_owner(session, names).items(), key=lambda e: (-e[1], e)
+    )
+    series = Counter[tuple[str, ...]]()
+    for place, ((id, *labels), count) in enumerate(largest_first):
+        series[names[id], *(labels if place < MOST_PROBLEM_SERIES else _OTHERS)] += count
+    samples: list[_Sample] = [(*labels, count) for labels, count in series.items()]
+    meaning = "Workloads that break a rule, once for each rule."
+    return _gauge("open_problems", meaning, ["cluster", "policy", "owner"], samples)
+
+
+def _backlogs(session: Session, receivers: Sequence[str]) -> Iterator[Metric]:
+    moment, waiting = now(), outbox.backlogs(session) if receivers else {}
+    backlogs = {name: waiting.get(name, outbox.Backlog(0, moment, "")) for name in receivers}
+    yield _gauge(
+        "notify_backlog",
+        "Messages that a receiver has yet to take.",
+        ["receiver"],
+        [(name, each.messages) for name, each in backlogs.items()],
+    )
+    yield _gauge(
+        "notify_backlog_seconds",
+        "The age of the oldest of them; 0 if there is none.",
+        ["receiver"],
+        [(name, (moment - each.since).total_seconds()) for name, each in backlogs.items()],
+    )
 
 
 def _gauge(name: str, meaning: str, labels: list[str], samples: Iterable[_Sample]) -> Metric:

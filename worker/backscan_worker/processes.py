@@ -15,6 +15,7 @@ from celery.worker.state import maybe_shutdown
 
 from backscan_models.retention.old_rows import prune
 from backscan_models.tables import now
+from backscan_tasks.delivery.notifier import Notifier
 from backscan_tasks.runs.lifecycle import fail_abandoned_commands
 from backscan_tasks.triggers.schedule import Scheduler
 from backscan_worker import duties
@@ -61,6 +62,10 @@ def run_scheduler(listen: str, log_level: str) -> None:
         for each in (signal.SIGINT, signal.SIGTERM):
             signal.signal(each, lambda *_: service.stop())
         duties.repeat("retention", _prune, _PRUNE_SECONDS)
+        # So that a cluster is known to be stale even when no worker is left.
+        duties.repeat(
+            "notify", Notifier(runtime().database, runtime().settings).tick, _TICK_SECONDS
+        )
         log.info("scheduler ready")
         service.start()
 

@@ -14,6 +14,10 @@ secrets:
   dashboardToken: {name: backscan, key: dashboard-token}
   # The name of a Secret of kubeconfigs for other clusters, mounted at /etc/backscan/kubeconfigs.
   kubeconfigs: ""
+  # Names of Secrets whose keys become variables, for ${NAME} in the settings: one for `notify`,
+  # given to workers and the scheduler, and one for `dashboard_tokens`, given to the dashboard.
+  notify: ""
+  limitedTokens: ""
 
 # The settings file (docs/configuration.md). The chart fills in `policies`.
 settings:

@@ -14,7 +14,7 @@ from backscan_models.db.keys import key_prefix, starts_with
 from backscan_models.results.object_results import ObjectResults
 from backscan_models.results.object_states import read_states
 from backscan_models.results.shared_rows import SharedRows
-from backscan_models.tables import ClusterRow, ObjectRow
+from backscan_models.tables import ClusterRow, ObjectRow, Ownership
 
 
 class ResultFilter(NamedTuple):
@@ -25,6 +25,7 @@ class ResultFilter(NamedTuple):
     severities: Collection[str] = ()
     results: Collection[str] = ()
     job_keys: Collection[str] = ()
+    owners: Collection[str] = ()
 
     def admits(self, judgement: Judgement) -> bool:
         policy, verdict = judgement
@@ -39,19 +40,26 @@ class ResultFilter(NamedTuple):
 def stored_reports(
     session: Session, cluster: ClusterRow, wanted: ResultFilter, *, name_cluster: bool = False
 ) -> Iterator[Report]:
-    """Streams a cluster's current results. `name_cluster` adds a `cluster` property to each."""
+    """Streams a cluster's current results. `name_cluster` adds a `cluster` property to each.
+
+    Those of an object that has an owner have the property `owner`.
+    """
     names = (ObjectRow.api_version, ObjectRow.kind, ObjectRow.namespace, ObjectRow.name)
     query: Select[*tuple[Any, ...]] = (
-        Select(*map(col, (ObjectRow.key, ObjectRow.uid, *names)))
+        Select(*map(col, (ObjectRow.key, ObjectRow.uid, Ownership.owner, *names)))
+        .outerjoin_from(ObjectRow, Ownership, col(Ownership.key) == ObjectRow.key)
         .where(starts_with(ObjectRow.key, key_prefix(cluster.id)))
         .order_by(ObjectRow.namespace, ObjectRow.kind, ObjectRow.name)
         .execution_options(yield_per=bulk.BATCH)
     )
     if wanted.namespaces:
         query = query.where(col(ObjectRow.namespace).in_(wanted.namespaces))
-    extra = (("cluster", cluster.name),) if name_cluster else ()
+    if wanted.owners:
+        query = query.where(col(Ownership.owner).in_(wanted.owners))
 
-    def judgements(results: ObjectResults) -> tuple[Judgement, ...]:
+    def judgements(results: ObjectResults, owner: str | None) -> tuple[Judgement, ...]:
+        added = (("cluster", cluster.name if name_cluster else ""), ("owner", owner or ""))
+        extra = tuple(each for each in added if each[1])
         said = sorted(
             (each.revision.info, each.verdict)
             for job_key, entry in results.entries.items()
@@ -67,6 +75,6 @@ def stored_reports(
     for rows in session.connection().execute(query).partitions():
         states = read_states(session, shared, [row[0] for row in rows])
         judgements_of = cache(judgements)
-        for key, uid, *ref in rows:
-            if found := judgements_of(states[key].results):
+        for key, uid, owner, *ref in rows:
+            if found := judgements_of(states[key].results, owner):
                 yield Report(Ref(*ref), uid, found)

@@ -9,7 +9,7 @@ from sqlmodel.sql.sqltypes import UTCDateTime
 
 from backscan_models.tables import now
 
-_VIEW = table(
+CLUSTERS_VIEW = table(
     "v_clusters",
     column("cluster"),
     column("live", Boolean),
@@ -41,5 +41,5 @@ class ClusterState(NamedTuple):
 
 
 def cluster_states(session: Session) -> list[ClusterState]:
-    rows = session.connection().execute(select(_VIEW).order_by(_VIEW.c.cluster))
+    rows = session.connection().execute(select(CLUSTERS_VIEW).order_by(CLUSTERS_VIEW.c.cluster))
     return [ClusterState(*row) for row in rows]

@@ -7,6 +7,7 @@ from sqlmodel import Session
 from backscan.objects import Json
 from backscan.reports.heading import Heading
 from backscan_models.queries.freshness import cluster_states
+from backscan_models.queries.trust import stale_policies
 from backscan_models.runs import records as runs
 from backscan_models.tables import ClusterRow, Run, RunStatus, now
 
@@ -44,7 +45,10 @@ def current_heading(session: Session, clusters: Sequence[ClusterRow]) -> Heading
         for each in scanned
         if each.status != RunStatus.COMPLETE
     ]
-    notes = [f"the results of {each.cluster} are stale" for each in scanned if each.is_stale]
+    ids = {each.name: each.id for each in clusters}
+    notes = [
+        _stale_note(session, each.cluster, ids[each.cluster]) for each in scanned if each.is_stale
+    ]
     notes += [f"{each.cluster} has had no whole scan" for each in states if not each.last_run]
     run = {
         "id": max((each.last_run or 0 for each in states), default=0),
@@ -53,3 +57,14 @@ def current_heading(session: Session, clusters: Sequence[ClusterRow]) -> Heading
     }
     time = max((each.scanned_at for each in states if each.scanned_at), default=now())
     return Heading(run, time, tuple(gaps), tuple(notes))
+
+
+def _stale_note(session: Session, cluster: str, cluster_id: int) -> str:
+    overdue = stale_policies(session, cluster_id)
+    names = ", ".join(each.policy for each in overdue[:3]) + (" and more" if overdue[3:] else "")
+    remedy = (
+        "`backscan doctor` shows why"
+        if any(each.stored for each in overdue)
+        else "scan again, or end a renamed or dropped policy with `backscan policy delete NAME`"
+    )
+    return f"the results of {cluster} are stale for want of a scan with {names}; {remedy}"

@@ -8,7 +8,14 @@ from backscan.errors import InputError
 from backscan.objects import Ref
 from backscan_models.db.keys import object_key
 from backscan_models.queries.selection import POLICY_NAME
-from backscan_models.tables import ClusterRow, Coverage, HealthRow, ObjectRow, RevisionRow
+from backscan_models.tables import (
+    ClusterRow,
+    Coverage,
+    HealthRow,
+    ObjectRow,
+    Ownership,
+    RevisionRow,
+)
 
 
 def chosen_clusters(session: Session, names: Sequence[str]) -> list[ClusterRow]:
@@ -42,3 +49,13 @@ def knows_policy(session: Session, policy: str) -> bool:
         select(RevisionRow.id).where(POLICY_NAME.in_([policy])),
     )
     return any(session.exec(query.limit(1)).first() for query in queries)
+
+
+def knows_owner(session: Session, owner: str) -> bool:
+    query = select(Ownership.key).where(Ownership.owner == owner).limit(1)
+    return session.exec(query).first() is not None
+
+
+def has_owners(session: Session) -> bool:
+    query = select(ClusterRow.id).where(ClusterRow.owner_label != "").limit(1)
+    return session.exec(query).first() is not None

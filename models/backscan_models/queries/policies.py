@@ -4,14 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from sqlalchemy import func
 from sqlmodel import Session, col, select
 
 from backscan.objects import qualified_name
 from backscan.policies.roles import Role
-from backscan_models.queries.selection import FindingFilter
-from backscan_models.queries.severities import grade_of
-from backscan_models.tables import UNREAD, Coverage, RevisionRow, StoredDocument, VerdictRow
+from backscan_models.queries.selection import ProblemFilter
+from backscan_models.queries.workloads import counts_by
+from backscan_models.tables import UNREAD, Coverage, ProblemRow, ProblemState, StoredDocument
 
 
 @dataclass(slots=True)
@@ -20,7 +19,8 @@ class PolicySummary:
 
     documents: list[StoredDocument] = field(default_factory=list)
     coverage: list[Coverage] = field(default_factory=list)
-    findings_by_grade: Counter[str] = field(default_factory=Counter)
+    problems_by_grade: Counter[str] = field(default_factory=Counter)
+    waiting: int = 0
 
     @property
     def is_ready(self) -> bool:
@@ -28,9 +28,9 @@ class PolicySummary:
 
 
 def policy_summaries(
-    session: Session, cluster_ids: Collection[int], cluster_names: Collection[str]
+    session: Session, cluster_ids: Collection[int], cluster_names: Collection[str], owner: str = ""
 ) -> dict[str, PolicySummary]:
-    """Those that are not ready come first, then those with the most findings."""
+    """Those that are not ready come first, then those with the most problems."""
     found: dict[str, PolicySummary] = defaultdict(PolicySummary)
     stored = select(StoredDocument).where(
         col(StoredDocument.role).in_([Role.POLICY, UNREAD]),
@@ -41,14 +41,14 @@ def policy_summaries(
     covered = select(Coverage).where(col(Coverage.cluster_id).in_(cluster_ids))
     for coverage in session.exec(covered.order_by(col(Coverage.cluster_id))):
         found[coverage.policy].coverage.append(coverage)
-    counting = FindingFilter(cluster_ids).with_objects(VerdictRow.revision_id, func.count())
-    rows = session.connection().execute(counting.group_by(col(VerdictRow.revision_id)))
-    counts = {row[0]: row[1] for row in rows}
-    for revision in session.exec(select(RevisionRow).where(col(RevisionRow.id).in_(counts))):
-        summary = found[qualified_name(revision.namespace, revision.name)]
-        summary.findings_by_grade[grade_of(revision.severity)] += counts[revision.id]
+    wanted = ProblemFilter(cluster_ids, owner=owner)
+    for name, counts in counts_by(session, wanted, col(ProblemRow.policy)).items():
+        found[name].problems_by_grade = counts
+    waiting = wanted._replace(state=ProblemState.WAITING)
+    for name, counts in counts_by(session, waiting, col(ProblemRow.policy)).items():
+        found[name].waiting = counts.total()
 
     def urgency(name: str) -> tuple[bool, int, str]:
-        return found[name].is_ready, -found[name].findings_by_grade.total(), name
+        return found[name].is_ready, -found[name].problems_by_grade.total(), name
 
     return {name: found[name] for name in sorted(found, key=urgency)}

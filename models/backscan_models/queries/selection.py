@@ -1,14 +1,23 @@
-"""Which findings a page is about."""
+"""Which problems a page is about."""
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, case, or_
+from sqlalchemy import ColumnElement, Select, case, func, or_, tuple_
 from sqlmodel import col, select
 
-from backscan_models.queries.severities import severity_of
-from backscan_models.tables import Finding, ObjectRow, RevisionRow, VerdictRow
+from backscan.problems import AUTOGEN_PREFIXES, TELLING_CHARACTERS
+from backscan_models.queries.severities import GRADES
+from backscan_models.tables import (
+    Finding,
+    ObjectRow,
+    ProblemRow,
+    ProblemState,
+    RevisionRow,
+    VerdictRow,
+    now,
+)
 
 Query = Select[*tuple[Any, ...]]
 
@@ -18,80 +27,103 @@ POLICY_NAME = case(
 )
 OF_REVISION = col(RevisionRow.id) == VerdictRow.revision_id
 
-_OBJECT_TEXT = (
-    col(ObjectRow.kind)
-    + " "
-    + col(ObjectRow.namespace)
-    + "/"
-    + col(ObjectRow.name)
-    + " "
-    + col(ObjectRow.workload_name)
+
+def _phrase(*parts: Any) -> Any:
+    text = col(parts[0])
+    for each in parts[1:]:
+        text = text + each
+    return text
+
+
+_OBJECT_TEXT = _phrase(
+    ObjectRow.kind, " ", ObjectRow.namespace, "/", ObjectRow.name, " ", ObjectRow.containers
 )
-_VERDICT_TEXT = POLICY_NAME + "/" + col(VerdictRow.rule) + " " + col(VerdictRow.message)
+_PROBLEM_TEXT = _phrase(
+    *(ProblemRow.workload_kind, " ", ProblemRow.namespace, "/", ProblemRow.workload_name),
+    *(" ", ProblemRow.policy, "/", ProblemRow.rule),
+)
+_WRITTEN_RULE = case(
+    *(
+        (col(VerdictRow.rule).startswith(prefix), func.substr(VerdictRow.rule, len(prefix) + 1))
+        for prefix in AUTOGEN_PREFIXES
+    ),
+    else_=col(VerdictRow.rule),
+)
 
 
-class FindingFilter(NamedTuple):
+class ProblemFilter(NamedTuple):
     """An empty field lets everything through, except that it takes some `cluster_ids`."""
 
     cluster_ids: Collection[int]
+    state: str = ProblemState.OPEN
     namespace: str = ""
     kind: str = ""
     policy: str = ""
     grade: str = ""
     result: str = ""
-    # Each must occur in the object's names, or in the policy, rule or message.
+    owner: str = ""
+    # Each must occur in the names of an object or its containers, or in the rule or a message.
     words: Sequence[str] = ()
-    # None asks for open findings.
     resolved_since: datetime | None = None
     dormant: bool = False
 
-    def without_objects(self, *columns: Any) -> Query:
-        """The findings with their verdicts and revisions. It may include dormant objects'."""
-        query = self._findings(columns)
-        return self._joined(query) if self.namespace or self.kind or self.words else query
-
-    def with_objects(self, *columns: Any) -> Query:
-        return self._joined(self._findings(columns))
-
-    def on_objects(self) -> Iterator[ColumnElement[bool]]:
-        if self.namespace:
-            yield col(ObjectRow.namespace) == self.namespace
-        if self.kind:
-            yield or_(col(ObjectRow.kind) == self.kind, col(ObjectRow.workload_kind) == self.kind)
-        if not self.dormant:
-            yield ~col(ObjectRow.dormant)
-
-    def _findings(self, columns: Sequence[Any]) -> Query:
+    def select(self, *columns: Any) -> Query:
         query: Query = Select(*columns)
-        return (
-            query.select_from(Finding)
+        return query.select_from(ProblemRow).where(*self._conditions())
+
+    def _conditions(self) -> Iterator[ColumnElement[bool]]:
+        with_dormant = self.dormant and self.state == ProblemState.OPEN
+        yield col(ProblemRow.state).in_([self.state, *[ProblemState.DORMANT] * with_dormant])
+        yield col(ProblemRow.cluster_id).in_(self.cluster_ids)
+        if self.resolved_since:
+            yield col(ProblemRow.resolved_at) >= self.resolved_since
+            yield col(ProblemRow.final_at) <= now()
+        if self.namespace:
+            yield col(ProblemRow.namespace) == self.namespace
+        if self.kind:
+            yield or_(
+                lists(ProblemRow.kinds, self.kind), col(ProblemRow.workload_kind) == self.kind
+            )
+        if self.policy:
+            yield col(ProblemRow.policy) == self.policy
+        if self.grade:
+            yield col(ProblemRow.rank) == GRADES.index(self.grade)
+        if self.result:
+            yield lists(ProblemRow.results, self.result)
+        if self.owner:
+            yield lists(ProblemRow.owners, self.owner)
+        yield from map(self._mentions, self.words)
+
+    def _mentions(self, word: str) -> ColumnElement[bool]:
+        def has(text: Any) -> Any:
+            return text.icontains(word, autoescape=True)
+
+        named = select(ObjectRow.workload_key).where(
+            col(ObjectRow.cluster_id).in_(self.cluster_ids), has(_OBJECT_TEXT)
+        )
+        # Findings share verdicts, so each message is searched once.
+        verdicts = select(VerdictRow.id).where(has(col(VerdictRow.message))).correlate(None)
+        ended = col(Finding.resolved_at)
+        said = (
+            select(col(ObjectRow.workload_key), POLICY_NAME, _telling(_WRITTEN_RULE))
+            .select_from(Finding)
+            .join(ObjectRow, col(ObjectRow.key) == Finding.object_key)
             .join(VerdictRow, col(VerdictRow.id) == Finding.verdict_id)
             .join(RevisionRow, OF_REVISION)
-            .where(*self._on_findings())
+            .where(col(Finding.cluster_id).in_(self.cluster_ids))
+            .where(col(Finding.verdict_id).in_(verdicts))
+            .where(ended >= self.resolved_since if self.resolved_since else ended.is_(None))
         )
-
-    def _joined(self, query: Query) -> Query:
-        joined = query.join(ObjectRow, col(ObjectRow.key) == Finding.object_key)
-        return joined.where(*self.on_objects(), *map(_mentions, self.words))
-
-    def _on_findings(self) -> Iterator[ColumnElement[bool]]:
-        ended = col(Finding.resolved_at)
-        yield col(Finding.cluster_id).in_(self.cluster_ids)
-        yield ended >= self.resolved_since if self.resolved_since else ended.is_(None)
-        if self.policy:
-            yield POLICY_NAME.in_([self.policy])
-        if self.grade:
-            yield col(RevisionRow.severity) == severity_of(self.grade)
-        if self.result:
-            yield col(VerdictRow.result) == self.result
+        key = col(ProblemRow.workload_key)
+        subject = tuple_(key, col(ProblemRow.policy), _telling(ProblemRow.rule))
+        return or_(has(_PROBLEM_TEXT), key.in_(named), subject.in_(said))
 
 
-def _mentions(word: str) -> ColumnElement[bool]:
-    # Findings share verdicts, so each message is searched once.
-    verdicts = (
-        select(VerdictRow.id)
-        .join(RevisionRow, OF_REVISION)
-        .where(_VERDICT_TEXT.icontains(word, autoescape=True))
-        .correlate(None)
-    )
-    return or_(col(Finding.verdict_id).in_(verdicts), _OBJECT_TEXT.icontains(word, autoescape=True))
+def _telling(rule: Any) -> ColumnElement[str]:
+    return func.substr(rule, 1, TELLING_CHARACTERS)
+
+
+def lists(column: Any, value: str) -> ColumnElement[bool]:
+    """Whether a column of names with commas between has that one. LIKE can ignore case."""
+    listed = "," + col(column) + ","
+    return func.replace(listed, f",{value},", "") != listed

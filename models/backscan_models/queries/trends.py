@@ -1,18 +1,20 @@
-"""A cluster's tallies: the latest, and a sample of those before it."""
+"""A cluster's results and open problems after a run, and a sample of those over time."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select, bindparam, exists
+from sqlalchemy import Select, bindparam, exists, func
 from sqlalchemy.orm import Mapped
 from sqlmodel import Session, col, select
 
 from backscan.results import FINDING_OUTCOMES, Outcome
-from backscan_models.queries.severities import grade_of
-from backscan_models.tables import Run, RunStatus, Tally
+from backscan_models.queries.selection import lists
+from backscan_models.queries.severities import GRADES
+from backscan_models.tables import ProblemRow, ProblemState, Run, RunStatus, Tally
 
 SAMPLES = 48
 
@@ -31,16 +33,22 @@ class Totals(NamedTuple):
     at: datetime
     is_complete: bool
     by_result: Counter[str]
-    # Of findings only.
-    by_grade: Counter[str]
-
-    @property
-    def findings(self) -> int:
-        return self.by_grade.total()
 
     @property
     def judged(self) -> int:
-        return self.findings + self.by_result[Outcome.PASS]
+        return sum(self.by_result[each] for each in (*FINDING_OUTCOMES, Outcome.PASS))
+
+
+class Moment(NamedTuple):
+    """A cluster's open problems at one time."""
+
+    at: datetime
+    is_complete: bool
+    by_grade: Counter[str]
+
+    @property
+    def problems(self) -> int:
+        return self.by_grade.total()
 
 
 def latest_totals(session: Session, cluster_id: int) -> Totals | None:
@@ -49,13 +57,38 @@ def latest_totals(session: Session, cluster_id: int) -> Totals | None:
     return totals_of(session, [run_id])[0] if run_id else None
 
 
-def trend(session: Session, cluster_id: int, until: datetime, span: timedelta) -> list[Totals]:
+def trend(
+    session: Session, cluster_id: int, until: datetime, span: timedelta, owner: str = ""
+) -> list[Moment]:
     """The span's first run, and the last of each equal slice after it."""
     earliest = select(Run.id, _END).where(*_TALLIED, until - span <= _END).order_by(_END).limit(1)
     first, start = session.connection().execute(earliest, {"cluster": cluster_id}).one()
     edges = {f"edge{n}": start + (until - start) * n / SAMPLES for n in range(SAMPLES + 1)}
     later = session.connection().execute(_last_of_slices(), {"cluster": cluster_id} | edges).one()
-    return totals_of(session, {first, *filter(None, later)})
+    sampled = totals_of(session, {first, *filter(None, later)})
+    counts = open_problems_at(session, cluster_id, [each.at for each in sampled], owner)
+    return [Moment(each.at, each.is_complete, counts[each.at]) for each in sampled]
+
+
+def open_problems_at(
+    session: Session, cluster_id: int, moments: Collection[datetime], owner: str = ""
+) -> dict[datetime, Counter[str]]:
+    """By severity. Problems begin and end together, at the ends of runs, so groups are few."""
+    ordered, ended = sorted(set(moments)), col(ProblemRow.resolved_at)
+    grouping = (col(ProblemRow.rank), col(ProblemRow.opened_at), ended)
+    query = select(*grouping, func.count()).where(
+        col(ProblemRow.state).in_([ProblemState.OPEN, ProblemState.RESOLVED]),
+        ProblemRow.cluster_id == cluster_id,
+        ended.is_(None) | (ended > ordered[0]),
+    )
+    if owner:
+        query = query.where(lists(ProblemRow.owners, owner))
+    counts = {moment: Counter[str]() for moment in ordered}
+    for rank, opened, resolved, count in session.exec(query.group_by(*grouping)):
+        last = bisect_left(ordered, resolved) if resolved else None
+        for moment in ordered[bisect_left(ordered, opened) : last]:
+            counts[moment][GRADES[rank]] += count
+    return counts
 
 
 def totals_of(session: Session, run_ids: Collection[int]) -> list[Totals]:
@@ -63,11 +96,9 @@ def totals_of(session: Session, run_ids: Collection[int]) -> list[Totals]:
     query = select(Tally, _END, Run.status).join(Run).where(col(Run.id).in_(run_ids))
     found: dict[int, Totals] = {}
     for tally, at, status in session.exec(query.where(_END.is_not(None)).order_by(_END)):
-        blank = Totals(tally.run_id, at, status == RunStatus.COMPLETE, Counter(), Counter())
+        blank = Totals(tally.run_id, at, status == RunStatus.COMPLETE, Counter())
         totals = found.setdefault(tally.run_id, blank)
         totals.by_result[tally.result] += tally.count
-        if tally.result in FINDING_OUTCOMES:
-            totals.by_grade[grade_of(tally.severity)] += tally.count
     return list(found.values())
 
 

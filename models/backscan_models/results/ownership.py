@@ -7,7 +7,7 @@ Callers that write hold the cluster's lock.
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import delete, exists, update
 from sqlalchemy.orm import aliased
@@ -79,9 +79,14 @@ def owners_of(session: Session, keys: Collection[bytes]) -> dict[bytes, str]:
 
 def parent_kinds(session: Session, cluster_id: int) -> set[tuple[str, str]]:
     """The group and kind of every workload that an object names."""
-    query = select(Ownership.parent_group, Ownership.parent_kind).distinct()
-    has_parent = col(Ownership.parent_key).between(*_range_of(cluster_id))
-    return set(session.exec(query.where(has_parent)))
+    key: Any = col(Ownership.parent_key)
+    query = select(key, Ownership.parent_group, Ownership.parent_kind).order_by(key).limit(1)
+    kinds, after, end = set(), key_prefix(cluster_id), key_prefix(cluster_id + 1)
+    # Keys sort by kind, so this takes one probe of the index for each.
+    while row := session.exec(query.where(key > after, key < end)).first():
+        kinds.add(kind := (row[1], row[2]))
+        after = max(row[0], key_prefix(cluster_id, *kind) + b"\xff" * 32)
+    return kinds
 
 
 def unread_sources(session: Session, run_id: int) -> set[Workload]:
@@ -159,10 +164,6 @@ def _hand_over_history(session: Session, cluster_id: int, workloads: Collection[
 def _keys(session: Session, column: str, values: Collection[bytes]) -> set[bytes]:
     query = f'SELECT "key" FROM ownership WHERE {column} {{among}}'
     return {key for (key,) in bulk.select_among(session, query, values)}
-
-
-def _range_of(cluster_id: int) -> tuple[bytes, bytes]:
-    return key_prefix(cluster_id), key_prefix(cluster_id + 1)
 
 
 @lru_cache(maxsize=4096)

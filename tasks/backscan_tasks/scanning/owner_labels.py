@@ -1,11 +1,11 @@
 """Reads the `owner_label` of objects, of their workloads and of their namespaces."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from backscan.cluster.catalog import ResourceType
+from backscan.cluster.catalog import Catalog, ResourceType
 from backscan.cluster.protocol import Cluster
 from backscan.errors import ClusterError
 from backscan.objects import Ref, dig
@@ -18,9 +18,12 @@ from backscan_models.results.ownership import Labelled
 from backscan_models.results.problems import OWNER_LEVELS
 from backscan_models.runs import records as runs
 from backscan_models.runs.plans import changes_of
-from backscan_models.tables import Action
+from backscan_models.tables import Action, Listing
 from backscan_tasks.runs.writer import RunWriter
-from backscan_tasks.scanning.parts import Page, identify
+from backscan_tasks.scanning.parts import Page, Part, identify
+
+if TYPE_CHECKING:
+    from backscan.cluster.live.cluster import LiveCluster
 
 _NAMESPACES = ("", "Namespace")
 
@@ -106,6 +109,23 @@ def read_missing_labels(writer: RunWriter, cluster: Cluster) -> None:
         asked |= missing
 
 
+def label_listings(
+    cluster: "LiveCluster",
+    catalog: Catalog,
+    kinds: Collection[tuple[str, str]],
+    others: Iterable[Listing],
+) -> Iterator[Listing]:
+    """Listings that no job wants, for those kinds that `others` lack and that may be watched."""
+    for group, kind in sorted(set(kinds) - {(each.api_group, each.kind) for each in others}):
+        served = _type_of(catalog, group, kind)
+        if served and all(cluster.allows(verb, served) for verb in ("list", "watch")):
+            yield Listing(api_group=group, kind=kind, parts=msgspec.to_builtins([Part(served, ())]))
+
+
+def _type_of(catalog: Catalog, group: str, kind: str) -> ResourceType | None:
+    return next((each for each in catalog.types if (each.group, each.kind) == (group, kind)), None)
+
+
 def _read(
     writer: RunWriter, cluster: Cluster, group: str, kind: str, named: Iterable[Workload]
 ) -> bool:
@@ -114,8 +134,7 @@ def _read(
     if namespace and not named and (group, kind) == _NAMESPACES:
         named = [ownership.namespace_of(namespace)]
     try:
-        served = (e for e in cluster.catalog().types if (e.group, e.kind) == (group, kind))
-        if not (resource_type := next(served, None)):
+        if not (resource_type := _type_of(cluster.catalog(), group, kind)):
             return True
         pages: Iterable[Page]
         if named:

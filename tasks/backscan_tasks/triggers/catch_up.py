@@ -21,6 +21,7 @@ from backscan.text import bounded
 from backscan_models.db.connection import DatabaseError
 from backscan_models.db.locks import lock_cluster
 from backscan_models.results.health import kinds_with_health
+from backscan_models.results.ownership import parent_kinds
 from backscan_models.runs import catch_ups, leases, records as runs, watches
 from backscan_models.runs.watches import WatchKey
 from backscan_models.tables import Action, ClusterRow, Refresh, Run, Trigger, Watch, now
@@ -57,6 +58,7 @@ class _Start:
     stamp: str
     selection: Selection
     is_scanning: bool
+    workload_kinds: frozenset[tuple[str, str]]
 
 
 class _PoliciesChangedError(Exception):
@@ -124,8 +126,9 @@ class ClusterFollower:
             if not kept or kept[0] != stamp or has_expired(kept[1], moment):
                 kept = self._selection = stamp, selection_for(session, settings, self.name, [])
             stored = watches.watches_of(session, cluster.id)
+            owning = frozenset(parent_kinds(session, cluster.id) if cluster.owner_label else ())
         is_scanning = any(each.stored and not each.namespace for each in running)
-        return _Start(moment, settings, cluster, refresh, stored, *kept, is_scanning)
+        return _Start(moment, settings, cluster, refresh, stored, *kept, is_scanning, owning)
 
     def _watch(self, start: _Start) -> tuple[list[WatchedKind] | None, Seen]:
         """Without kinds, the cluster has not told which it serves."""
@@ -133,11 +136,13 @@ class ClusterFollower:
             cluster = self._connected(start.settings.cluster(self.name))
             check_identity(self._runtime.database, self.name, cluster)
             catalog = cluster.catalog()
-            key = catalog.types, frozenset(start.watches)
+            key = catalog.types, frozenset(start.watches), start.workload_kinds
             if not self._kinds or self._kinds[0] != key or self._kinds[1] is not start.selection:
                 with self._runtime.database.reading() as session:
                     checked = kinds_with_health(session, start.cluster.id)
-                kinds = watched_kinds(start.selection, catalog, cluster, checked)
+                kinds = watched_kinds(
+                    start.selection, catalog, cluster, checked, start.workload_kinds
+                )
                 self._kinds = key, start.selection, kinds
             kinds, labels = self._kinds[2], NamespaceLabels.of(start.refresh.namespaces)
             seen = watch_all(cluster, kinds, start.watches, labels, is_scanning=start.is_scanning)

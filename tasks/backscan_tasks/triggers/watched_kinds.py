@@ -1,6 +1,6 @@
 """Watches every kind that a cluster's policies need, once. Nothing here writes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -15,6 +15,7 @@ from backscan_tasks.runs.jobs import health_job
 from backscan_tasks.runs.spec import RunSpec
 from backscan_tasks.scanning.namespace_labels import NamespaceLabels
 from backscan_tasks.scanning.needed_listings import checked_types, needed_listings
+from backscan_tasks.scanning.owner_labels import label_listings
 from backscan_tasks.scanning.parts import parts_of
 
 if TYPE_CHECKING:
@@ -54,13 +55,16 @@ def watched_kinds(
     catalog: Catalog,
     cluster: "LiveCluster",
     kinds_with_health: set[tuple[str, str]],
+    workload_kinds: Collection[tuple[str, str]] = (),
 ) -> list[WatchedKind]:
+    """`workload_kinds` are followed for their `owner_label`, even if no policy selects them."""
     checked: list[ResourceType] = []
     if selection.checks and health_job(selection).digest:
         checked += checked_types(
             selection.health_checks(), SPEC, catalog, cluster, kinds_with_health
         )
     listings = needed_listings(selection.compiled.policies.values(), checked, catalog)
+    listings += label_listings(cluster, catalog, workload_kinds, tuple(listings))
     return [WatchedKind(each, dict(_types_of(each))) for each in listings]
 
 

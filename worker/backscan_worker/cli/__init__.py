@@ -18,6 +18,7 @@ from backscan_worker.cli import (
     health,
     history,
     lint,
+    notify,
     plan,
     policy,
     prune,
@@ -55,6 +56,7 @@ for module in (
 ):
     app.add_typer(module.commands)
 app.add_typer(policy.commands, name="policy")
+app.add_typer(notify.commands, name="notify")
 
 
 def _print_version(asked: bool) -> None:

@@ -9,9 +9,11 @@ import msgspec
 from backscan.changes.change import Plan
 from backscan.compiler.choice import EVERY_POLICY, PolicyChoice
 from backscan.reports.heading import Heading
-from backscan.results import Report
+from backscan.reports.sharing import Shared
+from backscan.results import FINDING_OUTCOMES, Report
 from backscan_models.queries.headings import heading_of
 from backscan_models.results.health import Assessment
+from backscan_models.results.origins import record_origins
 from backscan_models.tables import ChangeRow, Job
 from backscan_tasks.environment import load_settings, open_database
 from backscan_tasks.pipeline.local_driver import run_locally
@@ -73,5 +75,13 @@ class CommandRun:
             run = run_locally(
                 self.database, lambda: self.settings, source, spec, self.selection, jobs, found
             )
+        self._record_origins(run.cluster_id, found.reports)
         with self.database.reading() as session:
             return replace(heading_of(session, run), origin=self.objects.origin), found
+
+    def _record_origins(self, cluster_id: int, reports: Sequence[Report]) -> None:
+        has_findings = Shared(lambda said: any(e.outcome in FINDING_OUTCOMES for _, e in said))
+        refs = (each.resource for each in reports if has_findings(each.judgements))
+        if origins := {ref: origin for ref in refs if (origin := self.objects.origin(ref))}:
+            with self.database.writing() as session:
+                record_origins(session, cluster_id, origins)

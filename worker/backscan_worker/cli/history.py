@@ -56,16 +56,27 @@ def report(
         list[options.Severity] | None, typer.Option(help="Only this one. Repeatable.")
     ] = None,
     result: Annotated[list[Outcome] | None, typer.Option(help="Only this one. Repeatable.")] = None,
+    owner: Annotated[
+        list[str] | None, typer.Option(help="Only this one's, by `owner_label`. Repeatable.")
+    ] = None,
     output: options.ReportFormat = Format.TABLE,
     fail_on: options.FailOn = None,
 ) -> None:
     """Print the current results from the database, without scanning."""
     from backscan_models.queries.current_results import ResultFilter, stored_reports
     from backscan_models.queries.headings import current_heading
-    from backscan_models.queries.names import chosen_clusters, knows_namespace, knows_policy
+    from backscan_models.queries.names import (
+        chosen_clusters,
+        knows_namespace,
+        knows_owner,
+        knows_policy,
+    )
+    from backscan_models.queries.placements import with_placements
     from backscan_tasks.environment import open_database
 
-    wanted = ResultFilter(namespace or (), policy or (), severity or (), result or ())
+    wanted = ResultFilter(
+        namespace or (), policy or (), severity or (), result or (), owners=owner or ()
+    )
     gate = Gate(fail_on)
     with open_database().reading() as session:
         clusters = chosen_clusters(session, cluster or ())
@@ -74,17 +85,20 @@ def report(
             f"namespace {e!r}" for e in namespace or () if not knows_namespace(session, ids, e)
         ]
         unknown += [f"policy {e!r}" for e in policy or () if not knows_policy(session, e)]
+        unknown += [f"owner {e!r}" for e in owner or () if not knows_owner(session, e)]
         if unknown:
             raise InputError(
                 f"nothing is stored about {', '.join(unknown)}", remedy="check the spelling"
             )
         heading = current_heading(session, clusters)
+        if output.is_table:
+            heading = with_placements(session, heading, [each.name for each in clusters])
         reports = chain.from_iterable(
             stored_reports(session, each, wanted, name_cluster=len(clusters) > 1)
             for each in clusters
         )
         write_reports(output, gate.watch(reports), sys.stdout.buffer, heading)
-    if output is not Format.TABLE:
+    if not output.is_table:
         complain_of_remarks(heading)
     leave(incomplete=bool(heading.shortfalls), found=gate.has_tripped)
 
@@ -95,7 +109,7 @@ def diff(
     new: Annotated[int, typer.Argument(metavar="RUN", help="A run on the same cluster.")],
     output: options.PlainFormat = options.Plain.TABLE,
 ) -> None:
-    """Show which findings are new, and which have ended, between two runs."""
+    """Show which problems are new, and which have ended, between two runs."""
     from backscan_models.runs import records as stored_runs
     from backscan_tasks.environment import open_database
     from backscan_worker.cli import run_output

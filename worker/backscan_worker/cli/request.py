@@ -44,8 +44,10 @@ def request(
 ) -> None:
     """Ask workers for a run. The request is kept in the database, so it cannot be lost."""
     from backscan.reports.heading import Heading
+    from backscan_models.queries.placements import with_placements
     from backscan_models.tables import RunStatus, now
     from backscan_tasks.client import request as record
+    from backscan_tasks.environment import open_database
 
     recorded = record(
         action, cluster=cluster, policies=policy or (), namespace=namespace, plan=plan
@@ -76,7 +78,10 @@ def request(
         Heading(ended[0] if len(ended) == 1 else together, now(), tuple(gaps)),
         Gate(fail_on),
     )
+    if output.is_table:
+        with open_database().reading() as session:
+            heading = with_placements(session, heading, {each["cluster"] for each in ended})
     write_reports(output, gate.watch(recorded.reports()), sys.stdout.buffer, heading)
-    if output is not Format.TABLE:
+    if not output.is_table:
         complain_of_remarks(heading)
     leave(incomplete=not is_complete, found=gate.has_tripped)

@@ -7,9 +7,10 @@ from backscan.reports.wording import rule_id
 from backscan.text import counted
 from backscan_models.db.connection import Session
 from backscan_models.queries.activity import newest_runs
-from backscan_models.queries.differences import Difference, only_open_after
+from backscan_models.queries.differences import only_open_after
 from backscan_models.queries.headings import run_json
 from backscan_models.queries.names import chosen_clusters
+from backscan_models.queries.problem_details import Problem
 from backscan_models.runs import records as runs
 from backscan_models.tables import Run, RunStatus
 from backscan_tasks.scanning.parts import parts_of
@@ -53,9 +54,10 @@ def coverage_of(session: Session, run_id: int) -> Json:
 
 
 def difference(session: Session, before: Run, after: Run) -> Json:
-    def described(each: Difference) -> Json:
-        history = {"firstSeen": each.first_seen.isoformat(), "resolution": each.resolution}
-        return each.result.to_json() | history
+    def described(each: Problem) -> Json:
+        """With the rest of one of its findings."""
+        example = each.parts[0].example.to_json() if each.parts else {}
+        return example | each.to_json()
 
     return {
         "from": run_json(session, before),
@@ -99,20 +101,26 @@ def print_coverage(document: Json) -> None:
 
 
 def print_difference(document: Json) -> None:
+    new, ended = document["new"], document["fixed"]
+    changes = [("reopened" if each["reopened"] else "new", each) for each in new]
+    changes += [(each["resolution"] or "not yet seen", each) for each in ended]
     rows = [
         (
-            "new" if change == "new" else each["resolution"] or "not yet seen",
+            change,
+            each["severity"],
             rule_id(each["policy"], each["rule"]),
-            each["resource"]["kind"],
-            qualified_name(each["resource"]["namespace"], each["resource"]["name"]),
+            each["workload"]["kind"],
+            qualified_name(each["workload"]["namespace"], each["workload"]["name"]),
             each["message"],
         )
-        for change in ("new", "fixed")
-        for each in document[change]
+        for change, each in changes
     ]
     if rows:
-        print_columns(("CHANGE", "RULE", "KIND", "NAME", "MESSAGE"), rows)
-    terminal().line(
-        f"{counted(len(document['new']), 'new finding')}, {len(document['fixed']):,} ended"
-    )
+        print_columns(("CHANGE", "SEVERITY", "RULE", "KIND", "NAME", "MESSAGE"), rows)
+    reopened = sum(each["reopened"] for each in new)
+    counts = [
+        counted(len(new) - reopened, "new problem"),
+        *[f"{reopened:,} reopened"] * bool(reopened),
+    ]
+    terminal().line(f"{', '.join(counts)}, {len(ended):,} ended")
     print_remarks((), document["gaps"])

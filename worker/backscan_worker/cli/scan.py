@@ -57,6 +57,7 @@ def scan(
     """Judge objects by policies, store the results and print them."""
     from backscan.compiler.choice import PolicyChoice
     from backscan.reports.baseline import Baseline, count_known, skipping_known
+    from backscan_models.queries.placements import with_placements
     from backscan_models.tables import Action
     from backscan_tasks.runs.jobs import policy_jobs
     from backscan_tasks.runs.spec import RunSpec
@@ -76,6 +77,9 @@ def scan(
     jobs = policy_jobs(selection, Action.SCAN, selection.concerned(Action.SCAN), spec)
     heading, found = command.run(spec, jobs)
     heading = with_evidence(heading, command, output, needs_workloads=bool(known))
+    if output.is_table:
+        with command.database.reading() as session:
+            heading = with_placements(session, heading, [heading.run["cluster"]])
     reports = counting = found.reports
     if known:
         reports = list(known.marked(reports, heading.workloads))
@@ -93,9 +97,9 @@ def scan(
     else:
         watched = list(gate.watch(counting))
         # The other formats are records, and one of them is the next baseline.
-        shown = watched if output in (Format.TABLE, Format.JUNIT) else reports
+        shown = watched if output.is_table or output is Format.JUNIT else reports
         write_reports(output, shown, sys.stdout.buffer, heading)
-    if generate_exceptions or output is not Format.TABLE:
+    if generate_exceptions or not output.is_table:
         complain_of_remarks(heading)
         if not (reports or heading.shortfalls):
             complain("no results: no policy matched any object")

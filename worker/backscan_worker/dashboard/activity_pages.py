@@ -1,10 +1,10 @@
 """The pages about what backscan has done."""
 
 from backscan_models.queries import activity
-from backscan_models.queries.trends import totals_of
+from backscan_models.queries.trends import open_problems_at, totals_of
 from backscan_models.runs import records as runs
 from backscan_models.runs.plans import find_plan
-from backscan_models.tables import Action
+from backscan_models.tables import Action, RunStatus
 from backscan_worker.dashboard import parameters
 from backscan_worker.dashboard.visit import Context, Visit, missing
 
@@ -17,8 +17,13 @@ def runs_page(visit: Visit, asked: parameters.RunsParameters) -> Context:
         status=asked.status,
         action=asked.action,
     )
-    totals = totals_of(visit.session, [row.id for row in page.rows])
-    return {"page": page, "totals": {each.run: each for each in totals}}
+    ended = [row for row in page.rows if row.finished_at and row.status != RunStatus.FAILED]
+    problems: dict[int, int] = {}
+    for cluster_id in {row.cluster_id for row in ended}:
+        ends = {row.id: row.finished_at for row in ended if row.cluster_id == cluster_id}
+        counts = open_problems_at(visit.session, cluster_id, ends.values())
+        problems |= {id: counts[end].total() for id, end in ends.items()}
+    return {"page": page, "problems": problems}
 
 
 def run_page(visit: Visit, asked: parameters.RunParameters) -> Context:

@@ -6,13 +6,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from backscan_models.queries.severities import GRADES
-from backscan_models.queries.trends import Totals
+from backscan_models.queries.trends import Moment
 
 WIDTH, HEIGHT = 1000, 200
 
 
 class Sample(NamedTuple):
-    totals: Totals
+    moment: Moment
     x: float
     # The strip of the chart that is nearer to it than to any other.
     left: float
@@ -27,16 +27,16 @@ class Chart(NamedTuple):
 
     @property
     def change(self) -> int:
-        return self.samples[-1].totals.findings - self.samples[0].totals.findings
+        return self.samples[-1].moment.problems - self.samples[0].moment.problems
 
 
-def chart_of(history: Sequence[Totals]) -> Chart | None:
+def chart_of(history: Sequence[Moment]) -> Chart | None:
     """None until there are two moments to compare."""
     start, span = history[0].at, history[-1].at - history[0].at
     if not span:
         return None
     xs = [round(WIDTH * ((each.at - start) / span), 1) for each in history]
-    ceiling = _round_up(max(each.findings for each in history))
+    ceiling = _round_up(max(each.problems for each in history))
 
     def outline(counts: list[int]) -> list[str]:
         return [f"{x},{HEIGHT * (1 - n / ceiling):.1f}" for x, n in zip(xs, counts, strict=True)]

@@ -22,3 +22,9 @@ def object_link(cluster: str, row: Any) -> str:
     """For a row of `objects`, `health` or `changes`."""
     group, kind, namespace, name = Ref(row.api_version, row.kind, row.namespace, row.name).identity
     return link("/object", cluster=cluster, group=group, kind=kind, namespace=namespace, name=name)
+
+
+def workload_link(cluster: str, row: Any, dormant: bool = False) -> str:
+    """For a row of `objects` or `problems`."""
+    names = {"kind": row.workload_kind, "namespace": row.namespace, "name": row.workload_name}
+    return link("/workload", cluster=cluster, group=row.workload_group, **names, dormant=dormant)

@@ -31,6 +31,7 @@ class Parameters(Struct, frozen=True):
 
 class FleetParameters(Parameters, frozen=True):
     days: Days = 30
+    owner: str = ""
 
 
 class FindingsParameters(Parameters, frozen=True):
@@ -39,6 +40,7 @@ class FindingsParameters(Parameters, frozen=True):
     namespace: str = ""
     kind: str = ""
     policy: str = ""
+    owner: str = ""
     severity: str = ""
     result: str = ""
     state: str = "open"
@@ -53,13 +55,14 @@ class FindingsParameters(Parameters, frozen=True):
     @classmethod
     def choices(cls) -> dict[str, Iterable[str]]:
         results = [each for each in Outcome if each in FINDING_OUTCOMES]
-        return {"severity": GRADES, "result": results, "state": ("open", "resolved")}
+        return {"severity": GRADES, "result": results, "state": ("open", "resolved", "waiting")}
 
 
 class WorkloadParameters(Parameters, frozen=True):
     cluster: str
     kind: str
     name: str
+    group: str = ""
     namespace: str = ""
     dormant: bool = False
     page: PageNumber = 1
@@ -76,6 +79,7 @@ class ObjectParameters(Parameters, frozen=True):
 
 class PoliciesParameters(Parameters, frozen=True):
     cluster: str = ""
+    owner: str = ""
 
 
 class HealthParameters(Parameters, frozen=True):
@@ -123,7 +127,9 @@ def parse(shape: type[Parameters], pairs: Iterable[tuple[str, str]]) -> Any:
     """An empty value, which a form sends for a field left blank, counts as not given."""
     given: dict[str, str] = {}
     choices = shape.choices()
-    for name, value in pairs:
+    for name, pasted in pairs:
+        # An object's name comes from a link, and can be odd in any way.
+        value = pasted if name == "name" else pasted.strip()
         if name not in shape.__struct_fields__:
             known = ", ".join(shape.__struct_fields__)
             raise _bad(f"This page has no parameter {name!r}. It takes {known}")

@@ -1,5 +1,6 @@
 """Templates, and the wording of numbers and times in them."""
 
+from collections import Counter
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
@@ -54,6 +55,7 @@ _PAGES = jinja2.Environment(
     auto_reload=False,
 )
 _PAGES.filters |= {each.__name__: each for each in (ago, utc, took, counted, grade_of)}
+_PAGES.filters["total"] = Counter.total
 _PAGES.filters["number"] = "{:,}".format
 _PAGES.globals |= {
     "GRADES": GRADES,
@@ -63,6 +65,7 @@ _PAGES.globals |= {
     "link": links.link,
     "varied": links.varied,
     "object_link": links.object_link,
+    "workload_link": links.workload_link,
     "qualified_name": qualified_name,
     "conditions_of": conditions_of,
     "now": now,

@@ -11,7 +11,12 @@ import uvicorn
 from backscan.errors import InputError
 from backscan.values.hosts import is_loopback
 from backscan_tasks.environment import load_settings, open_database
-from backscan_worker.dashboard.access import SHORTEST_TOKEN, TOKEN_SETTING
+from backscan_worker.dashboard.access import (
+    TOKEN_SETTING,
+    check_length,
+    refuse_limits_without_token,
+    text_of,
+)
 from backscan_worker.dashboard.site import make_site
 from backscan_worker.logs import configure_logs
 
@@ -23,12 +28,8 @@ log = structlog.get_logger()
 def serve(host: str, port: int, log_level: str) -> None:
     # A mounted secret often ends in a newline.
     token = os.environ.get(TOKEN_SETTING, "").strip()
-    if 0 < len(token) < SHORTEST_TOKEN:
-        raise InputError(
-            f"is shorter than {SHORTEST_TOKEN} characters, so it could be guessed",
-            field=TOKEN_SETTING,
-            remedy="make one with `openssl rand -hex 24`",
-        )
+    if token:
+        check_length(token, TOKEN_SETTING)
     host = host.strip("[]")
     if not token and not is_loopback(host):
         raise InputError(
@@ -36,7 +37,12 @@ def serve(host: str, port: int, log_level: str) -> None:
             field="--host",
             remedy=f"set {TOKEN_SETTING} to a long random text, or use 127.0.0.1",
         )
-    load_settings()
+    settings = load_settings()
+    if not token:
+        refuse_limits_without_token(settings)
+    texts = [token, *map(text_of, settings.dashboard_tokens)]
+    if len(set(texts)) < len(texts):
+        raise InputError("has a token twice", field="dashboard_tokens", remedy="give each its own")
     with closing(open_database()) as database, _listening(host, port) as listener:
         configure_logs(log_level)
         config = uvicorn.Config(

@@ -4,7 +4,9 @@ import hmac
 import secrets
 import threading
 import time
+from collections.abc import Iterable
 from contextlib import suppress
+from typing import cast
 
 from redis import RedisError
 
@@ -23,32 +25,34 @@ class Sessions:
     def __init__(self, secret: bytes, broker_url: str) -> None:
         self._secret = secret
         self._redis = Queue(broker_url, _REDIS_TIMEOUT_SECONDS).redis if broker_url else None
-        self._ends: dict[str, float] = {}
+        self._ends: dict[str, tuple[float, bytes]] = {}
         self._lock = threading.Lock()
 
-    def begin(self) -> str:
-        """The cookie of a new session."""
+    def begin(self, token: bytes) -> str:
+        """The cookie of a new session, for the holder of the token with that digest."""
         cookie = secrets.token_hex()
         if self._redis:
             with suppress(RedisError):
-                self._redis.set(self._key(cookie), 1, ex=SESSION_SECONDS)
+                self._redis.set(self._key(cookie), _proof(token, cookie), ex=SESSION_SECONDS)
                 return cookie
         # Another cookie, since Redis may have stored the first without answering.
         cookie = secrets.token_hex()
         with self._lock:
             if len(self._ends) >= _MOST_IN_MEMORY:
                 del self._ends[next(iter(self._ends))]
-            self._ends[self._key(cookie)] = time.time() + SESSION_SECONDS
+            self._ends[self._key(cookie)] = time.time() + SESSION_SECONDS, _proof(token, cookie)
         return cookie
 
-    def has(self, cookie: str) -> bool:
+    def token_of(self, cookie: str, tokens: Iterable[bytes]) -> bytes | None:
+        """Which of those began the session, so a withdrawn token takes its sessions along."""
         key = self._key(cookie)
-        if ends := self._ends.get(key):
-            return time.time() < ends
-        try:
-            return bool(self._redis and self._redis.exists(key))
-        except RedisError:
-            return False
+        ends, proof = self._ends.get(key, (0, b""))
+        if not ends and self._redis:
+            with suppress(RedisError):
+                proof = cast("bytes | None", self._redis.get(key)) or b""
+        elif time.time() >= ends:
+            return None
+        return next((e for e in tokens if hmac.compare_digest(_proof(e, cookie), proof)), None)
 
     def end(self, cookie: str) -> bool:
         """False if the session may live on."""
@@ -66,3 +70,7 @@ class Sessions:
         # Keyed, so that a new token ends every session, and access to Redis opens none.
         digest = hmac.digest(self._secret, cookie.encode(), "sha256")
         return f"backscan:session:{digest.hex()}"
+
+
+def _proof(token: bytes, cookie: str) -> bytes:
+    return hmac.digest(token, f"holder {cookie}".encode(), "sha256")

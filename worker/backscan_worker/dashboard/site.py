@@ -17,7 +17,6 @@ from starlette.staticfiles import StaticFiles
 
 from backscan.errors import BackscanError, safe_description
 from backscan_models.db.connection import Database
-from backscan_models.queries.trust import cluster_summaries
 from backscan_tasks.settings import Settings
 from backscan_worker.dashboard import activity_pages, result_pages
 from backscan_worker.dashboard.access import LocalGuard, TokenGuard
@@ -58,7 +57,7 @@ log = structlog.get_logger()
 
 def make_site(database: Database, settings: Callable[[], Settings], token: str) -> Starlette:
     """`settings` is called for each page, so that an edited settings file needs no restart."""
-    guard = TokenGuard(token) if token else LocalGuard()
+    guard = TokenGuard(token, settings) if token else LocalGuard(settings)
 
     async def guarded(request: Request, proceed: RequestResponseEndpoint) -> Response:
         path = request.scope["path"]
@@ -67,7 +66,7 @@ def make_site(database: Database, settings: Callable[[], Settings], token: str) 
             refusal = None if is_static or path == "/healthz" else await guard.intercept(request)
             response = refusal or await proceed(request)
         except Exception as error:
-            response = _failure(error)
+            response = _failure(error, is_trusted=getattr(request.state, "limits", ...) is None)
         response.headers.update(_HEADERS)
         response.headers["Cache-Control"] = "no-cache" if is_static else "no-store"
         return response
@@ -93,7 +92,7 @@ def _endpoint(
         asked = parse(shape, [*request.path_params.items(), *request.query_params.multi_items()])
         configured = [each.name for each in settings().clusters]
         with database.reading() as session:
-            visit = Visit(session, cluster_summaries(session, configured))
+            visit = Visit(session, configured, request.state.limits)
             answer = view(visit, asked)
         if isinstance(answer, Response):
             return answer
@@ -116,8 +115,9 @@ async def _rejection(_request: Request, error: Exception) -> Response:
     return response
 
 
-def _failure(error: Exception) -> Response:
+def _failure(error: Exception, *, is_trusted: bool) -> Response:
     log.error("a page failed", error=safe_description(error))
     is_expected = isinstance(error, BackscanError)
     status = HTTPStatus.SERVICE_UNAVAILABLE if is_expected else HTTPStatus.INTERNAL_SERVER_ERROR
-    return error_page(status, f"No results can be shown: {safe_description(error)}.")
+    reason = safe_description(error) if is_trusted else "the dashboard's log says why"
+    return error_page(status, f"No results can be shown: {reason}.")

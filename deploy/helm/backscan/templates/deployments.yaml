@@ -58,6 +58,10 @@ spec:
           {{- else }}
           args: [scheduler, --listen, "0.0.0.0:9100"]
           {{- end }}
+          {{- with ternary $.Values.secrets.limitedTokens $.Values.secrets.notify $isDashboard }}
+          envFrom:
+            - secretRef: {name: {{ quote . }}}
+          {{- end }}
           env:
             - name: BACKSCAN_CONFIG
               value: /etc/backscan/settings/backscan.yaml

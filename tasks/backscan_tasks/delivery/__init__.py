@@ -1,0 +1,1 @@
+"""Takes results out of the database: to receivers, and to clusters as reports."""
