@@ -28,6 +28,15 @@ class ClusterSettings(Struct, frozen=True, forbid_unknown_fields=True):
     context: str = ""
     # Also run the policies and exceptions that are installed in the cluster.
     installed_policies: bool = False
+    publish: Literal["policyreport", "openreports", "none"] | None = None
+    publish_passes: bool = True
+    # Unset: as `writes_per_second`.
+    reports_per_second: _Positive | None = None
+
+    @property
+    def report_format(self) -> str:
+        """Empty if nothing is to be published."""
+        return "" if self.publish in (None, "none") else str(self.publish)
 
     def connect(self, time_limits: "TimeLimits | None" = None) -> "LiveCluster":
         from backscan.cluster.live.cluster import LiveCluster

@@ -49,6 +49,8 @@ COMMANDS = {
     "doctor": OUTPUT,
     "prune": f"{OUTPUT} --cluster --yes -y",
     "rebind": "",
+    "publish": "",
+    "unpublish": f"{ACCOUNT} --yes -y",
     "request": f"{OUTPUT} {NAMESPACE} --cluster --policy --plan --wait --timeout --fail-on",
     "worker": "--concurrency -c --listen --log-level",
     "scheduler": "--listen --log-level",
@@ -69,7 +71,9 @@ SETTINGS = (
     "keep_findings_days steady_seconds all_rules default_registry protected_kinds allow "
     "owner_label rollout_seconds notify dashboard_url dashboard_tokens refresh_seconds"
 )
-CLUSTER_SETTINGS = "name kubeconfig context installed_policies"
+CLUSTER_SETTINGS = (
+    "name kubeconfig context installed_policies publish publish_passes reports_per_second"
+)
 
 # In order, since a task can be called with positional arguments.
 TASKS = {
@@ -111,6 +115,7 @@ VIEWS = {
     "v_jobs": "run cluster policy policy_kind action generation status reason finished_at",
     "v_problems": "cluster namespace workload_group workload_kind workload_name policy rule "
     "severity state owner first_seen reopened opened_at resolved_at resolution",
+    "v_publishing": "cluster format reports pending failed problem failure reconciled_at",
     "v_gaps": "run message",
     "v_tallies": "run cluster finished_at status result severity count",
     "v_clusters": "cluster live status last_run scanned_at complete_at stale_at refreshed_at "

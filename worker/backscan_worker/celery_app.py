@@ -7,6 +7,7 @@ from celery import Celery, signals
 from backscan_tasks.celery.broker import CeleryBroker
 from backscan_tasks.celery.tasks import register_tasks
 from backscan_tasks.delivery.notifier import NOTIFY_SECONDS, Notifier
+from backscan_tasks.delivery.publishing import Publishers
 from backscan_tasks.environment import LastGoodSettings, broker_url, open_database
 from backscan_tasks.pipeline.runtime import Runtime
 from backscan_tasks.pipeline.worker_driver import SWEEP_SECONDS, WorkerDriver
@@ -67,6 +68,8 @@ def _start_sweeping(**_: object) -> None:
     """In each pool child rather than their parent, which must stay free of threads to fork."""
     duties.repeat("sweep", driver().sweep, SWEEP_SECONDS)
     duties.repeat("requests", lambda: serve_recorded_requests(runtime()), SWEEP_SECONDS / 2)
+    publishers = Publishers(runtime().database, runtime().settings)
+    duties.repeat("publishing", publishers.sweep, SWEEP_SECONDS)
     duties.repeat("notify", Notifier(runtime().database, runtime().settings).tick, NOTIFY_SECONDS)
 
 

@@ -11,9 +11,11 @@ from backscan.errors import safe_description
 from backscan_models.db.connection import Session
 from backscan_models.queries import monitoring, outbox
 from backscan_models.queries.freshness import ClusterState, cluster_states
+from backscan_models.queries.publishing import backlogs
 from backscan_models.queries.workloads import open_by_policy_and_owner
 from backscan_models.tables import Readiness, RunStatus, now
 from backscan_tasks.pipeline.runtime import Runtime
+from backscan_tasks.settings import Settings
 
 MOST_PROBLEM_SERIES = 1000
 
@@ -52,6 +54,7 @@ class FleetMetrics:
                 yield from _refreshes({name: states[name] for name in configured})
             yield from _runs(session, states)
             yield from _findings(session)
+            yield from _publishing(session, self._runtime.settings())
             yield _problems(session, states)
             yield from _backlogs(session, [each.name for each in self._runtime.settings().notify])
 
@@ -187,6 +190,21 @@ def _backlogs(session: Session, receivers: Sequence[str]) -> Iterator[Metric]:
         "The age of the oldest of them; 0 if there is none.",
         ["receiver"],
         [(name, (moment - each.since).total_seconds()) for name, each in backlogs.items()],
+    )
+
+
+def _publishing(session: Session, settings: Settings) -> Iterator[Metric]:
+    known = backlogs(session)
+    asked = {each.name: known.get(each.name) for each in settings.clusters if each.report_format}
+    yield _gauge(
+        "publishing_incomplete",
+        "1 if some reports cannot be published, or no worker is publishing them.",
+        ["cluster"],
+        [(n, not (b and b.is_reconciled) or bool(b.gap) or b.is_stalled) for n, b in asked.items()],
+    )
+    pending = [(name, backlog.pending) for name, backlog in asked.items() if backlog]
+    yield _gauge(
+        "reports_pending", "Objects whose reports wait to be written.", ["cluster"], pending
     )
 
 

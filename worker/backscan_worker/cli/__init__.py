@@ -22,6 +22,7 @@ from backscan_worker.cli import (
     plan,
     policy,
     prune,
+    publishing,
     request,
     scan,
     serve,
@@ -52,6 +53,7 @@ for module in (
     history,
     doctor,
     prune,
+    publishing,
     serve,
 ):
     app.add_typer(module.commands)

@@ -20,6 +20,7 @@ from backscan_tasks.policy_store.selection import Selection
 from backscan_tasks.settings import ClusterSettings, Settings
 from backscan_tasks.triggers.watched_kinds import watched_kinds
 from backscan_worker.doctor.checks import Check, CheckStatus, failure
+from backscan_worker.doctor.publishing import check_report_kinds
 
 _Permission = tuple[str, ResourceType, str]
 
@@ -39,6 +40,8 @@ def check_cluster(
             checks += _check_access(reviewer, catalog, configured, selections)
             if settings.refresh_seconds and configured in settings.clusters:
                 checks += _check_watches(cluster, catalog, reviewer, selections)
+            if configured.report_format:
+                checks += check_report_kinds(cluster, catalog, configured.report_format)
     except Exception as error:
         checks.append(failure("rbac" if checks else "cluster", error, _REACH))
     return [replace(each, cluster=configured.name) for each in checks]

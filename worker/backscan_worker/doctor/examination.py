@@ -15,6 +15,7 @@ from backscan_tasks.settings import Settings
 from backscan_worker.doctor.checks import Check, CheckStatus, failure
 from backscan_worker.doctor.clusters import check_cluster, check_current_context
 from backscan_worker.doctor.policies import check_folders, check_store
+from backscan_worker.doctor.publishing import check_published
 from backscan_worker.doctor.receivers import check_receivers
 from backscan_worker.doctor.services import check_broker_and_workers
 
@@ -71,6 +72,7 @@ def _check_database(settings: Settings) -> tuple[dict[str, Selection], list[Chec
             documents = all_documents(session)
             states = {each.cluster: each for each in cluster_states(session)}
             receivers = list(check_receivers(session, settings))
+            published = list(check_published(session, settings))
         database.close()
     except Exception as error:
         remedy = "start the database, or correct its address, account and permissions"
@@ -83,6 +85,7 @@ def _check_database(settings: Settings) -> tuple[dict[str, Selection], list[Chec
         Check("database", CheckStatus.OK, str(database)),
         *check_store(documents),
         *scans,
+        *published,
         *receivers,
     ]
 

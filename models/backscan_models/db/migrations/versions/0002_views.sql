@@ -95,6 +95,18 @@ SELECT h.plan_id AS "plan", c.name AS cluster, h.kind, h.namespace, h.name, h.st
 FROM changes h JOIN runs r ON r.id = h.plan_id JOIN clusters c ON c.id = r.cluster_id
 LEFT JOIN ownership w ON w."key" = h.object_key;
 
+CREATE VIEW v_publishing AS
+SELECT c.name AS cluster, p.format,
+       (SELECT count(*) FROM published_reports r WHERE r.cluster_id = c.id) AS reports,
+       coalesce(q.pending, 0) AS pending, coalesce(q.failed, 0) AS failed, p.problem,
+       coalesce(q.failure, '') AS failure, p.reconciled_at
+FROM publications p JOIN clusters c ON c.id = p.cluster_id
+LEFT JOIN (
+    SELECT cluster_id, count(*) AS pending, count(nullif(problem, '')) AS failed,
+           max(problem) AS failure
+    FROM pending_reports GROUP BY cluster_id
+) q ON q.cluster_id = c.id;
+
 CREATE VIEW v_policies AS
 SELECT name, kind, generation, ready, namespace, message, origin, cluster, created_at, state
 FROM documents WHERE role IN ('policy', 'unread')
