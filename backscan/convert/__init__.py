@@ -1,0 +1,1 @@
+"""Turns classic policies and their exceptions into the CEL kinds."""

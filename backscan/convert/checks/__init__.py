@@ -1,0 +1,1 @@
+"""Writes CEL for what classic rules ask: patterns, conditions and Pod Security."""
