@@ -34,7 +34,7 @@ class FileKinds:
         for api_version, kind in sorted(occurring.keys() - types.keys()):
             group, _, version = api_version.rpartition("/")
             # A misspelt kind must not answer the look-ups that are meant for the real one.
-            plural = kind if (group, _plural(kind)) in taken else _plural(kind)
+            plural = kind if (group, usual_plural(kind)) in taken else usual_plural(kind)
             guess = ResourceType(group, "", kind, plural, (group, kind) in with_namespaces)
             model = self._known.get((group, kind), guess)
             types[api_version, kind] = replace(model, group=group, version=version)
@@ -84,7 +84,7 @@ def _defined_types(definition: Json) -> Iterable[tuple[ResourceType, Any]]:
             yield defined, dig(version, "schema", "openAPIV3Schema")
 
 
-def _plural(kind: str) -> str:
+def usual_plural(kind: str) -> str:
     word = kind.lower()
     if word.endswith(("s", "x", "z", "ch", "sh")):
         return word + "es"

@@ -131,11 +131,12 @@ def computed_leaf(pieces: list[str | Value], value: Value) -> Cel:
     if value.sort in (Sort.LIST, Sort.MAP):
         raise DeclinedError("a variable is the pattern of a list or a mapping")
     if isinstance(first, Value) and len(pieces) == 1 and first.present == TRUE:
-        if first.sort is value.sort is Sort.QUANTITY:
+        is_alike = first.sort is value.sort or value.is_constant
+        if is_alike and first.sort is Sort.QUANTITY:
             amounts = whole(replace(value, otherwise="0")), first.cel
             left, right = (texts.spelt(each, Sort.QUANTITY) for each in amounts)
             return texts.quantities(left, "==", right)
-        if first.sort is value.sort and first.sort in (*NUMBERS, Sort.FLAG):
+        if is_alike and first.sort in (*NUMBERS, Sort.FLAG):
             return tested(value, lambda cel: relation(cel, "==", first.cel), False)
     is_negated = isinstance(first, str) and first.startswith("!")
     if isinstance(first, str) and is_negated:

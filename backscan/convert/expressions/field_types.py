@@ -50,6 +50,7 @@ class Type:
     # A name is compared as it is spelt: it is no pattern, amount or list.
     is_name: bool = False
     is_nullable: bool = False
+    is_never_empty: bool = False
     # Of a list's elements, or of a free-form mapping's values.
     items: "Type | None" = None
     # The table's entries for a mapping with fixed fields: one for each kind that is matched.
@@ -162,6 +163,10 @@ def kind_entry(group: str, kind: str) -> Any:
 
 def metadata_type() -> Type:
     return _type("meta.v1.ObjectMeta")
+
+
+def pod_template_type() -> Type:
+    return _type("core.v1.PodTemplateSpec")
 
 
 @cache

@@ -33,6 +33,11 @@ class Variables:
             name += "Again"
         return Cel(f"variables.{name}", errs=cel.errs)
 
+    def named_exactly(self, name: str, cel: Cel) -> None:
+        """For a variable of the rule's own CEL, which other expressions already name."""
+        if self._expressions.setdefault(name, cel.text) != cel.text:
+            raise DeclinedError(f"the variable {name} has a name that the result needs; rename it")
+
     def inlined(self, text: str) -> str:
         """Kyverno's match conditions cannot read variables."""
         for name, expression in reversed(self._expressions.items()):

@@ -4,22 +4,22 @@ from backscan.engine.podsecurity.pods import OwnedContext, Pod
 from backscan.engine.podsecurity.violations import Check, Violation, Violations, forbidden
 from backscan.objects import dig
 
-_CONFINED = ("RuntimeDefault", "Localhost")
-_APP_ARMOR_ANNOTATION = "container.apparmor.security.beta.kubernetes.io/"
-_DEFAULT_CAPABILITIES = frozenset(
+CONFINED = ("RuntimeDefault", "Localhost")
+APP_ARMOR_ANNOTATION = "container.apparmor.security.beta.kubernetes.io/"
+DEFAULT_CAPABILITIES = frozenset(
     {
         *("AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD"),
         *("NET_BIND_SERVICE", "SETFCAP", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT"),
     }
 )
 # These two give the first minor version that allows each value.
-_SELINUX_TYPES = {
+SELINUX_TYPES = {
     "container_t": 0,
     "container_init_t": 0,
     "container_kvm_t": 0,
     "container_engine_t": 31,
 }
-_SAFE_SYSCTLS = {
+SAFE_SYSCTLS = {
     "kernel.shm_rmid_forced": 0,
     "net.ipv4.ip_local_port_range": 0,
     "net.ipv4.ip_unprivileged_port_start": 0,
@@ -33,7 +33,7 @@ _SAFE_SYSCTLS = {
     "net.ipv4.tcp_rmem": 32,
     "net.ipv4.tcp_wmem": 32,
 }
-_SECCOMP_FIELDS_SINCE = 19
+SECCOMP_FIELDS_SINCE = 19
 
 
 def added_capabilities(scope: OwnedContext, allowed: frozenset[str]) -> Violations:
@@ -44,22 +44,22 @@ def added_capabilities(scope: OwnedContext, allowed: frozenset[str]) -> Violatio
 
 def unconfined_seccomp(pod: Pod) -> Violations:
     for scope in pod.scopes:
-        if (profile := scope.context.seccomp_profile) and profile.type not in _CONFINED:
+        if (profile := scope.context.seccomp_profile) and profile.type not in CONFINED:
             yield forbidden(scope, "seccompProfile.type", profile.type or "")
 
 
 def _app_armor(pod: Pod, version: int) -> Violations:
     for scope in pod.scopes:
-        if (profile := scope.context.app_armor_profile) and profile.type not in _CONFINED:
+        if (profile := scope.context.app_armor_profile) and profile.type not in CONFINED:
             yield forbidden(scope, "appArmorProfile.type", profile.type or "")
     for key, value in sorted(pod.annotations.items()):
-        if key.startswith(_APP_ARMOR_ANNOTATION) and value and not _is_confining(value):
+        if key.startswith(APP_ARMOR_ANNOTATION) and value and not _is_confining(value):
             yield Violation(f"metadata.annotations[{key}]", value)
 
 
 def _capabilities(pod: Pod, version: int) -> Violations:
     for scope in pod.containers:
-        yield from added_capabilities(scope, _DEFAULT_CAPABILITIES)
+        yield from added_capabilities(scope, DEFAULT_CAPABILITIES)
 
 
 def _host_namespaces(pod: Pod, version: int) -> Violations:
@@ -118,7 +118,7 @@ def _proc_mount(pod: Pod, version: int) -> Violations:
 def _selinux(pod: Pod, version: int) -> Violations:
     for scope in pod.scopes:
         if options := scope.context.se_linux_options:
-            if options.type and _SELINUX_TYPES.get(options.type, version + 1) > version:
+            if options.type and SELINUX_TYPES.get(options.type, version + 1) > version:
                 yield forbidden(scope, "seLinuxOptions.type", options.type)
             if options.user:
                 yield forbidden(scope, "seLinuxOptions.user", options.user)
@@ -127,7 +127,7 @@ def _selinux(pod: Pod, version: int) -> Violations:
 
 
 def _seccomp(pod: Pod, version: int) -> Violations:
-    if version >= _SECCOMP_FIELDS_SINCE:
+    if version >= SECCOMP_FIELDS_SINCE:
         yield from unconfined_seccomp(pod)
         return
     keys = ["seccomp.security.alpha.kubernetes.io/pod"]
@@ -145,7 +145,7 @@ def _seccomp(pod: Pod, version: int) -> Violations:
 def _sysctls(pod: Pod, version: int) -> Violations:
     for index, sysctl in enumerate(pod.context.sysctls or ()):
         name = sysctl.name or ""
-        if _SAFE_SYSCTLS.get(name, version + 1) > version:
+        if SAFE_SYSCTLS.get(name, version + 1) > version:
             yield Violation(f"spec.securityContext.sysctls[{index}].name", name)
 
 

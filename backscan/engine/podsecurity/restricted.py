@@ -7,12 +7,13 @@ from backscan.engine.podsecurity.baseline import (
 from backscan.engine.podsecurity.pods import NO_CONTEXT, Pod
 from backscan.engine.podsecurity.violations import Check, Violation, Violations, forbidden, required
 
-_ALLOWED_CAPABILITIES = frozenset({"NET_BIND_SERVICE"})
-_ALLOWED_VOLUMES = (
+WINDOWS_SPARED_SINCE = 25
+ALLOWED_CAPABILITIES = frozenset({"NET_BIND_SERVICE"})
+ALLOWED_VOLUMES = (
     *("configMap", "csi", "downwardAPI", "emptyDir", "ephemeral", "image"),
     *("persistentVolumeClaim", "projected", "secret"),
 )
-_FORBIDDEN_VOLUMES = (
+FORBIDDEN_VOLUMES = (
     *("hostPath", "gcePersistentDisk", "awsElasticBlockStore", "gitRepo", "nfs", "iscsi"),
     *("glusterfs", "rbd", "flexVolume", "cinder", "cephfs", "flocker", "fc", "azureFile"),
     *("vsphereVolume", "quobyte", "azureDisk", "photonPersistentDisk", "portworxVolume"),
@@ -22,7 +23,7 @@ _FORBIDDEN_VOLUMES = (
 
 def _is_spared(pod: Pod, version: int) -> bool:
     """From 1.25, a Windows Pod need not set the fields that only Linux has."""
-    return version >= 25 and pod.spec.os is not None and pod.spec.os.name == "windows"
+    return version >= WINDOWS_SPARED_SINCE and pod.spec.os is not None and pod.spec.os.name == "windows"
 
 
 def _privilege_escalation(pod: Pod, version: int) -> Violations:
@@ -46,14 +47,14 @@ def _capabilities(pod: Pod, version: int) -> Violations:
         elif "ALL" not in capabilities.drop:
             yield forbidden(scope, "capabilities.drop", tuple(sorted(set(capabilities.drop))))
     for scope in pod.containers:
-        yield from added_capabilities(scope, _ALLOWED_CAPABILITIES)
+        yield from added_capabilities(scope, ALLOWED_CAPABILITIES)
 
 
 def _volumes(pod: Pod, version: int) -> Violations:
     for index, volume in enumerate(pod.spec.volumes or ()):
         sources = {source for source, settings in volume.items() if settings is not None}
-        if sources.isdisjoint(_ALLOWED_VOLUMES):
-            source = next(filter(sources.__contains__, _FORBIDDEN_VOLUMES), "unknown")
+        if sources.isdisjoint(ALLOWED_VOLUMES):
+            source = next(filter(sources.__contains__, FORBIDDEN_VOLUMES), "unknown")
             yield Violation(f"spec.volumes[{index}].{source}")
 
 

@@ -1,0 +1,1 @@
+"""Turns each action of a classic rule into the spec of a CEL policy."""
