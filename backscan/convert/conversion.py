@@ -1,12 +1,12 @@
 """Converts a set of classic policies with their exceptions, rule by rule."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from backscan.compiler.policy_set import PolicySet
 from backscan.convert.declined import DeclinedError, at
-from backscan.convert.documents import API_VERSION, metadata_of, name_of, policy_document
+from backscan.convert.documents import API_VERSION, exception_metadata, name_of, policy_document
 from backscan.convert.exceptions import Exemption, exemptions_of
 from backscan.convert.kinds import KnownKinds
 from backscan.convert.rules.drafts import Draft
@@ -50,7 +50,9 @@ class _Made(NamedTuple):
     exceptions: list[tuple[DocumentKey, Json]]
 
 
-def convert(given: PolicySet, known: KnownKinds, *, partial: bool = False) -> Conversion:
+def convert(
+    given: PolicySet, known: KnownKinds, *, partial: bool = False, without: Collection[str] = ()
+) -> Conversion:
     """Without `partial`, a policy with a rule or an exception that is declined is left out whole."""
     conversion, made = Conversion(), list[_Made]()
     classic = [key for key in given.keys(*Role) if key.group == CLASSIC_GROUP]
@@ -67,7 +69,7 @@ def convert(given: PolicySet, known: KnownKinds, *, partial: bool = False) -> Co
             except DeclinedError as error:
                 declined.append(Remark(key, source.name, error.reason, error.path))
         conversion.declined += declined
-        for source, parts in done if partial or not declined else ():
+        for source, parts in done if partial or not (declined or key.qualified_name in without) else ():
             made += parts
             conversion.rules += 1
             conversion.documents.setdefault(key, []).extend(each.policy for each in parts)
@@ -157,7 +159,7 @@ def _exception_documents(original: Json, made: list[_Made]) -> list[Json]:
         {
             "apiVersion": API_VERSION,
             "kind": "PolicyException",
-            "metadata": metadata_of(
+            "metadata": exception_metadata(
                 original, name_of(key.name, spec["policyRefs"][0]["name"]) if len(groups) > 1 else key.name
             ),
             "spec": spec,

@@ -1,7 +1,9 @@
 """The parts of a converted document that lie outside its rule: name, metadata and settings."""
 
 import re
+from datetime import UTC
 
+from backscan.compiler.documents import TTL_LABEL, expiry_of
 from backscan.convert.rules.drafts import Draft, reads_user
 from backscan.digests import digest_of
 from backscan.engine.classic.autogen import CONTROLLERS_ANNOTATION
@@ -41,6 +43,15 @@ def metadata_of(original: Json, name: str, annotations: Json | None = None) -> J
         "annotations": kept | (annotations or {}),
     }
     return {key: value for key, value in parts.items() if value}
+
+
+def exception_metadata(original: Json, name: str) -> Json:
+    """A time to live goes on counting from the original's creation."""
+    metadata = metadata_of(original, name)
+    if TTL_LABEL in metadata.get("labels", ()) and (end := expiry_of(original)):
+        ttl = end.astimezone(UTC).strftime("%Y-%m-%dT%H%M%SZ")
+        metadata["labels"] = metadata["labels"] | {TTL_LABEL: ttl}
+    return metadata
 
 
 def policy_document(draft: Draft, name: str) -> Json:

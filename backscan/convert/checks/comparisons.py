@@ -55,7 +55,7 @@ def compared(name: str, key: Value, value: Value, classic: Operator) -> Cel:
     computed = assumed(computed, types.type_of_constant(fixed) if is_plain else types.UNKNOWN)
 
     def test(cel: Cel) -> Cel:
-        equal = _equal(replace(computed.there(), cel=cel), fixed, is_key=computed is key)
+        equal = _equal(replace(computed.there(), cel=cel), fixed, is_key=value.is_constant)
         return negated(equal) if is_negated else equal
 
     return tested(computed, test, if_absent)

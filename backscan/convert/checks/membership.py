@@ -12,8 +12,10 @@ from backscan.convert.expressions import field_types as types
 from backscan.convert.expressions import texts
 from backscan.convert.expressions.field_types import NUMBERS, Sort, list_type
 from backscan.convert.expressions.syntax import (
+    FALSE,
     TRUE,
     Cel,
+    all_of,
     among,
     any_of,
     choice,
@@ -49,6 +51,8 @@ _DEPRECATED = ("In", "NotIn")
 
 def membership(name: str, key: Value, value: Value, classic: Operator) -> Cel:
     """`classic` gives the answer where a side is absent, and so a constant."""
+    if key.sort is Sort.UNKNOWN and value.sort is Sort.UNKNOWN:
+        raise DeclinedError("two variables are compared, and their types are unknown")
     key, value = _listed_if_unknown(key), _listed_if_unknown(value)
     if not (key.is_constant or value.is_constant):
         key, value = settled(key), settled(value)
@@ -112,7 +116,10 @@ def _found(name: str, key: Value, value: Value) -> Cel:
         return some(_values(value), lambda each: _covers(each, key.otherwise, name))
     over: Callable[[Value, Test], Cel] = some if quantifier is any else every
     if key.parts:
-        raise DeclinedError("a list of keys has variables in it")
+        parts = [each if each.is_constant else settled(each) for each in key.parts]
+        if any(each.present not in (TRUE, FALSE) or each.sort is Sort.LIST for each in parts):
+            raise DeclinedError("a list of keys has a variable that may be null or a list")
+        return (any_of if quantifier is any else all_of)(*map(test, parts))
     return over(key, test)
 
 

@@ -11,23 +11,24 @@ from backscan.convert.expressions.field_types import Sort, Type
 from backscan.convert.expressions.lists import forgiven
 from backscan.convert.expressions.queries import pieces_of
 from backscan.convert.expressions.scope import Scope
-from backscan.convert.expressions.syntax import TRUE, Cel, all_of, function, literal
+from backscan.convert.expressions.syntax import TRUE, Cel, all_of, is_in_loop, function, literal, loop_variable, map_of, relation
 from backscan.convert.expressions.values import Value, not_null, settled, text_of, whole
 from backscan.fields import Field
 
 _API_PATH = re.compile(
     r"/(?:api/(v1)|apis/([^/?]+/[^/?]+))(?:/namespaces/([^/?]+))?/([^/?]+)(?:/([^/?]+))?/?"
+    r"(?:\?labelSelector=([\w./-]+==?[\w.-]+(?:,[\w./-]+==?[\w.-]+)*))?"
 )
 
 
-def with_context(scope: Scope, context: Field, *, is_in_loop: bool = False) -> Scope:
+def with_context(scope: Scope, context: Field, *, is_per_element: bool = False) -> Scope:
     """An entry of a loop depends on the element, so it is written out where it is read."""
     for entry in context.elements():
-        scope = scope.defer(entry["name"].text(), partial(_entry, entry, scope, is_in_loop))
+        scope = scope.defer(entry["name"].text(), partial(_entry, entry, scope, is_per_element))
     return scope
 
 
-def _entry(entry: Field, scope: Scope, is_in_loop: bool) -> Value:
+def _entry(entry: Field, scope: Scope, is_per_element: bool) -> Value:
     source = next(name for name in entry.mapping() if name != "name" and entry[name].present)
     with at(entry[source]):
         if source not in _SOURCES:
@@ -35,7 +36,7 @@ def _entry(entry: Field, scope: Scope, is_in_loop: bool) -> Value:
         if source != "variable" and scope.policy_namespace:
             raise DeclinedError("look-ups of a namespaced policy differ between Kyverno's versions")
         value = _SOURCES[source](entry[source], replace(scope, is_lenient=False))
-    if is_in_loop or value.members or value.present != TRUE:
+    if is_per_element or value.members or value.present != TRUE:
         return value
     cel = scope.variables.named(entry["name"].text(), value.cel)
     return Value(cel, value.type, needs=value.needs, name=entry["name"].text())
@@ -90,9 +91,9 @@ def _api_call(field: Field, scope: Scope) -> Value:
         each if isinstance(each, str) else f"__variable{next(numbers)}__" for each in pieces
     )
     if not (parts := _API_PATH.fullmatch(path)):
-        problem = "only the path of one object, or of a list without a query, is converted"
+        problem = "only the path of one object, or of a list by equal labels, is converted"
         raise DeclinedError(problem, field["urlPath"])
-    core, grouped, namespace, plural, name = parts.groups("")
+    core, grouped, namespace, plural, name, selector = parts.groups("")
     given = [core or grouped, plural, namespace, *([name] if name else [])]
     arguments = [whole(text_of(pieces_of(each, nested))) for each in given]
     found = _kind_type(core or grouped, plural)
@@ -100,7 +101,23 @@ def _api_call(field: Field, scope: Scope) -> Value:
         return _selected(field, scope, Value(function("resource.Get", *arguments).erring(), found))
     items = {"list": found.records[0] if found.records else Sort.UNKNOWN}
     listed = Type(Sort.MAP, records=({"fields": {"items": items}},))
-    return _selected(field, scope, Value(function("resource.List", *arguments).erring(), listed))
+    answer = function("resource.List", *arguments).erring()
+    if selector:
+        pairs = (re.split("==?", each) for each in selector.split(","))
+        labels = [[whole(text_of(pieces_of(part, nested))) for part in pair] for pair in pairs]
+        answer = _with_labels(answer, labels)
+    return _selected(field, scope, Value(answer, listed))
+
+
+def _with_labels(listed: Cel, labels: list[list[Cel]]) -> Cel:
+    with loop_variable("listed") as each:
+        given = each.select("metadata").select("labels", "?")
+        tests = (
+            relation(given.select(key, "?"), "==", function("optional.of", value))
+            for key, value in labels
+        )
+    items = listed.select("items").call("filter", each, all_of(*tests))
+    return map_of([(literal("items"), items)], is_mixed=False)
 
 
 def _global_reference(field: Field, scope: Scope) -> Value:
@@ -115,7 +132,7 @@ def _global_reference(field: Field, scope: Scope) -> Value:
 def _selected(field: Field, scope: Scope, answer: Value) -> Value:
     if not field["jmesPath"].text():
         return answer
-    if "{{" not in answer.cel.text and not re.search(r"\belement", str(field.value)):
+    if not is_in_loop():
         cel = scope.variables.named(_name_of(answer.cel), answer.cel)
         answer = replace(answer, cel=cel)
     return _with_default_put_in(scope.search(field["jmesPath"].text(), answer))

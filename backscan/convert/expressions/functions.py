@@ -18,6 +18,7 @@ from backscan.convert.expressions.syntax import (
     dyn,
     for_all,
     function,
+    in_turn,
     list_of,
     literal,
     relation,
@@ -32,6 +33,7 @@ from backscan.convert.expressions.values import (
     not_null,
     or_empty,
     settled,
+    text_of,
     whole,
 )
 from backscan.errors import EvaluationError
@@ -48,6 +50,8 @@ def called(name: str, arguments: list[Value]) -> Value:
         return constant(_computed(name, [each.otherwise for each in arguments]))
     if name == "to_array":
         return _to_array(*arguments)
+    if name == "to_string":
+        return replace(text_of([arguments[0]]), needs=arguments[0].needs)
     if name == "not_null" and len(arguments) == 2 and arguments[1].is_constant:
         first = arguments[0]
         return replace(first, otherwise=arguments[1].otherwise) if first.otherwise is None else first
@@ -146,14 +150,7 @@ def _label_match(wanted: Value, labels: Value) -> Value:
 
     test = for_all(left, "key", is_there, is_list=False)
     # Absent labels are an error even where none is wanted.
-    return Value(choice(relation(function("size", right), ">=", literal(0)), test, literal(False))
-                 if right.errs else test, types.FLAG)
-
-
-def _to_string(value: Value) -> Value:
-    if value.errs:
-        raise DeclinedError("to_string is given a value that may be absent")
-    return Value(spelt(_of(value, Sort.TEXT, Sort.FLAG, *NUMBERS), value.sort), types.TEXT)
+    return Value(in_turn(relation(right, "==", right), test) if right.errs else test, types.FLAG)
 
 
 def _abs(value: Value) -> Value:
@@ -180,7 +177,7 @@ def _arithmetic(sign: str) -> Callable[[Value, Value], Value]:
         if is_quantity != other_is_quantity or (is_quantity and sign != "/"):
             raise DeclinedError("CEL cannot give the same quantity from this arithmetic")
         cel = arithmetic(first, sign, second)
-        if sign == "/" and not right.is_constant:
+        if sign == "/" and not (right.is_constant and right.otherwise not in (0, "0")):
             cel = choice(relation(second, "==", literal(0.0)), _DIVISION_BY_ZERO, cel)
         return Value(cel, types.NUMBER)
 
@@ -222,7 +219,6 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "starts_with": _method("startsWith", types.FLAG),
     "subtract": _arithmetic("-"),
     "to_lower": _recased("lowerAscii"),
-    "to_string": _to_string,
     "to_upper": _recased("upperAscii"),
     "values": values_of,
 }

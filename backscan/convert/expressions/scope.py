@@ -116,8 +116,7 @@ class Scope:
         return text.replace("\\{{", "{{").replace("\\$(", "$("), nested
 
     def _search(self, expression: str, nested: list[Value], data: Value | None) -> Value:
-        if _IN_BACKTICKS.search(expression):
-            raise DeclinedError("a variable is part of a JSON literal")
+        expression = _IN_BACKTICKS.sub(r'`["\1"]`', expression)
         expression = _QUOTED_OBJECT.sub(f"request.{OWN_OBJECT}", expression)
         root = data or record("the context", self._named)
         return searched(expression, root, nested, strict=not self.is_lenient)

@@ -37,5 +37,5 @@ def entered(
     scope = scope.bind(element=element, **{f"element{depth}": element})
     if index:
         scope = scope.bind(elementIndex=index, **{f"elementIndex{depth}": index})
-    scope = with_context(scope, entry["context"], is_in_loop=True)
+    scope = with_context(scope, entry["context"], is_per_element=True)
     return scope, conditions_hold(entry["preconditions"], scope)
