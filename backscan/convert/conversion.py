@@ -42,6 +42,8 @@ class Conversion:
     declined: list[Remark] = field(default_factory=list)
     notes: list[Remark] = field(default_factory=list)
     rules: int = 0
+    # Rules that convert, in policies that do not whole.
+    withheld: int = 0
 
 
 class _Made(NamedTuple):
@@ -69,7 +71,10 @@ def convert(
             except DeclinedError as error:
                 declined.append(Remark(key, source.name, error.reason, error.path))
         conversion.declined += declined
-        for source, parts in done if partial or not (declined or key.qualified_name in without) else ():
+        if not partial and (declined or key.qualified_name in without):
+            conversion.withheld += len(done)
+            continue
+        for source, parts in done:
             made += parts
             conversion.rules += 1
             conversion.documents.setdefault(key, []).extend(each.policy for each in parts)

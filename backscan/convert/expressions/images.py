@@ -26,7 +26,7 @@ from backscan.convert.expressions.values import (
     whole,
 )
 from backscan.engine.pod_templates import CONTAINER_LISTS
-from backscan.values.images import DEFAULT_REGISTRY
+from backscan.values.images import parse_image
 
 _HAS_REGISTRY = "^(localhost|[^/]*[.:A-Z][^/]*)/"
 _FIRST, _SLASH = literal(0), literal("/")
@@ -61,6 +61,11 @@ def _group(containers: Value) -> Value:
     )
 
 
+def _default_registry() -> str:
+    bare = parse_image("image")
+    return bare.registry if bare else ""
+
+
 def _image(container: Cel) -> Value:
     image = container.select("image")
     has_registry, has_digest = (
@@ -71,7 +76,7 @@ def _image(container: Cel) -> Value:
     tagged = named.call("find", literal(":[^/:]+$"))
     has_tag = relation(tagged, "!=", literal(""))
     registry = choice(
-        has_registry, image.call("split", _SLASH).select(_FIRST), literal(DEFAULT_REGISTRY)
+        has_registry, image.call("split", _SLASH).select(_FIRST), literal(_default_registry())
     )
     rest = choice(has_registry, named.call("split", _SLASH, literal(2)).select(literal(1)), named)
     path = rest.call("split", literal(":")).select(_FIRST)

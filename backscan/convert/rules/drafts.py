@@ -44,7 +44,7 @@ class Draft:
         constraints, conditions = selection_of(request)
         webhook = request.source.spec["webhookConfiguration"]["matchConditions"].elements()
         body = _with_expressions(self.body, lambda text: _shortened(text, variables))
-        used = variables.used_by(_expressions_in(body))
+        used = variables.used_by(expressions_in(body))
         parts = {
             "matchConstraints": constraints,
             "matchConditions": [
@@ -66,7 +66,7 @@ def named_conditions(conditions: dict[str, Cel], variables: Variables) -> list[J
 
 
 def reads_user(spec: Json) -> bool:
-    return any(map(_READS_USER.search, _expressions_in(spec)))
+    return any(map(_READS_USER.search, expressions_in(spec)))
 
 
 def is_scanned(source: Source) -> bool:
@@ -90,7 +90,7 @@ def _with_expressions(part: Any, change: Callable[[str], str]) -> Any:
     }
 
 
-def _expressions_in(part: Any) -> list[str]:
+def expressions_in(part: Any) -> list[str]:
     found: list[str] = []
 
     def kept(text: str) -> str:
@@ -131,7 +131,7 @@ def for_operations(
     first, *others = (drafts[each] for each in active)
 
     def gist(draft: Draft) -> object:
-        variables = draft.request.variables.used_by(_expressions_in(draft.body))
+        variables = draft.request.variables.used_by(expressions_in(draft.body))
         return draft.body, draft.conditions, variables
 
     # What is matched by name or label on a deletion is the old object.
