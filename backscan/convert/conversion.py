@@ -10,6 +10,9 @@ from backscan.convert.documents import API_VERSION, exception_metadata, name_of,
 from backscan.convert.exceptions import Exemption, exemptions_of
 from backscan.convert.kinds import KnownKinds
 from backscan.convert.rules.drafts import Draft
+from backscan.convert.rules.cleanup import deleting_policies
+from backscan.convert.rules.generation import generating_policies
+from backscan.convert.rules.mutation import mutating_policies
 from backscan.convert.rules.validation import validating_policies
 from backscan.convert.source import Source
 from backscan.engine.classic.actions import ACTIONS, has_action
@@ -19,7 +22,11 @@ from backscan.fields import Field
 from backscan.objects import Json
 from backscan.policies.roles import CLASSIC_GROUP, DocumentKey, Role, key_of, references
 
-_CONVERTERS: dict[str, Callable[[Source], list[Draft]]] = {}
+_CONVERTERS: dict[str, Callable[[Source], list[Draft]]] = {
+    "mutate": mutating_policies,
+    "generate": generating_policies,
+    "cleanup": deleting_policies,
+}
 
 
 class Remark(NamedTuple):

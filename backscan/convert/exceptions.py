@@ -40,6 +40,8 @@ class Exemption(NamedTuple):
         spec = Field(self.document)["spec"]
         if not spec["background"].flag(True):
             raise DeclinedError("a CEL exception cannot be kept out of scans", spec["background"])
+        if not request.operations:
+            raise DeclinedError("Kyverno applies no exception to a cleanup; use exclude")
         matcher = Matcher(request, any_operation=True)
         conditions = {
             "rules": matcher.kinds([parse_kind(each) for each in self.kinds or ()]),
@@ -64,7 +66,8 @@ def exemptions_of(source: Source, exceptions: Sequence[Json]) -> list[Exemption]
     found = []
     for document in exceptions:
         compiled = compile_exception(document)
-        covered = [name for name in names if compiled.covers(source.key.qualified_name, name)]
+        # A cleanup policy has no rules to name.
+        covered = [n for n in names if not n or compiled.covers(source.key.qualified_name, n)]
         kinds = [kind for name in covered for kind in names[name]]
         if covered:
             is_partial = has_standard and bool(compiled.waivers)

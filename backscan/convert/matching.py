@@ -120,6 +120,10 @@ class Matcher:
         if met and any(each.pattern.subresource for each in self._kinds):
             raise DeclinedError("blocks differ in their subresources; give each a rule of its own")
         plain = [each.kind for each in met if each.group == each.version == "*"]
+        if not self._request.operations:
+            if len({each.pattern.kind for each in self._kinds}) < len(self._kinds):
+                raise DeclinedError("two matched kinds have one name; give each a policy of its own")
+            return fits_any(Cel("object.kind"), [each.kind for each in met])
         qualified = (
             all_of(*(fits_any(_KIND.select(part), [getattr(each, part)]) for part in each._fields[:3]))
             for each in met

@@ -9,9 +9,10 @@ from backscan.convert.expressions.field_types import NAME, Sort, Type, list_type
 from backscan.convert.expressions.images import images_of
 from backscan.convert.expressions.scope import OWN_OBJECT, Scope, Variables, record
 from backscan.convert.expressions.syntax import TRUE, Cel, among, choice, literal, relation
-from backscan.convert.expressions.values import NULL, Value, constant, member
+from backscan.convert.expressions.values import NULL, Value, constant, member, whole
 from backscan.convert.kinds import type_of_kinds
 from backscan.convert.source import Source
+from backscan.engine.classic.actions import has_action
 from backscan.engine.pod_templates import OWN_METADATA, TEMPLATE_PATHS, template_path
 
 _OBJECT, _OLD_OBJECT, _REQUEST = Cel("object"), Cel("oldObject"), Cel("request")
@@ -26,6 +27,9 @@ class Request:
     def __init__(self, source: Source, operations: Sequence[str], *, is_scanned: bool) -> None:
         self.source, self.operations, self.variables = source, operations, Variables()
         self._is_scanned = is_scanned and "CREATE" in operations
+        self._is_new_namespace = has_action(source.rule, "generate") and all(
+            each.resource == "namespaces" for each in source.kinds
+        )
         self._type = type_of_kinds(source.kinds)
         # On a deletion Kyverno reads `request.object` from the object that is deleted.
         self._root = _OLD_OBJECT if list(operations) == ["DELETE"] else _OBJECT
@@ -60,6 +64,9 @@ class Request:
     @property
     def namespace(self) -> Value:
         """Empty for an object that has none."""
+        if not self.operations:
+            found = replace(member(member(self.own_object, "metadata"), "namespace"), otherwise="")
+            return Value(whole(found), NAME)
         if all(each.namespaced for each in self.source.kinds):
             return Value(_REQUEST.select("namespace"), _FILLED_NAME, name="namespace")
         return Value(_REQUEST.select("namespace", "?").call("orValue", literal("")), NAME)
@@ -111,6 +118,10 @@ class Request:
                 return constant(self.operations[0])
             case "operation":
                 return Value(_REQUEST.select(key), _FILLED_NAME)
+            case _ if not self.operations and key != "namespace":
+                raise DeclinedError("a cleanup has no request")
+            case "namespace" if self._is_new_namespace:
+                return member(member(self.own_object, "metadata"), "name")
             case "namespace":
                 return self.namespace
             case "userInfo":

@@ -124,6 +124,8 @@ def _order(computed: Value, sign: str, fixed: Any) -> Cel:
         return FALSE
     if isinstance(fixed, bool | list | dict) or sort in (Sort.FLAG, Sort.LIST, Sort.MAP):
         raise DeclinedError("these operands have no order, so this is always an error")
+    if sort is Sort.DURATION and seconds:
+        return relation(cel, sign, function("duration", literal(seconds)))
     if sort in NUMBERS:
         if seconds == fixed:
             return _duration_order(computed, sign, fixed)
@@ -149,6 +151,8 @@ def _duration_order(computed: Value, sign: str, fixed: Any) -> Cel:
     nanoseconds = parse_duration(_seconds(fixed) or "")
     if nanoseconds is None or (isinstance(fixed, str) and parse_duration(fixed) is None):
         raise DeclinedError("the operand is no duration, so this is always an error")
+    if computed.sort is Sort.DURATION:
+        return _order(computed, sign, fixed)
     if computed.sort in NUMBERS:
         return relation(computed.cel, sign, literal(whole_if_possible(nanoseconds / SECOND)))
     test = texts.durations(computed.cel, sign, literal(_seconds(fixed)))

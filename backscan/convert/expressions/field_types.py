@@ -25,6 +25,8 @@ class Sort(StrEnum):
     FLAG = "boolean"
     QUANTITY = "quantity"
     NUMBER_OR_TEXT = "int-or-string"
+    # Computed, and good only for ordering: its text differs between the languages.
+    DURATION = "duration"
     LIST = "list"
     MAP = "map"
     UNKNOWN = "unknown"

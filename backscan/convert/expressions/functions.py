@@ -189,6 +189,15 @@ def _lookup(collection: Value, key: Value) -> Value:
     return NULL if collection.sort is Sort.LIST else member(collection, key)
 
 
+def _time_since(layout: Value, start: Value, end: Value) -> Value:
+    if not layout.is_constant or layout.otherwise:
+        raise DeclinedError("time_since is converted only for RFC 3339 times")
+    is_now = end.is_constant and not end.otherwise
+    until = function("time.now") if is_now else function("timestamp", _text(end))
+    span = arithmetic(until, "-", function("timestamp", _text(start)))
+    return Value(span.erring(), Type(Sort.DURATION))
+
+
 _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "abs": _abs,
     "add": _arithmetic("+"),
@@ -218,6 +227,7 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "split": _method("split", list_type(types.TEXT)),
     "starts_with": _method("startsWith", types.FLAG),
     "subtract": _arithmetic("-"),
+    "time_since": _time_since,
     "to_lower": _recased("lowerAscii"),
     "to_upper": _recased("upperAscii"),
     "values": values_of,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from backscan.convert.declined import DeclinedError
@@ -82,12 +82,13 @@ class Scope:
     def pieces(self, text: str) -> list[str | Value]:
         return pieces_of(*self._with_placeholders(text, []))
 
-    def template(self, written: Any) -> Value:
-        """Text that is one variable keeps the type of its value."""
+    def template(self, written: Any, *, as_text: bool = False) -> Value:
+        """Text that is one variable keeps the type of its value, unless it is wanted `as_text`."""
+        inner = partial(self.template, as_text=as_text)
         if isinstance(written, list):
-            return written_list([self.template(each) for each in written])
+            return written_list(list(map(inner, written)))
         if isinstance(written, dict):
-            pairs = [(self.template(key), self.template(each)) for key, each in written.items()]
+            pairs = [(inner(key), inner(each)) for key, each in written.items()]
             if all(key.is_constant and each.is_constant for key, each in pairs):
                 return constant({key.otherwise: each.otherwise for key, each in pairs})
             entries = [(whole(key), whole(each)) for key, each in pairs]
@@ -95,7 +96,7 @@ class Scope:
         if not isinstance(written, str):
             return constant(written)
         text, nested = self._with_placeholders(written, [])
-        if only := PLACEHOLDER.fullmatch(text):
+        if (only := PLACEHOLDER.fullmatch(text)) and not as_text:
             return nested[int(only[1])]
         return text_of(pieces_of(text, nested))
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 
+from backscan.convert.declined import DeclinedError
 from backscan.convert.expressions.field_types import Sort
 from backscan.convert.expressions.syntax import (
     TRUE,
@@ -50,6 +51,8 @@ def fits_computed(text: Cel, pattern: Cel) -> Cel:
 
 
 def spelt(cel: Cel, sort: Sort) -> Cel:
+    if sort is Sort.DURATION:
+        raise DeclinedError("a computed duration is converted only where it is ordered")
     return cel if sort is Sort.TEXT or cel.text.startswith("string(") else function("string", cel)
 
 

@@ -288,8 +288,8 @@ def as_text(value: Value) -> Cel:
     """As a variable reads inside a longer text."""
     if value.is_constant:
         raise AssertionError("constants are joined before they are written")
-    if value.sort in (Sort.LIST, Sort.MAP):
-        raise DeclinedError("a list or a mapping is put into text")
+    if value.sort in (Sort.LIST, Sort.MAP, Sort.DURATION):
+        raise DeclinedError(f"a {value.sort} is put into text")
     if value.otherwise is None and value.present != TRUE:
         value = replace(value, otherwise="null")
     cel = whole(value)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from backscan.convert.checks.conditions import conditions_hold
+from backscan.convert.declined import DeclinedError
 from backscan.convert.expressions.context import with_context
 from backscan.convert.expressions.layout import laid_out
 from backscan.convert.expressions.scope import Scope, Variables
@@ -13,6 +14,7 @@ from backscan.convert.expressions.syntax import FALSE, TRUE, Cel, mentions
 from backscan.convert.matching import selection_of
 from backscan.convert.request import Request
 from backscan.convert.source import Source
+from backscan.engine.classic.actions import has_action
 from backscan.engine.classic.autogen import Rule
 from backscan.engine.classic.left_out import why_admission_only
 from backscan.objects import Json
@@ -45,11 +47,13 @@ class Draft:
         webhook = request.source.spec["webhookConfiguration"]["matchConditions"].elements()
         body = _with_expressions(self.body, lambda text: _shortened(text, variables))
         used = variables.used_by(expressions_in(body))
+        named = named_conditions(conditions | self.conditions, variables)
         parts = {
             "matchConstraints": constraints,
-            "matchConditions": [
+            # A DeletingPolicy has no request, so what it matches is among its conditions.
+            "matchConditions" if request.operations else "conditions": [
                 *(each.mapping() for each in webhook),
-                *named_conditions(conditions | self.conditions, variables),
+                *named,
             ],
             "variables": used,
         }
@@ -104,6 +108,8 @@ def expressions_in(part: Any) -> list[str]:
 def begun(request: Request) -> tuple[Draft, Scope, Cel]:
     """Also gives the rule's scope, and the preconditions that no match condition can test."""
     rule, spec = request.source.rule, request.source.spec
+    if rule["celPreconditions"].value and not rule["validate"]["cel"].present:
+        raise DeclinedError("they are converted only with validate.cel", rule["celPreconditions"])
     scope = with_context(request.scope(), rule["context"])
     holds = conditions_hold(rule["preconditions"], scope)
     draft = Draft(request, is_idle=holds == FALSE)
@@ -119,7 +125,7 @@ def for_operations(
     source: Source, operations: Sequence[str], build: Callable[[Request], Draft]
 ) -> Draft:
     """What a rule asks of `request.operation` goes into `matchConstraints` where it can."""
-    scanned = is_scanned(source)
+    scanned = is_scanned(source) and has_action(source.rule, "validate")
 
     def built(chosen: Sequence[str]) -> Draft:
         return build(Request(source, chosen, is_scanned=scanned))

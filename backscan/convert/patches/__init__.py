@@ -1,0 +1,1 @@
+"""Writes classic patches as CEL lists of JSONPatch operations."""
