@@ -9,9 +9,10 @@ from backscan.convert.declined import DeclinedError, at
 from backscan.convert.documents import API_VERSION, exception_metadata, name_of, policy_document
 from backscan.convert.exceptions import Exemption, exemptions_of
 from backscan.convert.kinds import KnownKinds
-from backscan.convert.rules.drafts import Draft
 from backscan.convert.rules.cleanup import deleting_policies
+from backscan.convert.rules.drafts import Draft
 from backscan.convert.rules.generation import generating_policies
+from backscan.convert.rules.image_verification import image_policies
 from backscan.convert.rules.mutation import mutating_policies
 from backscan.convert.rules.validation import validating_policies
 from backscan.convert.source import Source
@@ -25,6 +26,7 @@ from backscan.policies.roles import CLASSIC_GROUP, DocumentKey, Role, key_of, re
 _CONVERTERS: dict[str, Callable[[Source], list[Draft]]] = {
     "mutate": mutating_policies,
     "generate": generating_policies,
+    "verifyImages": image_policies,
     "cleanup": deleting_policies,
 }
 
@@ -111,7 +113,9 @@ def _sources(policy: Json, known: KnownKinds) -> Iterator[Source]:
 
 
 def _controllers(copy: Field) -> list[str]:
-    kinds = (kind for each in blocks_of(copy["match"]) for kind in each["resources"]["kinds"].texts())
+    kinds = (
+        kind for each in blocks_of(copy["match"]) for kind in each["resources"]["kinds"].texts()
+    )
     return list(dict.fromkeys(kinds))
 
 
@@ -126,7 +130,9 @@ def _converted(
         for draft in _drafts(source, exemptions):
             name = _free_name(source, "" if is_alone else source.name, draft.suffix, taken)
             specs = [(each.compiled.key, _exception_spec(each, draft)) for each in exemptions]
-            made.append(_Made(policy_document(draft, name), [(k, s) for k, s in specs if s is not None]))
+            made.append(
+                _Made(policy_document(draft, name), [(k, s) for k, s in specs if s is not None])
+            )
     return made
 
 
@@ -135,10 +141,8 @@ def _drafts(source: Source, exemptions: list[Exemption]) -> Iterator[Draft]:
     for action in actions:
         if action == "validate":
             yield from validating_policies(source, [w for e in exemptions for w in e.waivers()])
-        elif action in _CONVERTERS:
-            yield from _CONVERTERS[action](source)
         else:
-            raise DeclinedError(f"{action} is not converted")
+            yield from _CONVERTERS[action](source)
 
 
 def _free_name(source: Source, rule: str, suffix: str, taken: set[tuple[str, str]]) -> str:
@@ -172,7 +176,8 @@ def _exception_documents(original: Json, made: list[_Made]) -> list[Json]:
             "apiVersion": API_VERSION,
             "kind": "PolicyException",
             "metadata": exception_metadata(
-                original, name_of(key.name, spec["policyRefs"][0]["name"]) if len(groups) > 1 else key.name
+                original,
+                name_of(key.name, spec["policyRefs"][0]["name"]) if len(groups) > 1 else key.name,
             ),
             "spec": spec,
         }

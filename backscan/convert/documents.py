@@ -83,4 +83,6 @@ def _cover_pods_exactly(draft: Draft, spec: Json) -> None:
     # A classic rule about Pods also sees the containers that `kubectl debug` adds.
     for rule in rules if draft.kind == "ValidatingPolicy" else ():
         if "pods" in rule["resources"] and "UPDATE" in rule["operations"]:
-            rule["resources"] = list(dict.fromkeys(["pods", "pods/ephemeralcontainers", *rule["resources"]]))
+            rule["resources"] = list(
+                dict.fromkeys(["pods", "pods/ephemeralcontainers", *rule["resources"]])
+            )

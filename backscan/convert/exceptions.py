@@ -53,7 +53,9 @@ class Exemption(NamedTuple):
             return None
         named = named_conditions(conditions, request.variables)
         parts = {
-            "matchConditions": [each | {"expression": laid_out(each["expression"])} for each in named],
+            "matchConditions": [
+                each | {"expression": laid_out(each["expression"])} for each in named
+            ],
             "allowedValues": [self.compiled.key.qualified_name] if self.is_partial else None,
             "expiresAt": spec["expiresAt"].value,
         }
@@ -72,7 +74,9 @@ def exemptions_of(source: Source, exceptions: Sequence[Json]) -> list[Exemption]
         if covered:
             is_partial = has_standard and bool(compiled.waivers)
             found.append(
-                Exemption(document, compiled, None if len(covered) == len(names) else kinds, is_partial)
+                Exemption(
+                    document, compiled, None if len(covered) == len(names) else kinds, is_partial
+                )
             )
     return found
 

@@ -52,7 +52,9 @@ class KnownKinds:
         if pattern.kind == "*":
             return Kind(pattern, "*")
         group = "*" if pattern.group == "extensions" else pattern.group
-        named = [t for t in self._types if t.kind == pattern.kind and wildcard_match(group, t.group)]
+        named = [
+            t for t in self._types if t.kind == pattern.kind and wildcard_match(group, t.group)
+        ]
         if not named:
             if self._guesses_plurals:
                 return Kind(pattern, usual_plural(pattern.kind), is_guessed=True)

@@ -15,9 +15,7 @@ from backscan.convert.expressions.syntax import (
     any_of,
     choice,
     for_any,
-    literal,
     negated,
-    relation,
 )
 from backscan.convert.expressions.texts import fits_any
 from backscan.convert.expressions.values import Value, member, or_empty, some, tested
@@ -122,10 +120,14 @@ class Matcher:
         plain = [each.kind for each in met if each.group == each.version == "*"]
         if not self._request.operations:
             if len({each.pattern.kind for each in self._kinds}) < len(self._kinds):
-                raise DeclinedError("two matched kinds have one name; give each a policy of its own")
+                raise DeclinedError(
+                    "two matched kinds have one name; give each a policy of its own"
+                )
             return fits_any(Cel("object.kind"), [each.kind for each in met])
         qualified = (
-            all_of(*(fits_any(_KIND.select(part), [getattr(each, part)]) for part in each._fields[:3]))
+            all_of(
+                *(fits_any(_KIND.select(part), [getattr(each, part)]) for part in each._fields[:3])
+            )
             for each in met
             if each.kind not in plain
         )

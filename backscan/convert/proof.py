@@ -38,10 +38,14 @@ class Proof(NamedTuple):
 
     @property
     def is_refuted(self) -> bool:
-        return any(each.disagreements or each.plan_differences for each in (self.objects, self.variations))
+        return any(
+            each.disagreements or each.plan_differences for each in (self.objects, self.variations)
+        )
 
 
-def prove(given: PolicySet, conversion: Conversion, lookups: Lookups, namespace: str) -> list[Proof]:
+def prove(
+    given: PolicySet, conversion: Conversion, lookups: Lookups, namespace: str
+) -> list[Proof]:
     """What could not be read is in `lookups.gaps` afterwards."""
     converted = [Document(each) for listed in conversion.documents.values() for each in listed]
     entries = [given.documents[key] for key in given.keys(Role.GLOBAL_ENTRY)]
@@ -59,7 +63,9 @@ def prove(given: PolicySet, conversion: Conversion, lookups: Lookups, namespace:
         name = policy.info.qualified_name
         sides = [policy], successors[name]
         before = reports[0][name]
-        after = _merged([report for each in sides[1] for report in reports[1][each.info.qualified_name]])
+        after = _merged(
+            [report for each in sides[1] for report in reports[1][each.info.qualified_name]]
+        )
         plans = _plans(sides, lookups, namespace)
         objects = compare(before, after, old_policies=sides[0], new_policies=sides[1], plans=plans)
         varied = list(_varied(_samples(before, plans, lookups), sides[1], lookups))
@@ -87,7 +93,9 @@ def _merged(reports: list[Report]) -> list[Report]:
     return list(merged.values())
 
 
-def _plans(sides: Sequence[list[Policy]], lookups: Lookups, namespace: str) -> tuple[Plan, Plan] | None:
+def _plans(
+    sides: Sequence[list[Policy]], lookups: Lookups, namespace: str
+) -> tuple[Plan, Plan] | None:
     if not any(each.plan_rules for each in sides[0]):
         return None
     old, new = (plan_changes(each, lookups, namespace=namespace, retrofit=True) for each in sides)

@@ -171,7 +171,9 @@ def object_value(cel: Cel, found: Type, present: Cel = TRUE) -> Value:
 def _service_account(position: int) -> Value:
     user = username()
     part = user.call("split", literal(":")).select(literal(position))
-    return Value(choice(user.call("startsWith", literal(_SERVICE_ACCOUNT)), part, literal("")), NAME)
+    return Value(
+        choice(user.call("startsWith", literal(_SERVICE_ACCOUNT)), part, literal("")), NAME
+    )
 
 
 def username() -> Cel:

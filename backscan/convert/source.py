@@ -48,7 +48,9 @@ class Source:
 
     @cached_property
     def written_kinds(self) -> list[Kind]:
-        blocks = [each for each in blocks_of(self.rule["match"]) if each["resources"]["kinds"].value]
+        blocks = [
+            each for each in blocks_of(self.rule["match"]) if each["resources"]["kinds"].value
+        ]
         if not blocks:
             raise DeclinedError("it names no kinds", self.rule["match"])
         # An object must fit every block of `all`, so the first says enough.

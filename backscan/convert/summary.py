@@ -12,16 +12,23 @@ from backscan.text import counted
 _DIFFERENCES_SHOWN = 5
 
 
-def lines(given: PolicySet, conversion: Conversion, proofs: Sequence[Proof] | None) -> Iterator[str]:
+def lines(
+    given: PolicySet, conversion: Conversion, proofs: Sequence[Proof] | None
+) -> Iterator[str]:
     yield from (f"note: {each}" for each in conversion.notes)
     for proof in proofs or ():
         yield from _refutation(proof) if proof.is_refuted else _exercises(proof)
     for each in conversion.declined:
         yield f"declined: {given.documents[each.document].place}: {each}"
-    counts = [f"{counted(conversion.rules, 'rule')} converted", f"{len(conversion.declined)} declined"]
+    counts = [
+        f"{counted(conversion.rules, 'rule')} converted",
+        f"{len(conversion.declined)} declined",
+    ]
     if conversion.withheld:
         counts.append(f"{conversion.withheld} left out with their policies (--partial writes them)")
-    advice = "; nothing was proven: give -r or --cluster" if proofs is None and conversion.rules else ""
+    advice = (
+        "; nothing was proven: give -r or --cluster" if proofs is None and conversion.rules else ""
+    )
     yield ", ".join(counts) + advice
 
 

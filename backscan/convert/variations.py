@@ -40,7 +40,9 @@ class Variations:
     def of(self, resource: Json) -> Iterator[tuple[str, Json]]:
         """Each with what was done, such as `/spec/hostPID changed`."""
         entry = types.kind_entry(group_of(resource), resource["kind"])
-        for path, how, varied in self._inside(resource, types.type_of([entry] if entry else []), ""):
+        for path, how, varied in self._inside(
+            resource, types.type_of([entry] if entry else []), ""
+        ):
             if path not in _IDENTITY and path != "/metadata":
                 yield f"{path} {how}", varied
 
@@ -55,7 +57,9 @@ class Variations:
         for key in self._keys(value, found, name):
             inner = types.metadata_type() if key == "metadata" else found.child(key)
             if key not in value or value[key] is None:
-                yield from ((f"/{key}{p}", "added", value | {key: v}) for p, v in self._new(inner, key, 0))
+                yield from (
+                    (f"/{key}{p}", "added", value | {key: v}) for p, v in self._new(inner, key, 0)
+                )
                 continue
             is_needed = found.always_has(key) or found.requires(key) or key in ("spec", "metadata")
             if not is_needed:
@@ -102,5 +106,8 @@ class Variations:
             return []
         # The constants that follow the field's name are likely the ones that it is compared with.
         rest = self._source.partition(name)[2]
-        near = sorted((each for each in self._texts if f"'{each}'" in rest), key=lambda e: rest.index(f"'{e}'"))
+        near = sorted(
+            (each for each in self._texts if f"'{each}'" in rest),
+            key=lambda e: rest.index(f"'{e}'"),
+        )
         return ["changed", *near[:_MOST_CONSTANTS]]

@@ -33,7 +33,11 @@ def plan_differences(
         if policies and (text := _difference(was, now)):
             yield PlanDifference(tuple(policies), change.resource, text)
     errors = [
-        {(pairing.name(r.policy), r.resource) for r in each.results if r.verdict.outcome is Outcome.ERROR}
+        {
+            (pairing.name(r.policy), r.resource)
+            for r in each.results
+            if r.verdict.outcome is Outcome.ERROR
+        }
         for each in (old, new)
     ]
     for name, resource in sorted(errors[0] ^ errors[1]):

@@ -1,18 +1,15 @@
 """The condition operators that compare one value with another."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from backscan.convert.declined import DeclinedError
-from backscan.convert.expressions import field_types as types
-from backscan.convert.expressions import texts
+from backscan.convert.expressions import field_types as types, texts
 from backscan.convert.expressions.field_types import NUMBERS, Sort
 from backscan.convert.expressions.queries import equality
 from backscan.convert.expressions.syntax import (
     FALSE,
-    TRUE,
     Cel,
     all_of,
     any_of,
@@ -23,7 +20,15 @@ from backscan.convert.expressions.syntax import (
     negated,
     relation,
 )
-from backscan.convert.expressions.values import Value, assumed, constant, guarded, settled, tested, whole
+from backscan.convert.expressions.values import (
+    Value,
+    assumed,
+    constant,
+    guarded,
+    settled,
+    tested,
+    whole,
+)
 from backscan.engine.classic.comparisons import Operator
 from backscan.values.durations import SECOND, parse_duration
 from backscan.values.go_numbers import parse_float, whole_if_possible
@@ -32,7 +37,12 @@ from backscan.values.quantities import parse_quantity
 from backscan.values.versions import parse_version
 from backscan.values.wildcards import has_wildcard
 
-_SIGNS = {"GreaterThan": ">", "GreaterThanOrEquals": ">=", "LessThan": "<", "LessThanOrEquals": "<="}
+_SIGNS = {
+    "GreaterThan": ">",
+    "GreaterThanOrEquals": ">=",
+    "LessThan": "<",
+    "LessThanOrEquals": "<=",
+}
 _MIRRORED = str.maketrans("<>", "><")
 _SPELT = (Sort.TEXT, Sort.QUANTITY, Sort.NUMBER_OR_TEXT)
 
@@ -50,7 +60,9 @@ def compared(name: str, key: Value, value: Value, classic: Operator) -> Cel:
         computed = assumed(computed, types.NUMBER if is_number(fixed) else types.UNKNOWN)
         sign = sign if value.is_constant else sign.translate(_MIRRORED)
         order = _duration_order if name.startswith("Duration") else _order
-        return tested(computed, lambda cel: order(replace(computed, cel=cel), sign, fixed), if_absent)
+        return tested(
+            computed, lambda cel: order(replace(computed, cel=cel), sign, fixed), if_absent
+        )
     is_plain = not isinstance(fixed, str) or not _is_amount(fixed)
     computed = assumed(computed, types.type_of_constant(fixed) if is_plain else types.UNKNOWN)
 
@@ -92,7 +104,9 @@ def _equal(computed: Value, fixed: Any, *, is_key: bool) -> Cel:
         if _is_quantity(fixed):
             test = all_of(texts.is_quantity(text), texts.quantities(text, "==", literal(fixed)))
         if fixed != "0" and parse_duration(fixed) is not None:
-            test = choice(texts.is_duration(text), texts.durations(text, "==", literal(fixed)), test)
+            test = choice(
+                texts.is_duration(text), texts.durations(text, "==", literal(fixed)), test
+            )
         return test
     if is_key:
         if has_wildcard(fixed) and sort is Sort.NUMBER_OR_TEXT:
@@ -137,7 +151,9 @@ def _order(computed: Value, sign: str, fixed: Any) -> Cel:
         if sort is Sort.QUANTITY:
             return test
         if seconds:
-            test = choice(texts.is_duration(text), texts.durations(text, sign, literal(seconds)), test)
+            test = choice(
+                texts.is_duration(text), texts.durations(text, sign, literal(seconds)), test
+            )
     elif seconds:
         test = texts.durations(_as_duration(text), sign, literal(seconds))
     elif parse_version(fixed):
@@ -174,7 +190,9 @@ def _both_computed(name: str, key: Value, value: Value) -> Cel:
 def _computed_test(sign: str, key: Value, value: Value) -> Cel:
     sorts = {key.sort, value.sort}
     if sorts <= set(NUMBERS):
-        left, right = (e.cel if len(sorts) == 1 else function("double", e.cel) for e in (key, value))
+        left, right = (
+            e.cel if len(sorts) == 1 else function("double", e.cel) for e in (key, value)
+        )
         return relation(left, sign, right)
     if sign == "==" and sorts in ({Sort.FLAG}, {Sort.LIST}, {Sort.MAP}):
         return relation(key.cel, "==", value.cel)
@@ -182,7 +200,9 @@ def _computed_test(sign: str, key: Value, value: Value) -> Cel:
     if sign != "==":
         if Sort.QUANTITY in sorts and sorts <= set(_SPELT):
             return texts.quantities(left, sign, right)
-        raise DeclinedError("two variables are ordered, and may be durations, quantities or versions")
+        raise DeclinedError(
+            "two variables are ordered, and may be durations, quantities or versions"
+        )
     if not sorts <= set(_SPELT):
         raise DeclinedError("two variables are compared, and their types are unknown or differ")
     is_literal = value.type.is_name or value.sort is Sort.QUANTITY

@@ -35,7 +35,9 @@ def conditions_in(field: Field) -> Conditions:
     if isinstance(field.value, list):
         return Conditions(None, _listed(field))
     field = _in_lower_case(field)
-    return Conditions(_listed(field["any"]) if field["any"].present else None, _listed(field["all"]))
+    return Conditions(
+        _listed(field["any"]) if field["any"].present else None, _listed(field["all"])
+    )
 
 
 def _listed(field: Field) -> list[Field]:
@@ -63,7 +65,9 @@ def _may_be_incomparable(text: str) -> bool:
     return "duration(" in text or "semver(" in text or ("quantity(" in text and "!= ''" in text)
 
 
-def _until(decisive: Cel, join: Callable[[Cel, Cel], Cel], fields: list[Field], scope: Scope) -> Cel:
+def _until(
+    decisive: Cel, join: Callable[[Cel, Cel], Cel], fields: list[Field], scope: Scope
+) -> Cel:
     """A list stops at the condition that decides it."""
     tests = []
     for field in fields:

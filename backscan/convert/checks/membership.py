@@ -8,8 +8,7 @@ from typing import Any
 
 from backscan.convert.checks.scalars import scalar
 from backscan.convert.declined import DeclinedError
-from backscan.convert.expressions import field_types as types
-from backscan.convert.expressions import texts
+from backscan.convert.expressions import field_types as types, texts
 from backscan.convert.expressions.field_types import NUMBERS, Sort, list_type
 from backscan.convert.expressions.syntax import (
     FALSE,

@@ -175,7 +175,9 @@ def _value(
     careful = outcomes.where(value.present, there, absent)
     if value.optional:
         forms = zip(check(value).tests, careful.tests, if_empty.tests, absent.tests, strict=True)
-        ok, passes, skips, skips_all = (a if empty == wanted else b for a, b, empty, wanted in forms)
+        ok, passes, skips, skips_all = (
+            a if empty == wanted else b for a, b, empty, wanted in forms
+        )
         careful = replace(careful, ok=ok, passes=passes, skips=skips, skips_all=skips_all)
     return replace(careful, has_detour=careful.has_detour or absent.ok != TRUE)
 

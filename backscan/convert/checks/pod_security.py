@@ -97,7 +97,10 @@ class Controls:
             self._containers(lambda each: self._added(each, baseline.DEFAULT_CAPABILITIES)),
             "containers may add only the default capabilities",
         )
-        yield every(self._pod.field("volumes"), self._no_host_path), "hostPath volumes are forbidden"
+        yield (
+            every(self._pod.field("volumes"), self._no_host_path),
+            "hostPath volumes are forbidden",
+        )
         yield self._containers(self._no_host_port), "hostPort must be unset or 0"
         yield self._containers(_no_probe_host), "probes and lifecycle hooks must not name a host"
         yield (
@@ -316,7 +319,9 @@ def _always(text: str) -> _Covered:
 
 def _no_probe_host(owner: _Owner) -> Cel:
     probes = ", ".join(
-        f"?{optional.text}" for path in (*_PROBES, *_HOOKS) if (optional := owner.field(path).optional)
+        f"?{optional.text}"
+        for path in (*_PROBES, *_HOOKS)
+        if (optional := owner.field(path).optional)
     )
 
     def test(probe: Cel) -> Cel:

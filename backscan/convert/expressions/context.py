@@ -11,7 +11,18 @@ from backscan.convert.expressions.field_types import Sort, Type
 from backscan.convert.expressions.lists import forgiven
 from backscan.convert.expressions.queries import pieces_of
 from backscan.convert.expressions.scope import Scope
-from backscan.convert.expressions.syntax import TRUE, Cel, all_of, is_in_loop, function, literal, loop_variable, map_of, relation
+from backscan.convert.expressions.syntax import (
+    TRUE,
+    Cel,
+    all_of,
+    dyn,
+    function,
+    is_in_loop,
+    literal,
+    loop_variable,
+    map_of,
+    relation,
+)
 from backscan.convert.expressions.values import Value, not_null, settled, text_of, whole
 from backscan.fields import Field
 
@@ -69,11 +80,16 @@ def _with_default_put_in(value: Value) -> Value:
     return settled(value) if is_alike else value
 
 
+def _look_up(name: str, *arguments: Cel) -> Cel:
+    """Kyverno's type checker will not loop over what a look-up gives unless it is `dyn`."""
+    return dyn(function(name, *arguments)).erring()
+
+
 def _config_map(field: Field, scope: Scope) -> Value:
     place = (field["namespace"].text() or "default", field["name"].text())
     names = [whole(text_of(scope.pieces(each))) for each in place]
-    cel = function("resource.Get", literal("v1"), literal("configmaps"), *names)
-    return Value(cel.erring(), _kind_type("v1", "configmaps"))
+    cel = _look_up("resource.Get", literal("v1"), literal("configmaps"), *names)
+    return Value(cel, _kind_type("v1", "configmaps"))
 
 
 def _api_call(field: Field, scope: Scope) -> Value:
@@ -83,7 +99,7 @@ def _api_call(field: Field, scope: Scope) -> Value:
         raise DeclinedError("only a GET without headers or a CA bundle is converted")
     if field["service"].present:
         url = whole(text_of(scope.pieces(field["service"]["url"].text())))
-        return _selected(field, scope, Value(function("http.Get", url).erring()))
+        return _selected(field, scope, Value(_look_up("http.Get", url)))
     pieces = scope.pieces(field["urlPath"].text())
     nested = [each for each in pieces if isinstance(each, Value)]
     numbers = iter(range(len(nested)))
@@ -98,10 +114,10 @@ def _api_call(field: Field, scope: Scope) -> Value:
     arguments = [whole(text_of(pieces_of(each, nested))) for each in given]
     found = _kind_type(core or grouped, plural)
     if name:
-        return _selected(field, scope, Value(function("resource.Get", *arguments).erring(), found))
+        return _selected(field, scope, Value(_look_up("resource.Get", *arguments), found))
     items = {"list": found.records[0] if found.records else Sort.UNKNOWN}
     listed = Type(Sort.MAP, records=({"fields": {"items": items}},))
-    answer = function("resource.List", *arguments).erring()
+    answer = _look_up("resource.List", *arguments)
     if selector:
         pairs = (re.split("==?", each) for each in selector.split(","))
         labels = [[whole(text_of(pieces_of(part, nested))) for part in pair] for pair in pairs]
@@ -125,8 +141,8 @@ def _global_reference(field: Field, scope: Scope) -> Value:
     if not name.is_constant:
         raise DeclinedError("a variable chooses the entry", field["name"])
     entry, _, projection = name.otherwise.partition(".")
-    cel = function("globalContext.Get", literal(entry), literal(projection))
-    return _selected(field, scope, Value(cel.erring()))
+    cel = _look_up("globalContext.Get", literal(entry), literal(projection))
+    return _selected(field, scope, Value(cel))
 
 
 def _selected(field: Field, scope: Scope, answer: Value) -> Value:
@@ -139,7 +155,7 @@ def _selected(field: Field, scope: Scope, answer: Value) -> Value:
 
 
 def _name_of(look_up: Cel) -> str:
-    plural = re.match(r"resource\.\w+\('[^']*', '(\w+)'", look_up.text)
+    plural = re.search(r"resource\.\w+\('[^']*', '(\w+)'", look_up.text)
     return f"fetched {plural[1] if plural else 'answer'}"
 
 

@@ -54,7 +54,9 @@ def called(name: str, arguments: list[Value]) -> Value:
         return replace(text_of([arguments[0]]), needs=arguments[0].needs)
     if name == "not_null" and len(arguments) == 2 and arguments[1].is_constant:
         first = arguments[0]
-        return replace(first, otherwise=arguments[1].otherwise) if first.otherwise is None else first
+        return (
+            replace(first, otherwise=arguments[1].otherwise) if first.otherwise is None else first
+        )
     if name not in _FUNCTIONS:
         raise DeclinedError(f"CEL has no exact counterpart of the function {name}")
     variable = [each for each in arguments if not each.is_constant]
@@ -105,7 +107,9 @@ def _method(name: str, result: Type) -> Callable[..., Value]:
 
 
 def _recased(name: str) -> Callable[[Value], Value]:
-    return lambda text: Value(_text(text).call(name), types.NAME if text.type.is_name else types.TEXT)
+    return lambda text: Value(
+        _text(text).call(name), types.NAME if text.type.is_name else types.TEXT
+    )
 
 
 def _contains(container: Value, part: Value) -> Value:
@@ -146,7 +150,9 @@ def _label_match(wanted: Value, labels: Value) -> Value:
     left, right = _of(wanted, Sort.MAP), _of(labels, Sort.MAP)
 
     def is_there(key: Cel) -> Cel:
-        return all_of(relation(key, "in", right), relation(right.select(key), "==", left.select(key)))
+        return all_of(
+            relation(key, "in", right), relation(right.select(key), "==", left.select(key))
+        )
 
     test = for_all(left, "key", is_there, is_list=False)
     # Absent labels are an error even where none is wanted.

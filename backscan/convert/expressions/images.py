@@ -17,9 +17,7 @@ from backscan.convert.expressions.syntax import (
     relation,
 )
 from backscan.convert.expressions.values import (
-    NULL,
     Value,
-    every,
     member,
     or_empty,
     truth,

@@ -59,7 +59,9 @@ def _as_list(source: Value) -> Value:
     source = assumed(source, list_type(UNKNOWN))
     if source.sort is not Sort.LIST:
         return NULL
-    return settled(source) if isinstance(source.otherwise, list) else replace(source, otherwise=None)
+    return (
+        settled(source) if isinstance(source.otherwise, list) else replace(source, otherwise=None)
+    )
 
 
 def flattened(source: Value) -> Value:
@@ -157,7 +159,9 @@ def keys_of(mapping: Cel) -> Value:
     return Value(
         mapping.call("map", Cel("key"), Cel("key")),
         list_type(NAME),
-        walk=lambda test: for_all(mapping, "key", lambda key: test(Value(key, NAME)), is_list=False),
+        walk=lambda test: for_all(
+            mapping, "key", lambda key: test(Value(key, NAME)), is_list=False
+        ),
         name="keys",
     )
 

@@ -6,8 +6,7 @@ from dataclasses import replace
 from functools import reduce
 
 from backscan.convert.declined import DeclinedError
-from backscan.convert.expressions import field_types as types
-from backscan.convert.expressions import lists
+from backscan.convert.expressions import field_types as types, lists
 from backscan.convert.expressions.field_types import NUMBERS, Sort
 from backscan.convert.expressions.functions import called
 from backscan.convert.expressions.syntax import (

@@ -216,7 +216,11 @@ def defaulted(value: Value, default: Any) -> Value:
     if value.sort is Sort.UNKNOWN:
         return replace(value, otherwise=default, is_defaulted=True)
     empty = _EMPTY.get(value.sort)
-    if empty is None or value.type.is_never_empty or (default == empty and type(default) is type(empty)):
+    if (
+        empty is None
+        or value.type.is_never_empty
+        or (default == empty and type(default) is type(empty))
+    ):
         return replace(value, otherwise=default)
     present = truth(replace(value, otherwise=None))
     total = or_empty(value) if value.sort is Sort.LIST else None

@@ -31,12 +31,16 @@ def operations_in(text: str) -> list[Json]:
         if isinstance(value, list):
             return list(map(restored, value))
         is_text = isinstance(value, str)
-        return _MARK.sub(lambda mark: restored(variables[int(mark[1])]), value) if is_text else value
+        return (
+            _MARK.sub(lambda mark: restored(variables[int(mark[1])]), value) if is_text else value
+        )
 
     while VARIABLE.search(text):
         text = VARIABLE.sub(marked, text)
     if _UNQUOTED.search(text):
-        raise DeclinedError("an unquoted variable takes its type from the YAML that it gives; quote it")
+        raise DeclinedError(
+            "an unquoted variable takes its type from the YAML that it gives; quote it"
+        )
     try:
         operations: list[Json] = restored(next(iter(parse_yaml(text)), []))
     except InputError:
@@ -55,7 +59,9 @@ def json_patch(operations: list[Json], root: Place, scope: Scope) -> Cel:
         name, path = each["op"], each["path"]
         steps = [step.replace("~1", "/").replace("~0", "~") for step in path.split("/")[1:]]
         if name not in ("add", "replace", "remove") or "{{" in path or not steps:
-            raise DeclinedError("only add, replace and remove, at a path without variables, are converted")
+            raise DeclinedError(
+                "only add, replace and remove, at a path without variables, are converted"
+            )
         if any(f"{path}/".startswith(f"{earlier}/") for earlier in replaced):
             raise DeclinedError(f"{path} depends on an earlier operation")
         place = root

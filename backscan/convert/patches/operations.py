@@ -58,7 +58,9 @@ class Place(NamedTuple):
         """`patch` is given an element and its index, and says whether and how to patch it."""
         with loop_variable("index") as index, loop_variable(singular(self.value.name)) as name:
             start = (*self.start, literal(f"{self.rest}/"), function("string", index))
-            holds, operations = patch(Place(Value(name, self.value.type.element), start), Value(index))
+            holds, operations = patch(
+                Place(Value(name, self.value.type.element), start), Value(index)
+            )
         if operations == EMPTY_LIST:
             return EMPTY_LIST
         arguments = [index, name, *([] if holds == TRUE else [holds]), operations]
@@ -77,7 +79,9 @@ def in_sequence(lists: Iterable[Cel]) -> Cel:
 
 def _is_written_out(operations: Cel) -> bool:
     text = operations.text
-    return operations.rank == EMPTY_LIST.rank and text.startswith("[JSONPatch") and text.endswith("}]")
+    return (
+        operations.rank == EMPTY_LIST.rank and text.startswith("[JSONPatch") and text.endswith("}]")
+    )
 
 
 def written(value: Value) -> Cel:

@@ -13,8 +13,6 @@ from backscan.convert.expressions.syntax import (
     Cel,
     all_of,
     choice,
-    list_of,
-    negated,
     relation,
 )
 from backscan.convert.expressions.texts import fits_any
@@ -45,7 +43,9 @@ class Merge:
     def _entry(self, key: str, patch: Any, parent: Place, shape: Shape | None) -> Patch:
         anchor, name = split_anchor(key)
         if name.startswith("$") or "{{" in name or anchor not in (None, *MUTATION_ANCHORS):
-            raise DeclinedError(f"the key {key} is a directive, or has a variable or a pattern's anchor")
+            raise DeclinedError(
+                f"the key {key} is a directive, or has a variable or a pattern's anchor"
+            )
         place, inner = parent.child(name), shape and shape.child(name)
         present = place.value.present
         if anchor in CONDITIONS:
@@ -88,7 +88,11 @@ class Merge:
         if not (shape and (shape.merges or shape.list_keys)):
             return Patch(place.operation("add", self._whole(patch)))
         key = shape.merge_key
-        if not key or shape.list_keys[1:] or not all(isinstance(e, dict) and key in e for e in patch):
+        if (
+            not key
+            or shape.list_keys[1:]
+            or not all(isinstance(e, dict) and key in e for e in patch)
+        ):
             raise DeclinedError("only a list that merges by one field is converted")
 
         def is_same(wanted: Json, element: Value) -> Cel:
@@ -98,20 +102,29 @@ class Merge:
         def merged(wanted: Json) -> Cel:
             rest = {name: each for name, each in wanted.items() if name != key}
             return place.each_element(
-                lambda each, _: (is_same(wanted, each.value), self.mapping(rest, each, shape.items).operations)
+                lambda each, _: (
+                    is_same(wanted, each.value),
+                    self.mapping(rest, each, shape.items).operations,
+                )
             )
 
         def added(wanted: Json) -> Cel:
             exists = some(place.value, lambda each: is_same(wanted, each))
-            return choice(exists, EMPTY_LIST, place.child("0").operation("add", self._whole(wanted)))
+            return choice(
+                exists, EMPTY_LIST, place.child("0").operation("add", self._whole(wanted))
+            )
 
         # New elements go first, so they are added last, when no index is needed any more.
-        return Patch(in_sequence([place.ensured([]), *map(merged, patch), *map(added, patch[::-1])]))
+        return Patch(
+            in_sequence([place.ensured([]), *map(merged, patch), *map(added, patch[::-1])])
+        )
 
     def _anchored(self, patch: Json, place: Place, shape: Shape) -> Patch:
         anchors = set(anchors_in(patch))
         if Anchor.GLOBAL in anchors:
-            return Patch(holds=some(place.value, lambda e: self.mapping(patch, Place(e), None).holds))
+            return Patch(
+                holds=some(place.value, lambda e: self.mapping(patch, Place(e), None).holds)
+            )
         if Anchor.CONDITION not in anchors and not place.value.type.element.requires("name"):
             raise DeclinedError("an element has no condition or name that says which it is for")
 
@@ -125,12 +138,19 @@ class Merge:
         """A name that is no condition narrows the patch, and is never written."""
         keys = {"name", shape.merge_key, *shape.list_keys}
         narrowing = [key for key in patch if key.removeprefix("+(").removesuffix(")") in keys]
-        found = self.mapping({k: v for k, v in patch.items() if k not in narrowing}, element, shape.items)
+        found = self.mapping(
+            {k: v for k, v in patch.items() if k not in narrowing}, element, shape.items
+        )
 
         def is_meant(key: str) -> Cel:
-            wanted, given = self._scope.template(patch[key]), member(element.value, split_anchor(key)[1])
+            wanted, given = (
+                self._scope.template(patch[key]),
+                member(element.value, split_anchor(key)[1]),
+            )
             if not wanted.is_constant or given.sort is not Sort.TEXT:
-                raise DeclinedError(f"{key} narrows an element with anchors by a variable or a number")
+                raise DeclinedError(
+                    f"{key} narrows an element with anchors by a variable or a number"
+                )
             return tested(given, lambda cel: fits_any(cel, [str(wanted.otherwise)]), True)
 
         return found._replace(holds=all_of(*map(is_meant, narrowing), found.holds))

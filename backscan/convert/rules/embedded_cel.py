@@ -33,7 +33,8 @@ class EmbeddedCel:
     def validations(self) -> list[Json]:
         message = " ".join(self._rule["validate"]["message"].text().split())
         return [
-            self._entry(each) | ({"message": message} if message and not each["message"].value else {})
+            self._entry(each)
+            | ({"message": message} if message and not each["message"].value else {})
             for each in self._cel["expressions"].elements()
         ]
 
@@ -64,7 +65,9 @@ class EmbeddedCel:
     def _params(self) -> Cel:
         kind, ref, source = self._cel["paramKind"], self._cel["paramRef"], self._request.source
         if not ref["name"].text() or source.key.namespace:
-            raise DeclinedError("only a cluster-wide policy's one named parameter is converted", ref)
+            raise DeclinedError(
+                "only a cluster-wide policy's one named parameter is converted", ref
+            )
         api_version = kind["apiVersion"].text()
         found = source.resolved(Field(f"{api_version}/{kind['kind'].text()}", kind.path))
         namespace = literal(ref["namespace"].text())

@@ -77,7 +77,9 @@ def _applied(target: Field, scope: Scope, source: Source) -> Cel:
             made = _clones(target["cloneList"], scope, source)
         else:
             made = [written(scope.template(_body(target)))]
-        names = made if is_in_loop() else [scope.variables.named("downstream", each) for each in made]
+        names = (
+            made if is_in_loop() else [scope.variables.named("downstream", each) for each in made]
+        )
         return all_of(*(function("generator.Apply", namespace, list_of([each])) for each in names))
 
 
@@ -105,7 +107,9 @@ def _resource(api_version: str, kind: str, field: Field, source: Source) -> tupl
 def _clone(target: Field, scope: Scope, source: Source) -> Cel:
     clone = target["clone"]
     if target["name"].text() not in ("", clone["name"].text()):
-        raise DeclinedError("a GeneratingPolicy's clone keeps the name of its source", target["name"])
+        raise DeclinedError(
+            "a GeneratingPolicy's clone keeps the name of its source", target["name"]
+        )
     resource = _resource(target["apiVersion"].text(), target["kind"].text(), target, source)
     place = (written(scope.template(clone[each].text())) for each in ("namespace", "name"))
     return function("resource.Get", *resource, *place)

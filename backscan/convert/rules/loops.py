@@ -26,7 +26,9 @@ def elements_of(entry: Field, scope: Scope, *, may_be_absent: bool = True) -> Va
 def each_element(listed: Value, test: Callable[[Value], Cel]) -> Cel:
     """Null elements are passed over."""
     if listed.parts:
-        return all_of(*(guarded(e.present, test(e.there()), True) for e in map(settled, listed.parts)))
+        return all_of(
+            *(guarded(e.present, test(e.there()), True) for e in map(settled, listed.parts))
+        )
     return every(listed, test)
 
 

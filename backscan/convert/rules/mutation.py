@@ -14,7 +14,7 @@ from backscan.cluster.shapes import Shape
 from backscan.convert.declined import DeclinedError, at
 from backscan.convert.expressions.field_types import WHOLE, pod_template_type
 from backscan.convert.expressions.scope import Scope
-from backscan.convert.expressions.syntax import EMPTY_LIST, Cel, all_of, choice, literal
+from backscan.convert.expressions.syntax import EMPTY_LIST, Cel, choice, literal
 from backscan.convert.expressions.values import Value
 from backscan.convert.patches.json_patch import json_patch, operations_in
 from backscan.convert.patches.operations import Place, in_sequence
@@ -87,7 +87,9 @@ class _Patcher:
 
     def loop(self, entry: Field, scope: Scope) -> Cel:
         if not (listed := _PLAIN_LIST.fullmatch(entry["list"].text().strip())):
-            raise DeclinedError("only a loop over one of the object's lists is converted", entry["list"])
+            raise DeclinedError(
+                "only a loop over one of the object's lists is converted", entry["list"]
+            )
         steps, form = listed[1].split(".")[1:], _form_of(entry)
         place, shape = self._root, self._shape
         for step in steps:
@@ -111,7 +113,9 @@ class _Patcher:
 def _form_of(owner: Field) -> Field:
     merge, operations = owner["patchStrategicMerge"], owner["patchesJson6902"]
     if owner["foreach"].value or not (isinstance(merge.value, dict) or operations.value):
-        problem = "only a patchStrategicMerge or patchesJson6902, alone or in one loop, is converted"
+        problem = (
+            "only a patchStrategicMerge or patchesJson6902, alone or in one loop, is converted"
+        )
         raise DeclinedError(problem, owner)
     return merge if merge.value else operations
 
@@ -141,7 +145,9 @@ def _refuse_dependence(source: Source) -> None:
     for other in source.spec["rules"].elements():
         if other.path == source.rule.path or not other["mutate"].value:
             continue
-        theirs = {each.resource for each in Source(source.policy, other, source.known).written_kinds}
+        theirs = {
+            each.resource for each in Source(source.policy, other, source.known).written_kinds
+        }
         if own.isdisjoint(theirs) and "*" not in own | theirs:
             continue
         text = str([value for key, value in source.rule.mapping().items() if key != "name"])
@@ -158,7 +164,9 @@ def _written_fields(part: Any) -> Iterator[str]:
         anchor, name = split_anchor(key)
         if key == "patchesJson6902":
             paths = re.findall(r"path\"?:\s*[\"']?([^\s\"',]+)", str(inner))
-            yield from (re.sub(r"(/(-|\d+))+$", "", e).rpartition("/")[2].replace("~1", "/") for e in paths)
+            yield from (
+                re.sub(r"(/(-|\d+))+$", "", e).rpartition("/")[2].replace("~1", "/") for e in paths
+            )
         elif anchor in CONDITIONS or key in ("name", "list", "order", "context", "preconditions"):
             continue
         elif isinstance(inner, list) and (key == "foreach" or re.search(r"\(|element", str(inner))):

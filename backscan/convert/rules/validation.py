@@ -1,7 +1,6 @@
 """A `validate` rule as a ValidatingPolicy."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from backscan.convert.checks.conditions import conditions_hold
 from backscan.convert.checks.patterns import any_pattern_check, pattern_check
@@ -16,15 +15,14 @@ from backscan.convert.expressions.syntax import (
     Cel,
     Rank,
     all_of,
-    any_of,
     mentions,
     negated,
     or_else,
 )
 from backscan.convert.expressions.values import Value, or_empty, whole
-from backscan.convert.matching import Matcher
 from backscan.convert.request import Request
-from backscan.convert.rules.drafts import Draft, begun, for_operations, is_scanned
+from backscan.convert.rules.actions import with_actions
+from backscan.convert.rules.drafts import Draft, begun, for_operations
 from backscan.convert.rules.embedded_cel import EmbeddedCel
 from backscan.convert.rules.loops import each_element, elements_of, entered
 from backscan.convert.rules.messages import first_of, message_of, worded, wording
@@ -38,10 +36,6 @@ from backscan.objects import Json
 
 _STREAMS = ("exec", "attach", "portforward", "proxy")
 _NOT_A_MAPPING = Cel("dyn({}).elementScopeNeedsMappings == true", Rank.RELATION, errs=True)
-_STRICTER = (
-    "Kyverno lets an object that already breaks this rule be updated, and a ValidatingPolicy "
-    "does not; fix those objects before you enforce it"
-)
 
 
 def validating_policies(source: Source, waivers: Sequence[Waiver]) -> list[Draft]:
@@ -49,8 +43,12 @@ def validating_policies(source: Source, waivers: Sequence[Waiver]) -> list[Draft
     for form in UNSUPPORTED_FORMS:
         if validate[form].mapping():
             raise DeclinedError("it has no counterpart in a ValidatingPolicy", validate[form])
+    if validate["cel"].present:
+        source.note(
+            "an expression that errs is now reported as an error, and no longer as a failure"
+        )
     draft = for_operations(source, _operations(source), lambda each: _draft(each, waivers))
-    return _with_actions(draft)
+    return with_actions(draft, validate)
 
 
 def _operations(source: Source) -> list[str]:
@@ -67,7 +65,9 @@ def _operations(source: Source) -> list[str]:
     if not (sees_deletions or validate["cel"].present):
         operations = [each for each in operations if each != "DELETE"]
     if not operations:
-        raise DeclinedError("Kyverno runs this check on none of its operations", source.rule["match"])
+        raise DeclinedError(
+            "Kyverno runs this check on none of its operations", source.rule["match"]
+        )
     return operations
 
 
@@ -105,7 +105,9 @@ def _draft(request: Request, waivers: Sequence[Waiver]) -> Draft:
         message = wording(source, lambda: _message(validate, scope, request.object))
         validations = [{"expression": _if(applies, test).text} | message]
     annotations += _report_properties(source.rule["reportProperties"], scope)
-    draft.body = {"validations": validations} | ({"auditAnnotations": annotations} if annotations else {})
+    draft.body = {"validations": validations} | (
+        {"auditAnnotations": annotations} if annotations else {}
+    )
     return draft
 
 
@@ -153,7 +155,9 @@ def _message(validate: Field, scope: Scope, target: Value) -> Value:
         return or_empty(
             projected(
                 elements_of(entry, scope),
-                lambda each: Value(whole(message_of(entry, text, entered(entry, scope, each, 0)[0]))),
+                lambda each: Value(
+                    whole(message_of(entry, text, entered(entry, scope, each, 0)[0]))
+                ),
                 lambda each: Value(negated(_of_element(entry, scope, target, each, 0)), FLAG),
             )
         )
@@ -164,12 +168,16 @@ def _message(validate: Field, scope: Scope, target: Value) -> Value:
 def _refuse_split_patterns(source: Source) -> None:
     """Autogen moves all of a pattern into the template, but for what it asks of the identity."""
     validate = source.rule["validate"]
-    patterns = [validate["pattern"], *validate["anyPattern"].elements()] if source.controllers else []
+    patterns = (
+        [validate["pattern"], *validate["anyPattern"].elements()] if source.controllers else []
+    )
     for pattern in (each for each in patterns if isinstance(each.value, dict)):
         for key, inner in pattern.mapping().items():
             if split_anchor(key)[1] not in ("metadata", "spec"):
                 raise DeclinedError("autogen looks for this in the pod template", pattern[key])
-            fields = map(split_anchor, inner if "metadata" in key and isinstance(inner, dict) else ())
+            fields = map(
+                split_anchor, inner if "metadata" in key and isinstance(inner, dict) else ()
+            )
             has_condition = any(a in CONDITIONS and name in OWN_METADATA for a, name in fields)
             if has_condition and "(" in str([v for k, v in pattern.value.items() if k != key]):
                 problem = "this condition comes before the other anchors only for controllers"
@@ -185,37 +193,3 @@ def _report_properties(field: Field, scope: Scope) -> list[Json]:
             value = whole(worded(field[key].text(), scope))
         annotations.append({"key": key, "valueExpression": value.text})
     return annotations
-
-
-def _with_actions(draft: Draft) -> list[Draft]:
-    """A CEL policy has one action, so each that the overrides name gets a policy."""
-    source = draft.request.source
-    spec, validate = source.spec, source.rule["validate"]
-    usual = (validate["failureAction"].text() or spec["validationFailureAction"].text()).lower()
-    overrides = validate["failureActionOverrides"].elements()
-    if not validate["failureAction"].text():
-        overrides = overrides or spec["validationFailureActionOverrides"].elements()
-    matcher, is_enforced = Matcher(draft.request), TRUE if usual == "enforce" else FALSE
-    for each in reversed(overrides):
-        names, selector = each["namespaces"].texts(), each["namespaceSelector"]
-        fits = all_of(matcher.namespaces(names), matcher.namespace_labels(selector))
-        fits = fits if names or selector.present else FALSE
-        is_enforcing = each["action"].text().lower() == "enforce"
-        is_enforced = any_of(fits, is_enforced) if is_enforcing else all_of(negated(fits), is_enforced)
-    has_updates = "UPDATE" in draft.request.operations and not validate["cel"].present
-    if is_enforced != FALSE and has_updates and validate["allowExistingViolations"].flag(True):
-        source.note(_STRICTER)
-    switches = {"admission": spec["admission"].flag(True), "background": is_scanned(source)}
-    off = {name: {"enabled": False} for name, is_on in switches.items() if not is_on}
-    audit = ["Audit", "Warn"] if spec["emitWarning"].flag() else ["Audit"]
-    variants = (("enforce", ["Deny"], is_enforced), ("audit", audit, negated(is_enforced)))
-    return [
-        replace(
-            draft,
-            body={"validationActions": actions} | ({"evaluation": off} if off else {}) | draft.body,
-            conditions=draft.conditions | {f"{name}-here": test},
-            suffix="" if test == TRUE else name,
-        )
-        for name, actions, test in variants
-        if test != FALSE
-    ]

@@ -32,7 +32,9 @@ def convert(
     ],
     to: Annotated[
         Path | None,
-        typer.Option(metavar="FOLDER", help="Write a file per policy here, not to standard output."),
+        typer.Option(
+            metavar="FOLDER", help="Write a file per policy here, not to standard output."
+        ),
     ] = None,
     partial: Annotated[
         bool, typer.Option("--partial", help="Write what converts of a policy that does not whole.")
