@@ -64,7 +64,7 @@ class _Made(NamedTuple):
 def convert(
     given: PolicySet, known: KnownKinds, *, partial: bool = False, without: Collection[str] = ()
 ) -> Conversion:
-    """Without `partial`, a policy with a rule or an exception that is declined is left out whole."""
+    """Unless `partial`, a policy is left out if `without` names it or a part is declined."""
     conversion, made = Conversion(), list[_Made]()
     classic = [key for key in given.keys(*Role) if key.group == CLASSIC_GROUP]
     exceptions = [given.documents[key].body for key in classic if key.role is Role.EXCEPTION]

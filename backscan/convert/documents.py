@@ -3,7 +3,7 @@
 import re
 from datetime import UTC
 
-from backscan.compiler.documents import TTL_LABEL, expiry_of
+from backscan.compiler.documents import expiry_of
 from backscan.convert.rules.drafts import Draft, reads_user
 from backscan.digests import digest_of
 from backscan.engine.classic.autogen import CONTROLLERS_ANNOTATION
@@ -11,6 +11,7 @@ from backscan.fields import Field
 from backscan.objects import Json
 from backscan.policies.origin import SOURCE_ANNOTATION, SourceRule
 from backscan.policies.roles import CEL_GROUP
+from backscan.policies.ttl import TTL_LABEL
 
 API_VERSION = f"{CEL_GROUP}/v1"
 # Kyverno puts a policy's name into labels.

@@ -91,15 +91,15 @@ class Matcher:
         has_selector = any(wanted[name].present for name in _SELECTORS)
         if not (any(wanted.mapping().values()) or has_selector or subjects):
             return FALSE
-        name = member(self._metadata, "name").cel
+        own_name = member(self._metadata, "name").cel
         annotations = member(self._metadata, "annotations")
         with at(wanted["kinds"]):
             kinds = self.kinds(self._patterns_in(block))
         return all_of(
             kinds,
             self._operations(wanted["operations"].texts()),
-            fits_any(name, [wanted["name"].text() or "*"]),
-            fits_any(name, wanted["names"].texts() or ["*"]),
+            fits_any(own_name, [wanted["name"].text() or "*"]),
+            fits_any(own_name, wanted["names"].texts() or ["*"]),
             self.namespaces(wanted["namespaces"].texts()),
             *(_has(annotations, *pair) for pair in wanted["annotations"].mapping().items()),
             TRUE

@@ -22,6 +22,7 @@ from backscan.policies.origin import source_of
 from backscan.policies.policy import Policy
 from backscan.policies.roles import Role
 from backscan.reports.comparison import Comparison, compare
+from backscan.reports.comparison_rules import written_name
 from backscan.results import Outcome, Report
 
 # Objects of one kind that fare alike vary alike, so a few of each are enough.
@@ -69,9 +70,22 @@ def prove(
         plans = _plans(sides, lookups, namespace)
         objects = compare(before, after, old_policies=sides[0], new_policies=sides[1], plans=plans)
         varied = list(_varied(_samples(before, plans, lookups), sides[1], lookups))
-        return Proof(name, objects, _compare_variations(sides, varied, lookups))
+        found = objects, _compare_variations(sides, varied, lookups)
+        declined = {each.rule for each in conversion.declined if each.document.name == policy.info.name}
+        return Proof(name, *(_without(each, declined) for each in found))
 
     return [proof(each) for each in old]
+
+
+def _without(comparison: Comparison, rules: set[str]) -> Comparison:
+    """Rules that were declined have nothing to agree with."""
+    kept = [
+        each
+        for each in comparison.disagreements
+        if not (each.old and written_name(each.old.rule) in rules)
+    ]
+    exercises = [each for each in comparison.exercises if each.rule not in rules]
+    return comparison._replace(disagreements=kept, exercises=exercises)
 
 
 def _by_policy(reports: Iterator[Report]) -> dict[str, list[Report]]:

@@ -8,6 +8,7 @@ from backscan.convert.expressions import field_types as types
 from backscan.convert.expressions.field_types import NUMBERS, Sort, Type
 from backscan.convert.rules.drafts import expressions_in
 from backscan.objects import Json, group_of
+from backscan.values.images import parse_image
 
 _STRING = r"'((?:\\.|[^'\\])*)'"
 _WORD = re.compile(rf"\.\??(\w+)|{_STRING}")
@@ -110,4 +111,5 @@ class Variations:
             (each for each in self._texts if f"'{each}'" in rest),
             key=lambda e: rest.index(f"'{e}'"),
         )
+        near = list(filter(parse_image, near)) if name == "image" else near
         return ["changed", *near[:_MOST_CONSTANTS]]

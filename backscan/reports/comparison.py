@@ -4,15 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from backscan.changes.change import Plan
 from backscan.objects import Json, Ref
 from backscan.policies.policy import Policy
 from backscan.reports.comparison_coverage import Coverage
+from backscan.reports.comparison_plans import PlanDifference, plan_differences
+from backscan.reports.comparison_rules import Exercise, Exercises, Pairing, written_name
 from backscan.reports.sharing import Judgements, Shared
 from backscan.results import FINDING_OUTCOMES, Outcome, Report, Verdict
 
 _GRAVEST_FIRST = (Outcome.FAIL, Outcome.WARN, Outcome.ERROR, Outcome.PASS, Outcome.SKIP)
 
 _Side = dict[tuple[str, ...], tuple[Ref, Mapping[str, Sequence[Verdict]]]]
+_Pair = tuple[Verdict | None, Verdict | None]
 
 
 class Disagreement(NamedTuple):
@@ -38,6 +42,8 @@ class Comparison(NamedTuple):
     gaps: list[str]
     # Rules that no scan is meant to run.
     notes: list[str]
+    plan_differences: list[PlanDifference]
+    exercises: list[Exercise]
 
 
 def compare(
@@ -46,38 +52,50 @@ def compare(
     *,
     old_policies: Sequence[Policy] = (),
     new_policies: Sequence[Policy] = (),
+    plans: tuple[Plan, Plan] | None = None,
 ) -> Comparison:
     """The reports may come in any order. Give each side's policies, or one that matched nothing
     will count as missing from its side.
 
     A policy's gravest verdict stands for all of its rules. Pass, skip and no result all mean that
-    the policy does not object, so on any one object they agree.
+    the policy does not object, so on any one object they agree. A converted policy is compared
+    rule by rule.
     """
-    old_documents, new_documents = _documents(old_policies), _documents(new_policies)
+    pairing, exercises = Pairing(old_policies, new_policies), Exercises()
+    old_documents = _documents(old_policies, Pairing())
+    new_documents = _documents(new_policies, pairing)
     old_names, new_names = set(old_documents), set(new_documents)
-    before, after = _read(old, old_names), _read(new, new_names)
+    before, after = _read(old, old_names, Pairing()), _read(new, new_names, pairing)
     shared = {name: Coverage() for name in sorted(old_names & new_names)}
     disagreements = []
-    compared = 0
+    compared: set[tuple[str, ...]] = set()
     for identity, (resource, _) in (before | after).items():
         was = before[identity][1] if identity in before else {}
         now = after[identity][1] if identity in after else {}
         names = [name for name in was.keys() | now.keys() if name in shared]
-        compared += bool(names)
+        compared.update([identity] if names else ())
         for name in names:
             sides = was.get(name, ()), now.get(name, ())
             shared[name].add(resource.kind, *sides)
-            old_verdict, new_verdict = (each[0] if each else None for each in sides)
-            if _objection(old_verdict) is not _objection(new_verdict):
-                disagreements.append(Disagreement(name, resource, old_verdict, new_verdict))
+            exercises.add(name, sides[0])
+            for pair in _by_rule(*sides) if name in pairing.converted else [_gravest(*sides)]:
+                if not _agree(*pair):
+                    disagreements.append(Disagreement(name, resource, *pair))
+    planned = set()
+    for policy, verdict, resource in plans[0].results if plans else ():
+        if policy.qualified_name in shared:
+            exercises.add(policy.qualified_name, [verdict], is_plan=True)
+            planned.add(policy.qualified_name)
+            compared.add(resource.identity)
 
     only_old = sorted(old_names - new_names)
     dropped = [f"{name}: the new set has no policy of this name" for name in only_old]
     gaps = list(_not_run(old_policies, new_policies, unsupported=True))
-    # A policy that only mutates is in the notes.
+    # Without plans, a policy that only writes is in the notes.
     policies = (*old_policies, *new_policies)
-    not_for_scans = {each.info.qualified_name for each in policies if each.plan_rules} - {
-        each.info.qualified_name for each in policies if each.validation.kinds
+    writing = {pairing.name(each.info) for each in policies if each.plan_rules}
+    not_for_scans = (planned if plans else writing) - {
+        pairing.name(each.info) for each in policies if each.validation.kinds
     }
     for name, coverage in shared.items():
         lost = coverage.dropped(old_documents[name], new_documents[name])
@@ -93,18 +111,24 @@ def compare(
         list(shared),
         only_old,
         sorted(new_names - old_names),
-        compared,
+        len(compared),
         dropped,
         gaps,
-        list(_not_run(old_policies, new_policies, unsupported=False)),
+        [
+            note
+            for note in _not_run(old_policies, new_policies, unsupported=False)
+            if not (plans and "`backscan plan`" in note)
+        ],
+        list(plan_differences(*plans, pairing, shared)) if plans else [],
+        exercises.of(each for each in old_policies if each.info.qualified_name in shared),
     )
 
 
-def _documents(policies: Iterable[Policy]) -> dict[str, list[Json]]:
+def _documents(policies: Iterable[Policy], pairing: Pairing) -> dict[str, list[Json]]:
     """Policies of different kinds may share a name."""
     documents = defaultdict(list)
     for policy in policies:
-        documents[policy.info.qualified_name].append(policy.document)
+        documents[pairing.name(policy.info)].append(policy.document)
     return documents
 
 
@@ -117,11 +141,11 @@ def _not_run(old: Sequence[Policy], new: Sequence[Policy], *, unsupported: bool)
                     yield f"{policy.info.qualified_name}: the {what} was not run: {each.reason}"
 
 
-def _read(reports: Iterable[Report], names: set[str]) -> _Side:
+def _read(reports: Iterable[Report], names: set[str], pairing: Pairing) -> _Side:
     def by_policy(judgements: Judgements) -> dict[str, list[Verdict]]:
         verdicts: dict[str, list[Verdict]] = {}
         for policy, verdict in sorted(judgements, key=lambda j: _GRAVEST_FIRST.index(j[1].outcome)):
-            verdicts.setdefault(policy.qualified_name, []).append(verdict)
+            verdicts.setdefault(pairing.name(policy), []).append(pairing.verdict(policy, verdict))
         names.update(verdicts)
         return verdicts
 
@@ -131,6 +155,21 @@ def _read(reports: Iterable[Report], names: set[str]) -> _Side:
         for resource, _, judgements in reports
         if judgements
     }
+
+
+def _gravest(old: Sequence[Verdict], new: Sequence[Verdict]) -> _Pair:
+    return old[0] if old else None, new[0] if new else None
+
+
+def _by_rule(old: Sequence[Verdict], new: Sequence[Verdict]) -> Iterator[_Pair]:
+    for rule in dict.fromkeys(written_name(each.rule) for each in (*old, *new)):
+        yield _gravest(*([v for v in side if written_name(v.rule) == rule] for side in (old, new)))
+
+
+def _agree(old: Verdict | None, new: Verdict | None) -> bool:
+    # A classic rule calls its CEL expression's error a failure.
+    has_erred = old is not None and "' resulted in error: " in old.message
+    return _objection(old) is _objection(new) or (has_erred and _objection(new) is Outcome.ERROR)
 
 
 def _objection(verdict: Verdict | None) -> Outcome | None:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from backscan.objects import Json, dig
+from backscan.policies.origin import source_of
+from backscan.reports.comparison_rules import written_name
 from backscan.results import Outcome, Verdict
 from backscan.text import counted
 
@@ -33,13 +35,13 @@ class Coverage:
         self.new_objects += is_still_judged
         if Outcome.ERROR in outcomes and any(each.outcome is Outcome.ERROR for each in old):
             self.erred_in_both += 1
-        rules = {(_written_name(each.rule), kind) for each in decided}
+        rules = {(written_name(each.rule), kind) for each in decided}
         self.judged_by_old.update(rules)
         if is_still_judged:
             self.judged_by_both |= rules
         failed = [each for each in decided if each.outcome in _OBJECTIONS]
         if len(failed) == 1 and not outcomes.isdisjoint(_OBJECTIONS):
-            self.shown_kept |= {_written_name(failed[0].rule), failed[0].message}
+            self.shown_kept |= {written_name(failed[0].rule), failed[0].message}
 
     def dropped(self, old: Sequence[Json], new: Sequence[Json]) -> Iterator[str]:
         """`old` and `new` are the documents that have the policy's name."""
@@ -52,8 +54,12 @@ class Coverage:
                 objects = counted(number, f"{kind} object")
                 yield f"{judge} judged {objects}, and the new policy none of them"
         before, after = _checks(old), _checks(new)
+        if all(dig(each, "spec", "rules") for each in old) and all(map(source_of, new)):
+            after = list({source.rule for each in new if (source := source_of(each))})
         # CEL validations have no names, so only their number can tell that one is missing.
-        have_names = all(dig(each, "spec", "rules") for each in (*old, *new))
+        have_names = all(dig(each, "spec", "rules") for each in old) and all(
+            dig(each, "spec", "rules") or source_of(each) for each in new
+        )
         unseen = [each for each in before if each not in after and each not in self.shown_kept]
         if unseen and (have_names or len(after) < len(before)):
             yield (
@@ -77,7 +83,3 @@ def _checks(documents: Sequence[Json]) -> list[str]:
         for part in ("rules", "validations", "mutations")
         for each in dig(document, "spec", part) or ()
     ]
-
-
-def _written_name(rule: str) -> str:
-    return rule.removeprefix("autogen-cronjob-").removeprefix("autogen-")

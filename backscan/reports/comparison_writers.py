@@ -31,6 +31,11 @@ def write_comparison_json(
             {"policy": policy, "resource": ref.to_json(), "old": _side(old), "new": _side(new)}
             for policy, ref, old, new in comparison.disagreements
         ],
+        "planDifferences": [
+            {"policies": policies, "resource": ref.to_json(), "difference": storable(text)}
+            for policies, ref, text in comparison.plan_differences
+        ],
+        "rules": [each._asdict() for each in comparison.exercises],
     }
     out.write(encode(document) + b"\n")
 
@@ -50,6 +55,12 @@ def write_comparison_table(
             more = f"  … and {len(members) - _OBJECTS_SHOWN:,} more; -o json gives them all"
             terminal.line((more, Style.DIM))
         terminal.line()
+    for policies, ref, text in comparison.plan_differences:
+        terminal.line((", ".join(policies), Style.BOLD), f"  {ref}  ", (one_line(text), Style.DIM))
+    for policy, rule, judged, affected in comparison.exercises:
+        name = "/".join(filter(None, (policy, rule)))
+        exercised = f"{name} judged {counted(judged, 'object')}, and failed or changed {affected:,}"
+        terminal.line((one_line(exercised), Style.DIM))
     for loss in comparison.dropped:
         terminal.line(("Dropped: ", Style.RED), one_line(loss))
     if comparison.only_new:
@@ -64,7 +75,10 @@ def write_comparison_table(
 def _conclusion(comparison: Comparison, *, is_complete: bool) -> str:
     if not comparison.objects:
         return "Nothing was compared."
-    disputed = len({each.resource.identity for each in comparison.disagreements})
+    disputed = len(
+        {each.resource.identity for each in comparison.disagreements}
+        | {each.resource.identity for each in comparison.plan_differences}
+    )
     opening = f"With {counted(len(comparison.shared_policies), 'policy', 'policies')} in common"
     objects = counted(comparison.objects, "object")
     if disputed:

@@ -127,8 +127,8 @@ def _seconds(fixed: Any) -> str | None:
 
 
 def _as_duration(text: Cel) -> Cel:
-    is_bare = text.call("matches", literal("^[0-9]+$"))
-    return choice(is_bare, joined([text, literal("s")]), text)
+    seconds = joined([text.call("find", literal("^[0-9]+")), literal("s")])
+    return choice(text.call("matches", literal("^[0-9.]+$")), seconds, text)
 
 
 def _order(computed: Value, sign: str, fixed: Any) -> Cel:
@@ -150,17 +150,18 @@ def _order(computed: Value, sign: str, fixed: Any) -> Cel:
         test = texts.quantities(text, sign, literal(as_written(fixed)))
         if sort is Sort.QUANTITY:
             return test
-        if seconds:
-            test = choice(
-                texts.is_duration(text), texts.durations(text, sign, literal(seconds)), test
-            )
+        as_durations = texts.durations(text, sign, literal(seconds))
+        if seconds and isinstance(fixed, str) and seconds != fixed:
+            test = choice(texts.is_quantity(text), test, as_durations)
+        elif seconds:
+            test = choice(texts.is_duration(text), as_durations, test)
     elif seconds:
         test = texts.durations(_as_duration(text), sign, literal(seconds))
     elif parse_version(fixed):
         test = texts.versions(text, sign, literal(fixed))
     else:
         raise DeclinedError("these operands have no order, so this is always an error")
-    return all_of(relation(cel, "!=", literal("")), test)
+    return test if computed.type.is_never_empty else all_of(relation(cel, "!=", literal("")), test)
 
 
 def _duration_order(computed: Value, sign: str, fixed: Any) -> Cel:

@@ -1,22 +1,27 @@
 """`preconditions`, `deny.conditions` and an exception's `conditions`."""
 
+import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from backscan.convert.checks.comparisons import compared
 from backscan.convert.checks.membership import membership
 from backscan.convert.declined import DeclinedError, at
+from backscan.convert.expressions.field_types import Sort
 from backscan.convert.expressions.scope import Scope
 from backscan.convert.expressions.syntax import (
     FALSE,
     TRUE,
     Cel,
     in_turn,
+    is_in_loop,
     list_of,
     literal,
     or_else,
     relation,
 )
+from backscan.convert.expressions.values import Value
 from backscan.engine.classic.comparisons import COMPARISONS, IncomparableError
 from backscan.engine.classic.membership import MEMBERSHIPS, compile_membership
 from backscan.fields import Field
@@ -62,7 +67,7 @@ def conditions_hold(field: Field, scope: Scope) -> Cel:
 
 def _may_be_incomparable(text: str) -> bool:
     """Such an error yields to another condition of its list, but stands once the lists are read."""
-    return "duration(" in text or "semver(" in text or ("quantity(" in text and "!= ''" in text)
+    return "duration(" in text or "semver(" in text or "quantity(" in text
 
 
 def _until(
@@ -92,7 +97,11 @@ def condition_holds(field: Field, scope: Scope) -> Cel:
         try:
             if key.is_constant and value.is_constant:
                 return literal(classic(key.otherwise, value.otherwise))
-            holds = (membership if is_membership else compared)(name, key, value, classic)
+            test = membership if is_membership else compared
+            holds = test(name, key, value, classic)
+            if holds.text.count(key.cel.text) > 2 or holds.text.count(value.cel.text) > 2:
+                key, value = _named(key, scope), _named(value, scope)
+                holds = test(name, key, value, classic)
         except IncomparableError as error:
             raise DeclinedError(f"this can be an error that CEL cannot give: {error}") from None
         for side in (key, value):
@@ -100,6 +109,16 @@ def condition_holds(field: Field, scope: Scope) -> Cel:
                 read = relation(side.cel, "==", side.cel)
                 holds = in_turn(read, holds)
     return holds
+
+
+def _named(operand: Value, scope: Scope) -> Value:
+    """An operand that is read again and again gets a variable."""
+    if operand.is_constant or is_in_loop() or operand.sort in (Sort.LIST, Sort.MAP):
+        return operand
+    if re.fullmatch(r"variables\.\w+", operand.cel.text):
+        return operand
+    name = operand.name.rpartition("/")[2]
+    return replace(operand, cel=scope.variables.named(name, operand.cel), optional=None)
 
 
 def _always_reads(test: Cel, operand: Cel) -> bool:

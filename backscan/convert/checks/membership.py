@@ -90,6 +90,21 @@ def _listed_if_unknown(value: Value) -> Value:
 
 
 def _found(name: str, key: Value, value: Value) -> Cel:
+    found = _quantified(name, key, value)
+    if name not in _DEPRECATED or value.sort not in (Sort.TEXT, Sort.QUANTITY):
+        return found
+    # For these two, empty text holds nothing and lacks nothing but empty text.
+    return all_of(any_of(negated(_is_empty(value)), _is_empty(key)), found)
+
+
+def _is_empty(text: Value) -> Cel:
+    if text.is_constant:
+        return literal(text.otherwise == "")
+    may_be = text.sort in (Sort.TEXT, Sort.QUANTITY) and not text.type.is_never_empty
+    return among(text.cel, [""] if may_be else [])
+
+
+def _quantified(name: str, key: Value, value: Value) -> Cel:
     quantifier, inside = MEMBERSHIPS[name]
     is_list = key.sort is Sort.LIST
     if Sort.MAP in (key.sort, value.sort) or key.type.element.sort in (Sort.LIST, Sort.MAP):

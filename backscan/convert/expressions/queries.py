@@ -131,9 +131,9 @@ class _Search:
         if isinstance(node.value, str):
             return text_of(pieces_of(node.value, self._nested))
         # This is how a variable that is the whole of a JSON literal arrives.
-        if only := re.fullmatch(rf"\['{PLACEHOLDER.pattern}'\]", str(node.value)):
-            if (nested := self._nested[int(only[1])]).sort in (Sort.MAP, Sort.LIST, *NUMBERS):
-                return nested
+        only = re.fullmatch(rf"\['{PLACEHOLDER.pattern}'\]", str(node.value))
+        if only and (nested := self._nested[int(only[1])]).sort in (Sort.MAP, Sort.LIST, *NUMBERS):
+            return nested
         if PLACEHOLDER.search(str(node.value)):
             raise DeclinedError("a variable is part of a JSON literal")
         return constant(node.value)

@@ -177,7 +177,7 @@ def settled(value: Value) -> Value:
         raise DeclinedError("a value and its default are of different types")
     found = value.type
     if found.is_name and re.search(r"[*?|&!<>\[]", value.otherwise):
-        found = types.TEXT
+        found = replace(found, is_name=False)
     return Value(whole(value), replace(found, is_nullable=False), needs=value.needs)
 
 
@@ -224,7 +224,10 @@ def defaulted(value: Value, default: Any) -> Value:
         return replace(value, otherwise=default)
     present = truth(replace(value, otherwise=None))
     total = or_empty(value) if value.sort is Sort.LIST else None
-    return replace(value, present=present, otherwise=default, optional=None, total=total)
+    found = replace(value.type, is_never_empty=value.sort is Sort.TEXT)
+    return replace(
+        value, type=found, present=present, otherwise=default, optional=None, total=total
+    )
 
 
 def truth(value: Value) -> Cel:

@@ -1,1 +1,1 @@
-"""Writes classic patches as CEL lists of JSONPatch operations."""
+"""Writes classic patches as the mutations of a CEL policy."""

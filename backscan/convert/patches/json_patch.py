@@ -1,6 +1,7 @@
-"""`patchesJson6902`, which makes missing parents and passes over missing removals. CEL's does not."""
+"""`patchesJson6902`, which unlike CEL's makes missing parents and forgives a missing removal."""
 
 import re
+from itertools import pairwise
 from typing import Any
 
 from backscan.convert.declined import DeclinedError
@@ -62,10 +63,12 @@ def json_patch(operations: list[Json], root: Place, scope: Scope) -> Cel:
             raise DeclinedError(
                 "only add, replace and remove, at a path without variables, are converted"
             )
+        if re.search(r"/-(\d+$|\d*/)", path):
+            raise DeclinedError(f"{path} counts from the end of a list")
         if any(f"{path}/".startswith(f"{earlier}/") for earlier in replaced):
             raise DeclinedError(f"{path} depends on an earlier operation")
         place = root
-        for step, following in zip(steps, steps[1:], strict=False):
+        for step, following in pairwise(steps):
             place = place.child(step)
             if name == "add" and place.rest not in made and not step.isdigit():
                 made.add(place.rest)

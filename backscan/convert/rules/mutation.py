@@ -1,6 +1,6 @@
 """A `mutate` rule as a MutatingPolicy.
 
-Every patch becomes a JSONPatch: an ApplyConfiguration refuses atomic lists and orders new
+A patch of lists becomes a JSONPatch: an ApplyConfiguration refuses atomic ones, and orders new
 elements differently.
 """
 
@@ -14,8 +14,9 @@ from backscan.cluster.shapes import Shape
 from backscan.convert.declined import DeclinedError, at
 from backscan.convert.expressions.field_types import WHOLE, pod_template_type
 from backscan.convert.expressions.scope import Scope
-from backscan.convert.expressions.syntax import EMPTY_LIST, Cel, choice, literal
+from backscan.convert.expressions.syntax import EMPTY_LIST, TRUE, Cel, choice, literal
 from backscan.convert.expressions.values import Value
+from backscan.convert.patches.apply_configuration import configuration
 from backscan.convert.patches.json_patch import json_patch, operations_in
 from backscan.convert.patches.operations import Place, in_sequence
 from backscan.convert.patches.strategic import Merge
@@ -61,7 +62,11 @@ def _draft(request: Request) -> Draft:
     off = {} if source.spec["admission"].flag(True) else {"admission": {"enabled": False}}
     draft.kind = "MutatingPolicy"
     draft.body = {"evaluation": off} if off else {}
-    draft.body["mutations"] = [{"patchType": "JSONPatch", "jsonPatch": expression}]
+    mutation = {"patchType": "JSONPatch", "jsonPatch": expression}
+    if applies == TRUE and (merged := patcher.configuration(mutate, scope)):
+        expression = {"expression": merged.text}
+        mutation = {"patchType": "ApplyConfiguration", "applyConfiguration": expression}
+    draft.body["mutations"] = [mutation]
     return draft
 
 
@@ -84,6 +89,14 @@ class _Patcher:
             merge = Merge(scope, knows_lists=self._knows_lists)
             found = merge.mapping(form.mapping(), self._root, self._shape)
             return choice(found.holds, found.operations, EMPTY_LIST)
+
+    def configuration(self, mutate: Field, scope: Scope) -> Cel | None:
+        """An ApplyConfiguration cannot choose its place by the kind, or know a custom kind's."""
+        patch = mutate["patchStrategicMerge"].value
+        is_known = self._knows_lists or (isinstance(patch, dict) and patch.keys() == {"metadata"})
+        if self._has_controllers or mutate["foreach"].value or not is_known:
+            return None
+        return configuration(patch, self._root.value, self._shape, scope)
 
     def loop(self, entry: Field, scope: Scope) -> Cel:
         if not (listed := _PLAIN_LIST.fullmatch(entry["list"].text().strip())):
@@ -165,7 +178,7 @@ def _written_fields(part: Any) -> Iterator[str]:
         if key == "patchesJson6902":
             paths = re.findall(r"path\"?:\s*[\"']?([^\s\"',]+)", str(inner))
             yield from (
-                re.sub(r"(/(-|\d+))+$", "", e).rpartition("/")[2].replace("~1", "/") for e in paths
+                re.sub(r"(/(-|\d+|\{\{\w+\}\}))+$", "", e).rpartition("/")[2].replace("~1", "/") for e in paths
             )
         elif anchor in CONDITIONS or key in ("name", "list", "order", "context", "preconditions"):
             continue

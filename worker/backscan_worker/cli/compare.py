@@ -25,6 +25,7 @@ def compare(
     output: options.PlainFormat = options.Plain.TABLE,
 ) -> None:
     """Show where new policies disagree with the old, or check less. Nothing is stored."""
+    from backscan.engine.planner import plan_changes
     from backscan.engine.scanning.direct import scan_directly
     from backscan.lookups.lookups import Lookups
     from backscan.reports import comparison, comparison_writers
@@ -41,10 +42,20 @@ def compare(
         lookups.append(Lookups(source, global_entries=compiled.global_entries, allowed_hosts=hosts))
         policies.append(list(compiled.policies.values()))
         sides.append(scan_directly(policies[-1], lookups[-1], namespace))
-    found = comparison.compare(*sides, old_policies=policies[0], new_policies=policies[1])
-    gaps = tuple(sorted(lookups[0].gaps | lookups[1].gaps))
+    plans = None
+    if any(each.plan_rules for side in policies for each in side):
+        before, after = (
+            plan_changes(*side, namespace=namespace, retrofit=True)
+            for side in zip(policies, lookups, strict=True)
+        )
+        plans = before, after
+    found = comparison.compare(
+        *sides, old_policies=policies[0], new_policies=policies[1], plans=plans
+    )
+    unplanned = (gap for each in plans or () for gap in each.gaps)
+    gaps = tuple(sorted(lookups[0].gaps.union(lookups[1].gaps, unplanned)))
     if output is options.Plain.JSON:
         comparison_writers.write_comparison_json(found, sys.stdout.buffer, gaps)
     else:
         comparison_writers.write_comparison_table(found, sys.stdout.buffer, gaps)
-    leave(incomplete=bool(gaps or found.gaps), found=bool(found.disagreements or found.dropped))
+    leave(incomplete=bool(gaps or found.gaps), found=bool(found.disagreements or found.plan_differences or found.dropped))
