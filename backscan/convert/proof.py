@@ -71,7 +71,9 @@ def prove(
         objects = compare(before, after, old_policies=sides[0], new_policies=sides[1], plans=plans)
         varied = list(_varied(_samples(before, plans, lookups), sides[1], lookups))
         found = objects, _compare_variations(sides, varied, lookups)
-        declined = {each.rule for each in conversion.declined if each.document.name == policy.info.name}
+        declined = {
+            each.rule for each in conversion.declined if each.document.name == policy.info.name
+        }
         return Proof(name, *(_without(each, declined) for each in found))
 
     return [proof(each) for each in old]

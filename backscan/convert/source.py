@@ -92,5 +92,7 @@ class Source:
         if self.rule["match"]["any"].elements():
             named = {operation for each in listed for operation in each or default}
         else:
-            named = set.intersection(*map(set, [each for each in listed if each] or [list(default)]))
+            named = set.intersection(
+                *map(set, [each for each in listed if each] or [list(default)])
+            )
         return [each for each in OPERATIONS if each in named]

@@ -41,7 +41,8 @@ def _exercises(proof: Proof) -> Iterator[str]:
         word = "agrees" if real.affected + varied.affected else "unproven"
         yield (
             f"{word}: {name}: {counted(real.judged, 'object')}"
-            f" ({real.affected:,} failed or changed) and {counted(varied.judged, 'variation')} ({varied.affected:,})"
+            f" ({real.affected:,} failed or changed)"
+            f" and {counted(varied.judged, 'variation')} ({varied.affected:,})"
         )
 
 

@@ -40,7 +40,9 @@ def test_a_proven_conversion_compares_equal_until_it_is_edited(local, tmp_path):
 
 
 def test_a_custom_kind_needs_its_definition_and_a_refuted_policy_is_not_written(local):
-    local.write("classic.yaml", classic("validate: {pattern: {spec: {size: big}}}", kinds=["Goose"]))
+    local.write(
+        "classic.yaml", classic("validate: {pattern: {spec: {size: big}}}", kinds=["Goose"])
+    )
     names = {"kind": "Goose", "plural": "geese"}
     definition = {
         "apiVersion": "apiextensions.k8s.io/v1",

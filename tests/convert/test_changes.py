@@ -36,7 +36,7 @@ RULES = {
           foreach:
           - list: request.object.spec.containers
             patchStrategicMerge:
-              spec: {containers: [{name: "{{ element.name }}", image: "mirror/{{ element.image }}"}]}
+              spec: {containers: [{name: "{{ element.name }}", image: "m/{{ element.image }}"}]}
     """,
     "json-patch": """
         mutate:

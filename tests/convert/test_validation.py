@@ -1,7 +1,6 @@
 import pytest
 
 from backscan.policies.origin import SourceRule, source_of
-from tests.support.evaluation import scan
 from tests.support.converting import (
     NO_AUTOGEN,
     assert_proven,
@@ -11,6 +10,7 @@ from tests.support.converting import (
     objections,
     workload,
 )
+from tests.support.evaluation import scan
 
 UNPRIVILEGED = """
 validate:
@@ -83,7 +83,7 @@ TEAM = "{{ request.object.metadata.labels.team || '' }}"
 RULES = {
     "every-controller": UNPRIVILEGED,
     "own-name": "validate: {pattern: {metadata: {name: '!pay*', labels: {team: '?*'}}}}",
-    "quoted-object": denying('{{ request."object".metadata.labels.team || \'\' }}', "Equals", ""),
+    "quoted-object": denying("{{ request.\"object\".metadata.labels.team || '' }}", "Equals", ""),
     "reference": "validate: {pattern: {spec: {hostname: cart, subdomain: $(./../hostname)}}}",
     "images": denying("{{ images.containers.*.registry }}", "AnyNotIn", ["registry.example"]),
     "config-map": denying(
@@ -102,7 +102,8 @@ RULES = {
     """,
     "match-and-exclude": """
         match: {any: [{resources: {kinds: [Pod], namespaceSelector: {matchLabels: {tier: g*}}}}]}
-        exclude: {any: [{resources: {names: [car?]}}, {resources: {selector: {matchLabels: {a: b}}}}]}
+        exclude:
+          any: [{resources: {names: ['car?']}}, {resources: {selector: {matchLabels: {a: b}}}}]
         validate: {deny: {}}
     """,
     "embedded-cel": """
@@ -145,7 +146,10 @@ def test_a_pod_security_waiver_excuses_only_its_control():
         classic("validate: {podSecurity: {level: baseline}}"),
         exception("tools", ["r0"], podSecurity=waiver),
     )
-    pods = [workload("Pod", "tool", PRIVILEGED), workload("Pod", "host", PRIVILEGED | {"hostPID": True})]
+    pods = [
+        workload("Pod", "tool", PRIVILEGED),
+        workload("Pod", "host", PRIVILEGED | {"hostPID": True}),
+    ]
 
     assert objections(documents, pods) == {("host", "fail")}
 
@@ -155,7 +159,10 @@ def test_an_override_gives_a_policy_for_each_action():
     policies = converted(classic(OWNED, validationFailureActionOverrides=overrides))
 
     assert {
-        each["metadata"]["name"]: (spec["validationActions"], spec["matchConditions"][0]["expression"])
+        each["metadata"]["name"]: (
+            spec["validationActions"],
+            spec["matchConditions"][0]["expression"],
+        )
         for each in policies
         for spec in [each["spec"]]
     } == {
@@ -165,7 +172,9 @@ def test_an_override_gives_a_policy_for_each_action():
 
 
 def test_a_condition_on_the_operation_becomes_the_operations():
-    (policy,) = converted(classic(denying("{{ request.operation }}", "Equals", "DELETE"), kinds=["Secret"]))
+    (policy,) = converted(
+        classic(denying("{{ request.operation }}", "Equals", "DELETE"), kinds=["Secret"])
+    )
 
     assert policy["spec"]["matchConstraints"]["resourceRules"][0]["operations"] == ["DELETE"]
     assert policy["spec"]["validations"][0]["expression"] == "false"
@@ -194,7 +203,11 @@ def test_a_rule_about_the_user_converts_and_is_marked_unproven():
     ("rule", "path", "reason"),
     [
         (denying("{{ sha256(request.namespace) }}", "Equals", "a"), "all[0].key", "sha256"),
-        ({"exclude": {"clusterRoles": ["admin"]}, "validate": {"deny": {}}}, "clusterRoles", "roles"),
+        (
+            {"exclude": {"clusterRoles": ["admin"]}, "validate": {"deny": {}}},
+            "clusterRoles",
+            "roles",
+        ),
         ("{match: {resources: {kinds: [Widget]}}, validate: {deny: {}}}", "kinds[0]", "plural"),
         (
             "validate: {pattern: {spec: {hostname: '{{ request.object.spec.subdomain }}'}}}",

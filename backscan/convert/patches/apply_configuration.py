@@ -23,7 +23,9 @@ def configuration(
         anchor, name = split_anchor(key)
         old = member(value, name)
         if anchor is None and isinstance(inner, dict):
-            new = configuration(inner, old, shape and shape.child(name), scope, f"{type_name}.{name}")
+            new = configuration(
+                inner, old, shape and shape.child(name), scope, f"{type_name}.{name}"
+            )
         elif isinstance(inner, dict | list | None) or anchor not in (None, Anchor.ADD_IF_ABSENT):
             new = None
         elif anchor:
@@ -38,4 +40,6 @@ def configuration(
         is_text = value.type.element.sort is Sort.TEXT
         pairs = [(literal(name), each) for name, each in entries.items()]
         return map_of(pairs, is_mixed=len(pairs) > 1 and not is_text)
-    return Cel(f"{type_name}{{{', '.join(f'{name}: {new.text}' for name, new in entries.items())}}}")
+    return Cel(
+        f"{type_name}{{{', '.join(f'{name}: {new.text}' for name, new in entries.items())}}}"
+    )

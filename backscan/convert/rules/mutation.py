@@ -178,7 +178,8 @@ def _written_fields(part: Any) -> Iterator[str]:
         if key == "patchesJson6902":
             paths = re.findall(r"path\"?:\s*[\"']?([^\s\"',]+)", str(inner))
             yield from (
-                re.sub(r"(/(-|\d+|\{\{\w+\}\}))+$", "", e).rpartition("/")[2].replace("~1", "/") for e in paths
+                re.sub(r"(/(-|\d+|\{\{\w+\}\}))+$", "", e).rpartition("/")[2].replace("~1", "/")
+                for e in paths
             )
         elif anchor in CONDITIONS or key in ("name", "list", "order", "context", "preconditions"):
             continue

@@ -23,7 +23,11 @@ FORBIDDEN_VOLUMES = (
 
 def _is_spared(pod: Pod, version: int) -> bool:
     """From 1.25, a Windows Pod need not set the fields that only Linux has."""
-    return version >= WINDOWS_SPARED_SINCE and pod.spec.os is not None and pod.spec.os.name == "windows"
+    return (
+        version >= WINDOWS_SPARED_SINCE
+        and pod.spec.os is not None
+        and pod.spec.os.name == "windows"
+    )
 
 
 def _privilege_escalation(pod: Pod, version: int) -> Violations:

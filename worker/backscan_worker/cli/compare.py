@@ -58,4 +58,7 @@ def compare(
         comparison_writers.write_comparison_json(found, sys.stdout.buffer, gaps)
     else:
         comparison_writers.write_comparison_table(found, sys.stdout.buffer, gaps)
-    leave(incomplete=bool(gaps or found.gaps), found=bool(found.disagreements or found.plan_differences or found.dropped))
+    leave(
+        incomplete=bool(gaps or found.gaps),
+        found=bool(found.disagreements or found.plan_differences or found.dropped),
+    )
