@@ -53,6 +53,8 @@ def test_json_matches_objects_in_any_order_and_lists_unpaired_policies():
         "dropped": ["gone: the new set has no policy of this name"],
         "notes": [],
         "objects": 2,
+        "planDifferences": [],
+        "rules": [],
         "policies": {"shared": ["seccomp"], "onlyOld": ["gone"], "onlyNew": ["added"]},
         "disagreements": [
             {
