@@ -24,6 +24,8 @@ Properties = tuple[tuple[str, str], ...]
 # Names of properties that more than one part of backscan reads or writes.
 EXCEPTIONS_PROPERTY = "exceptions"
 GENERATED_PROPERTY = "generated"
+# On a plan's finding that no change will end, so that it does not count as waiting for one.
+UNPLANNED = ("unplanned", "true")
 WOULD_FAIL_PROPERTY = "wouldFail"
 
 

@@ -4,6 +4,8 @@ import typer
 
 from backscan_worker.cli import app
 from scripts.servers.paths import EXAMPLES
+from tests.support.generating import generating
+from tests.support.samples import config_map, namespace_object
 
 
 def test_the_examples_have_no_lint(local):
@@ -29,6 +31,15 @@ def test_the_examples_of_generation_and_cleanup(local):
     rows = local.rows("SELECT action, kind FROM v_changes ORDER BY kind")
     assert rows == [("delete", "Job"), ("create", "NetworkPolicy"), ("create", "Secret")]
     assert (planned.status, "create Secret shop/pull-secret" in planned.stdout) == (0, True)
+
+
+def test_a_finding_that_no_change_will_end_is_not_counted_as_waiting(on_each_database):
+    teams = [namespace_object(name) for name in ("shop", "bank")]
+    on_each_database.run_on([*teams, config_map("made")], [generating({})], command="plan")
+    tallies = dict(on_each_database.rows("SELECT result, count FROM v_tallies"))
+    assert (tallies["fail"], tallies["waiting"]) == (1, 1)
+    states = on_each_database.column("SELECT state FROM v_problems ORDER BY state")
+    assert states == ["open", "waiting"]
 
 
 def test_every_command_has_an_example():

@@ -14,7 +14,7 @@ from backscan.engine.generation.ownership import (
 from backscan.engine.planning.inventory import Inventory
 from backscan.objects import dig
 from backscan.policies.compiled import Subject
-from backscan.results import Outcome, Verdict
+from backscan.results import UNPLANNED, Outcome, Verdict
 
 _KEPT = (
     "this rule generated it and no longer asks for it; it is kept, since neither its trigger nor "
@@ -84,4 +84,4 @@ class Orphans:
         return Verdict(self._claims.rule.name, Outcome.PASS, message)
 
     def _kept(self) -> Verdict:
-        return Verdict(self._claims.rule.name, Outcome.WARN, _KEPT)
+        return Verdict(self._claims.rule.name, Outcome.WARN, _KEPT, (UNPLANNED,))

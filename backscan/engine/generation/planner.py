@@ -22,7 +22,15 @@ from backscan.objects import Identity, Json, Ref, dig, ref_of
 from backscan.policies.compiled import Subject
 from backscan.policies.generation_rule import GenerationRule
 from backscan.policies.policy import Policy
-from backscan.results import GENERATED_PROPERTY, Outcome, PolicyInfo, Result, Verdict, reportable
+from backscan.results import (
+    GENERATED_PROPERTY,
+    UNPLANNED,
+    Outcome,
+    PolicyInfo,
+    Result,
+    Verdict,
+    reportable,
+)
 
 _READS_SECRETS = re.compile(r"\bsecrets\b|\bglobal(?:Reference|Context)\b")
 
@@ -247,5 +255,7 @@ def _agree(first: Claim, other: Claim) -> bool:
 def _result(claim: Claim, state: _State) -> Result:
     outcome, words = state
     properties = (*claim.properties, (GENERATED_PROPERTY, str(claim.ref)))
+    if state in (_FOREIGN, _CONTESTED, _TERMINATING):
+        properties += (UNPLANNED,)
     verdict = Verdict(claim.claims.rule.name, outcome, f"{claim.ref} {words}", properties)
     return Result(claim.claims.cause.policy, verdict, claim.trigger.ref)

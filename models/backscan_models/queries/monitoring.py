@@ -66,8 +66,10 @@ def running_since(session: Session) -> dict[str, datetime]:
 
 def change_counts(session: Session, since: datetime) -> Sequence[tuple[str, str, int]]:
     """By cluster and status. Objects, since several plans can have one change."""
+    # An object that is yet to be created has no uid.
+    names = col(ChangeRow.kind) + "/" + col(ChangeRow.namespace) + "/" + col(ChangeRow.name)
     query = (
-        select(ClusterRow.name, ChangeRow.status, func.count(distinct(col(ChangeRow.uid))))
+        select(ClusterRow.name, ChangeRow.status, func.count(distinct(names)))
         .select_from(ChangeRow)
         .join(Run, col(Run.id) == ChangeRow.plan_id)
         .join(ClusterRow, _OF_RUN)

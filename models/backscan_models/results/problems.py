@@ -13,7 +13,7 @@ from sqlalchemy import delete
 from sqlmodel import Session, col, select
 
 from backscan.problems import rule_identity, severity_rank, written_rule
-from backscan.results import Outcome
+from backscan.results import UNPLANNED, Outcome
 from backscan_models.db import bulk
 from backscan_models.results.problem_endings import Ending, Subject, endings_of
 from backscan_models.results.shared_rows import SharedRows
@@ -161,8 +161,9 @@ class _Settler:
         return present
 
     def _describe(self, verdict_id: int) -> tuple[str, str, str, str, str, int, str]:
-        _, revision, (rule, outcome, *_) = self._shared.stored_verdict(verdict_id)
+        _, revision, (rule, outcome, _, properties) = self._shared.stored_verdict(verdict_id)
         waits = revision.action == Action.PLAN and outcome is not Outcome.ERROR
+        waits = waits and UNPLANNED not in properties
         return (
             revision.job_key,
             rule_identity(rule),

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from sqlalchemy import ColumnElement, delete, func
 from sqlmodel import Session, col, select
 
-from backscan.results import Outcome
+from backscan.results import UNPLANNED, Outcome
 from backscan_models.db import bulk
 from backscan_models.db.keys import key_prefix, starts_with
 from backscan_models.tables import Action, Finding, ObjectRow, RevisionRow, Tally, VerdictRow
@@ -45,8 +45,11 @@ def _count(session: Session, objects: ColumnElement[bool], findings: ColumnEleme
     active = col(ObjectRow.dormant).is_(False)
     sums = select(func.sum(ObjectRow.pass_count), func.sum(ObjectRow.skip_count))
     passes, skips = session.exec(sums.where(objects, active)).one()
-    open_findings = session.exec(
+    is_unplanned = col(VerdictRow.properties).contains('"{}":"{}"'.format(*UNPLANNED))
+    unplanned = func.count().filter(is_unplanned)
+    open_findings = session.connection().execute(
         select(RevisionRow.action, VerdictRow.result, RevisionRow.severity, func.count())
+        .add_columns(unplanned)
         .select_from(Finding)
         .join(ObjectRow, col(ObjectRow.key) == Finding.object_key)
         .join(VerdictRow, col(VerdictRow.id) == Finding.verdict_id)
@@ -56,7 +59,8 @@ def _count(session: Session, objects: ColumnElement[bool], findings: ColumnEleme
     )
     counts = Counter({(Outcome.PASS.value, ""): int(passes or 0)})
     counts[Outcome.SKIP.value, ""] = int(skips or 0)
-    for action, result, severity, count in open_findings:
+    for action, result, severity, count, without_change in open_findings:
         waits = action == Action.PLAN and result != Outcome.ERROR
-        counts[WAITING if waits else result, severity] += count
+        waiting = count - without_change if waits else 0
+        counts += Counter({(WAITING, severity): waiting, (result, severity): count - waiting})
     return counts

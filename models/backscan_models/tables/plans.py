@@ -2,8 +2,10 @@
 
 from datetime import datetime
 from enum import StrEnum
+from functools import cache
 from typing import Any
 
+from sqlalchemy.orm import class_mapper
 from sqlmodel import SQLModel
 
 from backscan.objects import Ref
@@ -105,6 +107,14 @@ class ChangeRow(SQLModel, table=True):
     applied_at: datetime | None = None
     undone_at: datetime | None = None
 
+    @classmethod
+    def of(cls, **values: Any) -> "ChangeRow":
+        """As a query would make it, which costs a tenth of the constructor. JSON columns have no
+        default here."""
+        row: ChangeRow = class_mapper(cls).class_manager.new_instance()
+        vars(row).update(_plain_defaults(), **values)
+        return row
+
     @property
     def target(self) -> Ref:
         return Ref(self.api_version, self.kind, self.namespace, self.name)
@@ -117,3 +127,9 @@ class ChangeRow(SQLModel, table=True):
     @property
     def job_keys(self) -> frozenset[str]:
         return frozenset(cause["job_key"] for cause in self.causes)
+
+
+@cache
+def _plain_defaults() -> dict[str, Any]:
+    fields = ChangeRow.model_fields.items()
+    return {name: e.default for name, e in fields if not (e.is_required() or e.default_factory)}

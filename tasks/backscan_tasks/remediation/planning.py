@@ -115,7 +115,7 @@ def _row(change: Change, cluster: Cluster, settings: Settings) -> ChangeRow:
         for policy, rule in change.causes
     ]
     protected = protection(settings, ref)
-    return ChangeRow(
+    return ChangeRow.of(
         **ref._asdict(),
         action=change.action.value,
         uid=str(metadata.get("uid") or ""),
