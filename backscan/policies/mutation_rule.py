@@ -16,6 +16,9 @@ ADMISSION_OFF = "is off, so not even a retrofit runs a rule that was written for
 # A label's key and value. The value None stands for any.
 Label = tuple[str, str | None]
 
+# What one side of a join holds. None if it cannot be told apart by names.
+Names = frozenset[str] | None
+
 # What a rule keeps from one trigger to the next. It lasts for one plan.
 Memo = dict[Hashable, Any]
 
@@ -35,6 +38,8 @@ class Aim(NamedTuple):
     labels: Sequence[Sequence[Label]] = ()
     # It names one object, whose absence is an error.
     required: bool = False
+    # A target is skipped unless it has one of the trigger's `join_names`.
+    join_names: Callable[[Subject], Names] | None = None
 
 
 class Aims(NamedTuple):
@@ -74,6 +79,9 @@ class TriggeredRule(ABC):
 
     def fingerprint(self) -> Hashable:
         """Equal for triggers that do the same to any one target."""
+        return None
+
+    def join_names(self, entry: int) -> Names:
         return None
 
     @abstractmethod

@@ -29,6 +29,7 @@ from backscan.errors import (
     RefusedError,
     UnknownOutcomeError,
 )
+from backscan.limits import PAGE_BYTES, PAGE_OBJECTS
 from backscan.objects import Json, dig, qualified_name, ref_of
 
 FIELD_MANAGER = "backscan"
@@ -49,7 +50,7 @@ class LiveCluster:
         *,
         in_cluster_first: bool = False,
         time_limits: TimeLimits | None = None,
-        page_size: int = 500,
+        page_size: int = PAGE_OBJECTS,
     ) -> None:
         load = partial(load_context, kubeconfig, in_cluster_first=in_cluster_first)
         chosen = load(context)
@@ -325,10 +326,16 @@ class LiveCluster:
             return
         path = addresses.collection_path(resource_type, namespace)
         action = _action("list", resource_type, namespace)
-        query = {"limit": str(self._page_size)} | selection
+        limit, query = self._page_size, dict(selection)
         followed: set[str] = set()
         while True:
-            body = self._caller.call(Request("GET", f"{path}?{urlencode(query)}"), action)
+            # A server counts a page in objects, which can weigh a megabyte each.
+            most_bytes = 3 * PAGE_BYTES if limit > 1 else None
+            target = f"{path}?{urlencode({'limit': limit} | query)}"
+            body = self._caller.call(Request("GET", target, most_bytes=most_bytes), action)
+            if len(body) == most_bytes:
+                limit = max(limit // 25, 1)
+                continue
             texts, query["continue"], version = payloads.page_of(body, resource_type, action)
             if query["continue"] in followed:
                 raise ClusterUnavailableError(
@@ -336,6 +343,7 @@ class LiveCluster:
                     "never end; check any proxy or cache in front of it"
                 )
             followed.add(query["continue"])
+            limit = min(PAGE_BYTES * len(texts) // len(body) or limit, self._page_size)
             if texts:
                 yield texts
             if not query["continue"]:

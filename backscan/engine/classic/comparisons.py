@@ -83,6 +83,10 @@ def _quantity(value: Any) -> Quantity | None:
     return parse_quantity(text) if isinstance(text, str) and _DIGIT.search(text) else None
 
 
+def is_amount(text: str) -> bool:
+    return parse_duration(text) is not None or _quantity(text) is not None
+
+
 def _comparable(key: Any, value: Any) -> tuple[Any, Any] | None:
     """The first reading that suits both."""
     if durations := _durations(key, value):

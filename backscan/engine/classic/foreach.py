@@ -77,7 +77,7 @@ class _Entry:
         except EvaluationError as error:
             errors.append(explained(f"failed to evaluate list {self._list}", error))
             return False
-        applied, shortcut = False, self._shortcut
+        applied, shortcut, scope = False, self._shortcut, self._loop.start(scope)
         for index, element in enumerate(elements):
             if element is None:
                 continue

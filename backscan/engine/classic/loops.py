@@ -9,9 +9,18 @@ from backscan.engine.classic.conditions import compile_guard
 from backscan.engine.classic.context import compile_context
 from backscan.engine.classic.scope import Scope
 from backscan.engine.classic.variables import VARIABLE, query_of
+from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.languages.jmespath.query import AbsentValueError, compile_query
+from backscan.limits import NESTED_ELEMENTS
 from backscan.policies.admission import current_request
+
+
+class _Outermost(Scope):
+    """Counts what the loops within a loop go through, since their lengths multiply."""
+
+    __slots__ = ("nested_elements",)
+    nested_elements: int
 
 
 class Loop:
@@ -30,14 +39,22 @@ class Loop:
         )
         self.preconditions = compile_guard(field["preconditions"])
         self._request = current_request()
+        self._is_nested = depth > 0
+        self._has_nested = depth == 0 and field["foreach"].present
 
     def elements(self, scope: Scope) -> list[Any]:
         """Callers pass over null elements. Raises EvaluationError, as for a missing list."""
+        if self._is_nested:
+            # Past the limit, not even a list is worked out.
+            _count(scope, 0)
         if self._request and self._request.operation == "DELETE":
             # Only inside {{ }} does `request.object` then mean the old object.
             scope = scope.bind({"request": scope["request"] | {"object": None}})
         found = scope.search(query_of(self._list))
-        return found if isinstance(found, list) else [found]
+        elements = found if isinstance(found, list) else [found]
+        if self._is_nested:
+            _count(scope, len(elements))
+        return elements
 
     def elements_if_any(self, scope: Scope) -> list[Any]:
         """An absent list is empty; other errors are raised."""
@@ -54,6 +71,15 @@ class Loop:
             scope.lists[self._list] = found
         return found
 
+    def start(self, scope: Scope) -> Scope:
+        """The scope from which each element is entered."""
+        if not self._has_nested:
+            return scope
+        outer = _Outermost()
+        outer.parent, outer.lookups, outer.deferred = scope, scope.lookups, scope.deferred
+        outer.nested_elements = 0
+        return outer
+
     def enter(self, scope: Scope, index: int, element: Any) -> Scope:
         """The scope of one element, with the entry's own context."""
         name, index_name = self._names
@@ -63,3 +89,15 @@ class Loop:
         if self._request:
             scope = for_element(scope, index)
         return self._context(scope) if self._context else scope
+
+
+def _count(scope: Scope, elements: int) -> None:
+    while not isinstance(scope, _Outermost):
+        assert scope.parent is not None, "a nested loop runs within what `start` gave"
+        scope = scope.parent
+    scope.nested_elements += elements
+    if scope.nested_elements > NESTED_ELEMENTS:
+        raise EvaluationError(
+            f"nested foreach loops go through more than {NESTED_ELEMENTS:,} elements; "
+            "filter their lists, or compare them in one condition"
+        )

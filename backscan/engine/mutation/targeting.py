@@ -1,35 +1,27 @@
 """The triggers of one rule with targets, and the objects that they aim at."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from itertools import count
 
 from backscan.cluster.catalog import ResourceType
 from backscan.engine.mutation.aim_index import AimIndex
 from backscan.engine.mutation.draft import Draft
 from backscan.engine.mutation.runner import Runner, Trigger
+from backscan.engine.mutation.trigger_groups import TriggerGroup, TriggerGroups
 from backscan.engine.planning.inventory import Inventory
 from backscan.objects import Ref
 from backscan.policies.compiled import Subject
-from backscan.policies.mutation_rule import Aim, Aims
+from backscan.policies.mutation_rule import Aim, Aims, Names
 from backscan.results import Outcome, Result, Verdict
 from backscan.secrets import WITHHELD
-
-
-@dataclass(slots=True)
-class TriggerGroup:
-    """Successive triggers with the same aims, which do the same to each target."""
-
-    aims: Aims
-    fingerprint: Hashable
-    triggers: list[Trigger]
 
 
 class Targeting:
     def __init__(self, runner: Runner, inventory: Inventory, candidates: Iterable[Subject]) -> None:
         self._runner, self._inventory = runner, inventory
-        self._index: AimIndex[TriggerGroup] = AimIndex()
-        self._groups: list[TriggerGroup] = []
-        self._latest: dict[Hashable, TriggerGroup] = {}
+        self._index: AimIndex[TriggerGroups] = AimIndex()
+        self._by_aims: dict[Hashable, TriggerGroups] = {}
+        self._numbers = count()
         # Results of the triggers that the rule stopped at.
         self._stops: list[Result] = []
         self._candidates = {each.ref.identity: each for each in candidates}
@@ -37,8 +29,8 @@ class Targeting:
             self._enlist(subject)
 
     def aimed_types(self) -> Iterator[tuple[ResourceType, Aim]]:
-        for group in self._latest.values():
-            yield from ((each, aim) for aim in group.aims.aims for each in self._types(aim))
+        for groups in self._by_aims.values():
+            yield from ((each, aim) for aim in groups.aims.aims for each in self._types(aim))
 
     def run(self, draft: Draft) -> None:
         runner, target = self._runner, draft.current
@@ -62,9 +54,9 @@ class Targeting:
     def trigger_results(self, found: set[Ref], namespace: str) -> Iterator[Result]:
         """What concerns no target: skipped triggers, and targets that could not be loaded."""
         yield from self._stops
-        for group in self._groups:
-            problems = self._problems(group.aims, found, namespace)
-            for trigger in group.triggers if problems else ():
+        for groups in self._by_aims.values():
+            problems = self._problems(groups.aims, found, namespace)
+            for trigger in (e for group in groups.all for e in group.triggers) if problems else ():
                 said = problems
                 if self._runner.saw_secret:
                     blind = self._runner.guarded(self._runner.blind_rule(trigger).aims)
@@ -95,34 +87,32 @@ class Targeting:
             self._join(trigger, outcome)
 
     def _join(self, trigger: Trigger, aims: Aims) -> None:
-        key, fingerprint = (aims.key, *aims.problems), trigger.triggered.fingerprint()
-        group = self._latest.get(key)
-        if group is None or group.fingerprint != fingerprint:
-            group = self._latest[key] = TriggerGroup(aims, fingerprint, [])
-            self._groups.append(group)
+        key = (aims.key, *aims.problems)
+        if key not in self._by_aims:
+            groups = self._by_aims[key] = TriggerGroups(aims)
             for aim in aims.aims:
                 for kind in {each.kind for each in self._types(aim)}:
-                    self._index.add(kind, aim, group)
-        group.triggers.append(trigger)
+                    self._index.add(kind, aim, groups)
+        self._by_aims[key].add(trigger, next(self._numbers))
 
     def _types(self, aim: Aim) -> list[ResourceType]:
         policy = self._runner.policy.info
         types = self._inventory.types(aim.kinds, policy)
         return [each for each in types if each.namespaced or not policy.namespace]
 
-    def _aimed_at(self, draft: Draft) -> list[tuple[Aim, Iterable[Trigger]]]:
+    def _aimed_at(self, draft: Draft) -> Iterable[tuple[Aim, Iterable[Trigger]]]:
         """If the target has changed since the triggers were read, so has the trigger that it is."""
         start, found = draft.start, self._index.candidates(draft.current)
         known = self._candidates.get(start.ref.identity)
         is_current = known and (known.type != start.type or known.resource == start.resource)
         is_current = is_current or not self._inventory.may_trigger(start.ref)
         if is_current or not any(each.matches(start.type) for each in self._runner.rule.triggers):
-            return [(aim, group.triggers) for aim, group in found]
+            return _pairing(found, draft)
         own = Targeting(self._runner, self._inventory, [start])._index.candidates(draft.current)
         aimed: list[tuple[Ref, Aim, Iterable[Trigger]]] = [
-            (start.ref, aim, group.triggers) for aim, group in own
+            (start.ref, aim, group.triggers) for aim, group in _in_order(own)
         ]
-        for aim, group in found:
+        for aim, group in _in_order(found):
             others = (each for each in group.triggers if each.subject.ref != start.ref)
             aimed.append((group.triggers[0].subject.ref, aim, others))
         aimed.sort(key=lambda each: each[0].identity)
@@ -144,3 +134,32 @@ class Targeting:
             for each in types
         )
         return f"target {aim.kinds.text} {aim.namespace}/{aim.name} not found" if is_missing else ""
+
+
+def _in_order(found: list[tuple[Aim, TriggerGroups]]) -> list[tuple[Aim, TriggerGroup]]:
+    pairs = [(aim, group) for aim, groups in found for group in groups.all]
+    return sorted(pairs, key=lambda pair: pair[1].number)
+
+
+def _pairing(
+    found: list[tuple[Aim, TriggerGroups]], draft: Draft
+) -> Iterator[tuple[Aim, list[Trigger]]]:
+    """In the triggers' order. A patch can change which of the later ones pair with the target."""
+
+    def names_now() -> list[Names]:
+        return [aim.join_names(draft.current) if aim.join_names else None for aim, _ in found]
+
+    names, last = names_now(), (-1, 0)
+    while True:
+        turns = {
+            (group.number, at): group
+            for at, (aim, groups) in enumerate(found)
+            for group in groups.meeting(aim, names[at])
+        }
+        for turn in sorted(filter(last.__lt__, turns)):
+            before, last = draft.current, turn
+            yield found[last[1]][0], turns[last].triggers
+            if draft.current is not before and names != (names := names_now()):
+                break
+        else:
+            return

@@ -42,6 +42,16 @@ def test_a_page_large_enough_to_be_compressed_is_read(cluster, control_plane, na
     assert cluster.objects(CONFIG_MAPS, namespace)[0]["data"] == data
 
 
+def test_pages_of_heavy_objects_are_short(proxy, control_plane, namespace, monkeypatch):
+    monkeypatch.setattr("backscan.cluster.live.cluster.PAGE_BYTES", 110_000)
+    for number in range(12):
+        control_plane.create(config_map(f"heavy-{number:02}", namespace, {"text": "x" * 50_000}))
+    with LiveCluster(proxy.kubeconfig) as cluster:
+        pages = [names(map(json.loads, page)) for page in cluster.pages(CONFIG_MAPS, namespace)]
+    assert [name for page in pages for name in page] == [f"heavy-{n:02}" for n in range(12)]
+    assert max(map(len, pages)) == 2
+
+
 def test_a_custom_kind_is_discovered_listed_and_shaped(cluster, control_plane, namespace):
     group = f"{namespace}.example.com"
     tags = {"type": "array", "items": {"type": "string"}, "x-kubernetes-list-type": "set"}

@@ -148,7 +148,7 @@ class Forms:
             with stage(f"failed to evaluate list {expression}"):
                 listed = loop.elements(scope)
             elements = [pair for pair in enumerate(listed) if pair[1] is not None]
-            snapshot = patching.read_by(expression)
+            snapshot, scope = patching.read_by(expression), loop.start(scope)
             for index, element in reversed(elements) if backwards else elements:
                 inner = loop.enter(scope, index, element)
                 with stage(f"failed to evaluate mutate.foreach[{index}].preconditions"):

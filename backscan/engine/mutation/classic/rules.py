@@ -33,6 +33,7 @@ from backscan.policies.mutation_rule import (
     Aims,
     Attempt,
     MutationRule,
+    Names,
     TriggeredRule,
 )
 from backscan.policies.roles import key_of
@@ -154,6 +155,12 @@ class _TriggeredClassicRule(TriggeredRule):
 
     def fingerprint(self) -> Hashable:
         return self._parts.fingerprint(self._scope["request"])
+
+    def join_names(self, entry: int) -> Names:
+        join = self._parts.targets[entry].join
+        # The rule's context can redefine both names.
+        is_plain = self._scope.deferred.isdisjoint(("request", "target"))
+        return join.trigger_names(self._scope) if join and is_plain else None
 
     def attempt(self, target: Subject, entry: int, *, forced: bool) -> Attempt:
         parts, scope, before = self._parts, self._scope, target.resource

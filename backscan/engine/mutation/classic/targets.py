@@ -10,6 +10,7 @@ from backscan.engine.classic.context import compile_context
 from backscan.engine.classic.kinds import parse_kind
 from backscan.engine.classic.scope import Scope
 from backscan.engine.classic.variables import VARIABLE, compile_template
+from backscan.engine.mutation.classic.joins import join_in
 from backscan.errors import EvaluationError, PolicyError
 from backscan.fields import Field
 from backscan.objects import Json, dig, labels_of
@@ -38,6 +39,9 @@ class TargetEntry:
         ).render
         self.context = compile_context(field["context"], policy_namespace)
         self.preconditions = compile_guard(field["preconditions"])
+        own_names = {each["name"].text().partition(".")[0] for each in field["context"].elements()}
+        is_shadowed = bool(own_names & {"request", "target"})
+        self.join = None if is_shadowed else join_in(field["preconditions"].value)
         self.per_target = [field["context"].value, field["preconditions"].value]
         api_version, kind = (VARIABLE.sub("*", written[name]) for name in ("apiVersion", "kind"))
         self.kinds = _kinds(api_version, kind)[0]
@@ -60,6 +64,8 @@ class TargetEntry:
         namespace, name = resolved["namespace"], resolved["name"]
         kinds, subresource = _kinds(resolved["apiVersion"], resolved["kind"])
         aim = Aim(kinds, namespace, name, entry, subresource)
+        if self.join and not subresource:
+            aim = aim._replace(join_names=self.join.target_names)
         if namespace and name and not has_wildcard(namespace + name):
             aim = aim._replace(required=True)
         elif selector := resolved["selector"]:
