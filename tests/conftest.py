@@ -14,6 +14,7 @@ from scripts.servers.installation import Installation, sqlite_url
 from scripts.servers.proxy import FaultProxy
 from scripts.servers.services import Echo, serving
 from scripts.servers.stores import PostgresServer, RedisServer
+from tests.support.caps import memory_cap, time_cap
 from tests.support.skipping import skip_unless_in_ci
 
 AMBIENT_SETTINGS = ("BACKSCAN_", "CELERY_", "KUBERNETES_", "PG")
@@ -35,6 +36,12 @@ settings.load_profile("repeatable")
 pytest.register_assert_rewrite(
     "tests.support.expressions", "tests.support.mutating", "tests.support.remediation"
 )
+
+
+@pytest.fixture
+def capped():
+    with time_cap(), memory_cap():
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -12,6 +12,8 @@ from backscan.files import json_text, sources
 from backscan.limits import FILE_BYTES, NESTING_DEPTH, OBJECT_BYTES
 from tests.support.kinds import PODS
 
+pytestmark = pytest.mark.usefixtures("capped")
+
 HEAD = '{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": '
 
 

@@ -95,6 +95,7 @@ def test_an_expired_listing_is_reported_or_begun_again(cluster, proxy, namespace
 
 
 @pytest.mark.parametrize("tokens", ["aa", "aba"])
+@pytest.mark.usefixtures("capped")
 def test_a_continue_token_that_repeats_is_not_followed(cluster, proxy, tokens):
     for token in tokens:
         proxy.on("GET", "/pods", answer(200, {"metadata": {"continue": token}, "items": []}))

@@ -100,3 +100,18 @@ def test_a_list_that_is_absent_is_passed_over_and_one_that_is_broken_errs(expres
 def test_a_broken_list_does_not_stop_the_next_from_failing(name, expected):
     broken = {"list": "parse_json(request.namespace)", "deny": {}}
     assert outcome(rule(broken, {"list": CONTAINERS, "pattern": {"name": name}}), SPEC) == expected
+
+
+def nested(depth):
+    body = {"pattern": {"kind": "Pod"}, "elementScope": False}
+    for _ in range(depth):
+        body = {"foreach": [{"list": "request.object.spec.numbers"} | body]}
+    return {"validate": body}
+
+
+@pytest.mark.usefixtures("capped")
+def test_nested_loops_have_a_limit():
+    assert outcome(nested(2), {"numbers": list(range(100))}) == "pass"
+    result = judge(nested(6), {"numbers": list(range(1000))})
+    assert result["result"] == "error"
+    assert "nested foreach loops go through more than 100,000 elements" in result["message"]

@@ -35,6 +35,7 @@ def test_substitution(message, expected):
     assert judge(saying(message), SPEC)["message"] == expected
 
 
+@pytest.mark.usefixtures("capped")
 def test_an_object_cannot_make_substitution_endless():
     result = judge({"validate": denying("={{request.object.spec.endless}}")}, SPEC)
     assert result["result"] == "error"

@@ -192,3 +192,14 @@ def test_apply_rules_one_stops_at_a_rule_that_cannot_be_decided():
 def test_cel_preconditions_gate_a_patch(value, outcome):
     gate = {"celPreconditions": [{"name": "a", "expression": f"object.data.a == '{value}'"}]}
     assert outcomes(retrofit(MAP, setting("b", "x") | gate)) == {"shop/map": outcome}
+
+
+@pytest.mark.usefixtures("capped")
+def test_nested_loops_past_the_limit_patch_nothing():
+    body = {"patchStrategicMerge": {"metadata": {"labels": {"seen": "yes"}}}}
+    for _ in range(2):
+        body = {"foreach": [{"list": "request.object.numbers"} | body]}
+    target = manifest("ConfigMap", "shop/long") | {"numbers": list(range(100_001))}
+    planned = plan(classic({"mutate": body}), [target], retrofit=True)
+    assert not planned.changes
+    assert "nested foreach loops go through more than 100,000" in messages(planned)[0]

@@ -64,6 +64,7 @@ def test_refuses(leniency, operations, problem):
         patched(operations, leniency)
 
 
+@pytest.mark.usefixtures("capped")
 def test_copies_cannot_grow_an_object_without_end():
     doubling = [{"op": "copy", "from": "/m", "path": f"/m/{number}"} for number in range(60)]
     with pytest.raises(EvaluationError, match="too large"):
