@@ -140,7 +140,17 @@ class Cases:
         answer = max(answers, key=lambda each: _GRAVITY.index(each.verdict.outcome))
         outcome, message = answer.verdict.outcome, answer.verdict.message
         case = _unmet(expectation, str(ref), answer.lacking or message)._replace(got=outcome.value)
-        if answer.lacking or outcome is not expected:
+        # CEL cannot say that an anchor or an empty loop left nothing to check.
+        is_alike = (
+            (expected, outcome) == (Outcome.SKIP, Outcome.PASS)
+            and answer.rule_type == "Validation"
+            and self._policies.source(answer.policy) is not None
+        )
+        if is_alike:
+            self.notes[f"{answer.policy.qualified_name} passes {ref}, which counts as a skip"] = (
+                None
+            )
+        if answer.lacking or not (outcome is expected or is_alike):
             return case
         reason, diff = self._object_mismatch(expectation, ref, answers)
         return case._replace(holds=not reason, reason=reason or message, diff=diff)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 from backscan.fields import Field
 from backscan.objects import Json
@@ -17,7 +18,7 @@ def for_conversion(request: AdmissionRequest, source: SourceRule, policy: Json) 
     supplied = overlaid(request.variables, own.variables if own else {})
     values = {_bare(name): value for name, value in supplied.items()}
     replaced = {
-        name: values[_bare(name)]
+        name: _typed(values[_bare(name)], each["expression"].text())
         for each in Field(policy)["spec"]["variables"].elements()
         if _bare(name := each["name"].text()) in values
         and _LOOK_UP.search(each["expression"].text())
@@ -26,6 +27,12 @@ def for_conversion(request: AdmissionRequest, source: SourceRule, policy: Json) 
     stated = Field(supplied)["request"].mapping()
     others = {key: value for key, value in stated.items() if key not in ("object", "oldObject")}
     return replace(request, cel_variables=replaced, fields=overlaid(request.fields, others))
+
+
+def _typed(value: Any, expression: str) -> Any:
+    """Suites often quote a count, which a classic condition compares as a number anyway."""
+    is_count = expression.startswith("size(") and isinstance(value, str) and value.isdecimal()
+    return int(value) if is_count else value
 
 
 def _bare(name: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from backscan.cluster.catalog import ResourceType
+from backscan.cluster.catalog import NAMESPACES, ResourceType
 from backscan.engine.scanning.gaps import PolicyGaps
 from backscan.engine.scanning.scanner import Scanner
 from backscan.engine.scanning.sharing import Sharing
@@ -153,8 +153,13 @@ class Evaluation:
 
     def _lookups(self, call: _Call, cluster: SuiteCluster | None = None) -> MockedLookups:
         is_converted = self._policies.source(call.key) is not None
+        cluster, namespace = cluster or self._suite.cluster, call.ref.namespace
+        if is_converted and namespace and not cluster.get(NAMESPACES, "", namespace):
+            # A classic rule sees a bare `namespaceObject` where the suite gives none.
+            bare = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
+            cluster = cluster.holding(bare)
         return MockedLookups(
-            cluster or self._suite.cluster,
+            cluster,
             self._suite.mocks,
             self._policies.first.global_entries,
             for_cel=call.key.group != CLASSIC_GROUP,

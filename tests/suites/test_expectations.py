@@ -115,11 +115,16 @@ def test_checks_hold_trees_against_responses(run_suite):
 
 def test_a_converted_policy_answers_for_its_rule(run_suite):
     counting = {"name": "podCount", "expression": "size(resource.List('v1', 'pods', '').items)"}
-    values = {"policies": [{"name": "p", "rules": [{"name": "r", "values": {"pod_count": 3}}]}]}
-    expected = [expect("pass"), expect("fail"), expect("pass", rule="s")]
+    values = {"policies": [{"name": "p", "rules": [{"name": "r", "values": {"pod_count": "3"}}]}]}
+    expected = [expect("pass"), expect("fail"), expect("pass", rule="s"), expect("skip")]
 
     named = cel("variables.podCount == 3", source="p/r", variables=[counting])
-    assert holding(run_suite([named], [pod()], expected, values=values)) == [True, False, False]
+    assert holding(run_suite([named], [pod()], expected, values=values)) == [
+        True,
+        False,
+        False,
+        True,
+    ]
 
     inline = cel(f"{counting['expression']} == 0", source="p/r")
     result = run_suite([inline], [pod()], expected, values=values)
