@@ -21,6 +21,7 @@ from scripts.servers.monitoring import Endpoint
 from scripts.servers.paths import EXAMPLES
 from scripts.servers.processes import LOOPBACK
 from scripts.servers.receiver import Receiving
+from scripts.servers.report_crds import install_report_crds
 from scripts.servers.services import serving
 from scripts.servers.stores import PostgresServer, RedisServer
 
@@ -41,6 +42,8 @@ Ask for another scan:
 
 Point backscan, celery and kubectl in another shell at the playground:
   . {variables}
+
+There, `kubectl get polr -A` shows the results as PolicyReports.
 
 Notifications appear here. For one, run `kubectl label -n shop deployment cart team-`.
 Policies, which you can edit, and logs are in {folder}
@@ -81,6 +84,7 @@ def start_servers(stack: ExitStack, binaries: Path) -> Installation:
     cluster = stack.enter_context(ControlPlane(binaries))
     postgres = stack.enter_context(PostgresServer(binaries))
     redis = stack.enter_context(RedisServer(binaries))
+    install_report_crds(cluster)
     for path in sorted(EXAMPLES.glob("manifests/*.yaml")):
         for resource in yaml.safe_load_all(path.read_text()):
             cluster.create(resource)
@@ -91,7 +95,7 @@ def start_servers(stack: ExitStack, binaries: Path) -> Installation:
     # Commands record under the context's name, so they and the workers share one cluster.
     kubeconfig = str(cluster.write_kubeconfig({"token": cluster.token}, context="playground"))
     installation.environment["KUBECONFIG"] = kubeconfig
-    clusters = [{"name": "playground", "kubeconfig": kubeconfig}]
+    clusters = [{"name": "playground", "kubeconfig": kubeconfig, "publish": "policyreport"}]
     installation.configure(clusters=clusters, schedule="*/5 * * * *", refresh_seconds=REFRESH)
     return installation
 

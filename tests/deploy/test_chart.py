@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from backscan.version import VERSION
+from backscan_tasks.delivery.publishing_api import VERBS
 from tests.support.chart import CHART, RELEASE, helm, rendered
 from tests.support.samples import classic, matching
 
@@ -75,6 +76,29 @@ def test_values_that_would_mislead_are_refused(binaries, values, complaint):
     done = helm(binaries, "template", RELEASE, CHART, values=values)
     assert done.returncode == 1
     assert complaint in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("cluster", "is_granted"),
+    [
+        ({}, False),
+        ({"publish": "none"}, False),
+        ({"publish": "policyreport", "kubeconfig": "other"}, False),
+        ({"publish": "policyreport"}, True),
+    ],
+)
+def test_reports_may_be_written_only_where_they_are_published(binaries, cluster, is_granted):
+    objects = rendered(binaries, settings={"clusters": [{"name": "local"} | cluster]})
+    roles = [each for (kind, _), each in objects.items() if kind == "ClusterRole"]
+    granted = [
+        resource
+        for role in roles
+        for rule in role["rules"]
+        if set(VERBS) <= set(rule["verbs"])
+        for resource in rule["resources"]
+    ]
+    reports = ["policyreports", "clusterpolicyreports", "reports", "clusterreports"]
+    assert granted == (reports if is_granted else [])
 
 
 def test_only_workers_hold_credentials_for_clusters(binaries):

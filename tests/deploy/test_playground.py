@@ -48,6 +48,8 @@ def test_it_scans_on_request_serves_the_dashboard_and_leaves_nothing(binaries, t
     shell(re.search(r"^  (.+ run intruder .+)$", welcome, re.MULTILINE)[1], tmp_path)
     assert answer_to("SELECT DISTINCT kind FROM v_findings WHERE name = 'intruder'") == "Pod\n"
     answer_to("SELECT cluster FROM v_clusters WHERE refreshed_at IS NOT NULL")
+    reports = f"{source} && kubectl get polr -A"
+    wait_until(lambda: "node-agent" in shell(reports, tmp_path), "published reports")
     page = urllib3.request("GET", re.search(r"http://\S+", welcome)[0], timeout=60)
     assert page.status == 200
     assert "playground" in page.data.decode()

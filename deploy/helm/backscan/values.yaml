@@ -25,6 +25,8 @@ settings:
     # With no `kubeconfig`, the cluster that the chart is installed in.
     - name: local
       installed_policies: true
+      # policyreport or openreports (docs/publishing.md). The chart then grants what that needs.
+      publish: none
   schedule: "0 * * * *"
   remediation: plan
 
@@ -85,11 +87,11 @@ networkPolicy:
   metricsFrom:
     - namespaceSelector:
         matchLabels: {kubernetes.io/metadata.name: monitoring}
-  # DNS, API servers, PostgreSQL and Redis on their usual ports. Add `to` to narrow a rule.
+  # DNS, API servers, PostgreSQL, Redis and Sentinel on their usual ports. Add `to` to narrow a rule.
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
     - ports: [{port: 443}, {port: 6443}, {port: 8443}]
-    - ports: [{port: 5432}, {port: 6379}]
+    - ports: [{port: 5432}, {port: 6379}, {port: 26379}]
 
 # A PodMonitor and a PrometheusRule, which need the Prometheus Operator.
 monitoring:

@@ -18,6 +18,14 @@ groups:
         annotations:
           summary: The last scan of cluster {{ $labels.cluster }} was partial or failed.
           description: Findings may be missing. `backscan runs` says what could not be read.
+      - alert: BackscanPublishingIncomplete
+        expr: max by (namespace, cluster) (backscan_publishing_incomplete) == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Some reports are not being published in cluster {{ $labels.cluster }}.
+          description: They may be missing or out of date. Run `backscan doctor` in a worker.
       - alert: BackscanMetricsAbsent
         expr: absent(backscan_cluster_stale)
         for: 15m

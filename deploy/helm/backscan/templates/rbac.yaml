@@ -21,6 +21,15 @@
 {{- $_ := set $roles $role . }}
 {{- end }}
 {{- end }}
+{{- /* Both formats, so that a change of format can remove the reports in the old one. */}}
+{{- range .Values.settings.clusters }}
+{{- if and (has .publish (list "policyreport" "openreports")) (not .kubeconfig) }}
+{{- $policyReports := dict "apiGroups" (list "wgpolicyk8s.io") "resources" (list "policyreports" "clusterpolicyreports") }}
+{{- $openReports := dict "apiGroups" (list "openreports.io") "resources" (list "reports" "clusterreports") }}
+{{- $_ := set $roles "publish" (list $policyReports $openReports) }}
+{{- $_ := set $writes "publish" "create, patch, delete" }}
+{{- end }}
+{{- end }}
 
 {{- range $role, $rules := $roles }}
 {{- $name := printf "%s:%s:%s" (include "backscan.name" $) $.Release.Namespace $role }}
