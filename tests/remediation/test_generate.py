@@ -115,6 +115,47 @@ def test_a_synchronized_secret(site, teams):
     assert not any(each.encode() in everything for each in (OLD, NEW, "canary-9c1e"))
 
 
+BODIES = """
+v1 LimitRange: {spec: {limits: [{type: Container, max: {cpu: 2000m, memory: 1024Mi}}]}}
+v1 ResourceQuota: {spec: {hard: {requests.cpu: 0.5, pods: 10}}}
+v1 Secret: {stringData: {a: b}}
+v1 ServiceAccount: {automountServiceAccountToken: false, imagePullSecrets: []}
+v1 Service: {spec: {ports: [{port: 80}], selector: {app: a}, publishNotReadyAddresses: false}}
+policy/v1 PodDisruptionBudget: {spec: {minAvailable: 1, selector: {matchLabels: {}}}}
+rbac.authorization.k8s.io/v1 Role: {rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}
+rbac.authorization.k8s.io/v1 RoleBinding:
+  roleRef: {kind: ClusterRole, name: view}
+  subjects: [{kind: ServiceAccount, name: a, namespace: a, apiGroup: ""}, {kind: Group, name: a}]
+networking.k8s.io/v1 NetworkPolicy:
+  spec: {podSelector: {}, egress: [{to: [{namespaceSelector: {}}], ports: [{port: 53}]}]}
+apps/v1 Deployment:
+  spec:
+    selector: {matchLabels: {app: a}}
+    template:
+      metadata: {labels: {app: a}, annotations: {}}
+      spec:
+        hostNetwork: false
+        volumes: [{name: a, emptyDir: {}}]
+        containers:
+          - name: a
+            image: a
+            resources: {limits: {cpu: 1}}
+            volumeMounts: [{name: a, mountPath: /a, readOnly: false}]
+"""
+
+
+def test_what_the_server_fills_in_or_leaves_out_is_no_drift(site):
+    site.config_maps("t-all")
+    place = {"list": "['x']", "name": "made", "namespace": site.namespace}
+    targets = [
+        place | {"apiVersion": name.split()[0], "kind": name.split()[1], "data": body}
+        for name, body in yaml.safe_load(BODIES).items()
+    ]
+    policy = own(site, {"foreach": targets, "synchronize": True})
+    assert site.apply(site.preview(policy)["plan"], *CREATE).status == 0
+    assert [(e["resource"]["kind"], e["patch"]) for e in site.preview(policy)["changes"]] == []
+
+
 def test_what_has_changed_since_the_plan_is_spared(site):
     site.config_maps("t-gone", "t-lost", "t-taken")
     name = "for-{{ request.object.metadata.name }}"
