@@ -20,12 +20,12 @@ from scripts.servers.binaries import find_binaries
 _ON_FILES = (
     *(on_files.classic, on_files.cel, on_files.unique),
     *(on_files.scale, on_files.rescans, on_files.startup, on_suites.suites),
-    planning.generate,
+    *(on_files.yaml, planning.generate, planning.targets),
 )
 # In the order of the cluster's size.
 _ON_WORKERS = (
-    *(freshness.scheduler, on_workers.requests, on_workers.memory),
-    *(on_workers.workers, freshness.catch_ups),
+    *(on_workers.stalls, freshness.scheduler, on_workers.requests, on_workers.memory),
+    *(on_workers.workers, freshness.catch_ups, on_workers.heavy),
 )
 _NAMES = [each.__name__ for each in (*_ON_FILES, *_ON_WORKERS)]
 
@@ -61,7 +61,7 @@ def _arguments() -> argparse.Namespace:
         type=shlex.split,
         default=OWN_WORKLOAD,
         metavar="COMMAND",
-        help="is run as COMMAND PODS --replicas N --list, and prints a JSON List",
+        help="is run as COMMAND PODS --replicas N --restarts N --running --list",
     )
     add("--suites", type=Path, action="append", default=[], metavar="FOLDER", help="test suites")
     add("--pods", type=int, default=Rig.pods, help="the largest cluster (default %(default)s)")

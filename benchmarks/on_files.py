@@ -1,10 +1,11 @@
 """The measures of `backscan scan` on files, storing to SQLite and printing JSON."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import count
 from pathlib import Path
-from shutil import copy
 
+from backscan.files.yaml_text import dump_yaml
 from benchmarks.figures import Figure, at_least, at_most
 from benchmarks.rig import REPLICAS, Rig
 from benchmarks.timing import median_of
@@ -15,16 +16,16 @@ _RESCANS = 24
 
 
 def classic(rig: Rig) -> Iterator[Figure]:
-    yield _further_pod(rig, "classic policies", rig.classic, REPLICAS, kyverno_pods=505, goal=100)
+    yield _further_pod(rig, "classic policies", rig.classic, REPLICAS, kyverno_pods=305, goal=150)
 
 
 def cel(rig: Rig) -> Iterator[Figure]:
-    yield _further_pod(rig, "CEL policies", rig.cel, REPLICAS, kyverno_pods=55, goal=1000)
+    yield _further_pod(rig, "CEL policies", rig.cel, REPLICAS, kyverno_pods=55, goal=2500)
 
 
 def unique(rig: Rig) -> Iterator[Figure]:
     label = "classic policies, a Deployment for every pod"
-    yield _further_pod(rig, label, rig.classic, 1, kyverno_pods=305, goal=60)
+    yield _further_pod(rig, label, rig.classic, 1, kyverno_pods=105, goal=60)
 
 
 def _further_pod(
@@ -55,15 +56,19 @@ def scale(rig: Rig) -> Iterator[Figure]:
     measure = f"CPU from {tenth:,} to {pods:,} pods"
     yield at_most(measure, readings, first.cpu / small.cpu, 11, " times")
 
+    readings = f"{small.memory:.0f} MB at {tenth:,} pods"
+    measure = f"Peak memory of the command at {pods:,} pods"
+    yield at_most(measure, readings, first.memory, 500, " MB")
+
     size = _database_bytes(rig)
     measure = f"Database size at {pods:,} pods"
     yield at_most(measure, f"{size / 1e6:.1f} MB", size / pods / 1e3, 1.5, " KB a pod")
 
     writes = ResultWrites(f"sqlite:///{rig.database}")
-    again = rig.scan(rig.classic, rig.listing(pods))
+    again = rig.scan(rig.classic, rig.listing(pods, restarts=1))
     readings = f"{again.cpu:.1f} s; first scan {first.cpu:.1f} s"
-    measure = f"CPU of a rescan of {pods:,} unchanged pods"
-    yield at_most(measure, readings, 100 * again.cpu / first.cpu, 33, "%")
+    measure = f"CPU of a rescan of {pods:,} pods, each with a new status"
+    yield at_most(measure, readings, 100 * again.cpu / first.cpu, 50, "%")
     yield at_most("Result rows that the rescan writes", "counted by triggers", writes.count, 0, "")
 
 
@@ -80,13 +85,24 @@ def rescans(rig: Rig) -> Iterator[Figure]:
     yield at_most(measure, readings, 100 * (after / before - 1), 5, "%")
 
 
+def yaml(rig: Rig) -> Iterator[Figure]:
+    pods = rig.pods // 30
+    dump = rig.folder / "dump.yaml"
+    dump.write_text(f"apiVersion: v1\nitems:\n{dump_yaml(rig.objects(pods))}kind: List\n")
+    plain = median_of(partial(rig.first_scan, rig.classic, rig.listing(pods))).cpu
+    for form, path in (("a YAML List", dump), ("JSON documents between `---`", rig.stream(pods))):
+        cpu = median_of(partial(rig.first_scan, rig.classic, path)).cpu
+        readings = f"{cpu:.1f} s; as a JSON List {plain:.1f} s"
+        yield at_most(f"CPU for {pods:,} pods as {form}", readings, cpu / plain, 3, " times")
+
+
 def startup(rig: Rig) -> Iterator[Figure]:
     small = rig.stream(_FEW_PODS)
     theirs = median_of(lambda: rig.kyverno(rig.classic, small)).wall
     new = median_of(lambda: rig.first_scan(rig.classic, small)).wall
-    # Another file's name each time, so that no verdict is reused.
-    names = (small.with_stem(f"copy-{number}") for number in count())
-    existing = median_of(lambda: rig.scan(rig.classic, copy(small, next(names)))).wall
+    # Another cluster each time, so that no verdict is reused.
+    names = (f"copy-{number}" for number in count())
+    existing = median_of(lambda: rig.scan(rig.classic, small, next(names))).wall
     rig.agreed_verdicts()
     for database, ours in (("an existing", existing), ("a new", new)):
         measure = f"One small file from start to exit, on {database} database"

@@ -1,5 +1,6 @@
 """The measures of workers, with a real API server, Redis and PostgreSQL."""
 
+import random
 import re
 import statistics
 import tempfile
@@ -20,12 +21,13 @@ from benchmarks.timing import REPEATS, BenchmarkError
 from benchmarks.workload import Json
 from scripts.servers.control_plane import ControlPlane
 from scripts.servers.installation import Installation
-from scripts.servers.proxy import FaultProxy
+from scripts.servers.proxy import ALWAYS, FaultProxy, stall
 from scripts.servers.stores import PostgresServer, RedisServer
 
 _LISTED_PODS = "SELECT objects FROM listings WHERE run_id = %s AND kind = 'Pod' AND objects > 0"
 _ENDED = "SELECT status FROM v_runs WHERE id = %s AND status <> 'running'"
 _POLL_SECONDS = 0.05
+_HEAVY_OBJECTS = 200
 
 
 class Fleet:
@@ -42,6 +44,8 @@ class Fleet:
     def grow(self, pods: int) -> None:
         news = [each for each in self.rig.objects(pods) if _name(each) not in self._created]
         self._created.update(map(_name, news))
+        for each in news:
+            each["metadata"].pop("resourceVersion", None)
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(self.plane.create, [e for e in news if e["kind"] == "Namespace"]))
             list(pool.map(self.plane.create, [e for e in news if e["kind"] != "Namespace"]))
@@ -102,6 +106,60 @@ def memory(fleet: Fleet) -> Iterator[Figure]:
     yield at_most("Peak memory of a worker process", readings[1], peaks[1], 300, " MB")
     measure = "The same, as the cluster grows tenfold"
     yield at_most(measure, "; ".join(readings), peaks[1] / peaks[0], 1.25, " times")
+
+
+def heavy(fleet: Fleet) -> Iterator[Figure]:
+    namespace = fleet.plane.new_namespace()
+    for number in range(_HEAVY_OBJECTS):
+        metadata = {"name": f"heavy-{number}", "namespace": namespace}
+        data = {"text": random.Random(number).randbytes(500_000).hex()}
+        fleet.plane.create(
+            {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
+        )
+    policy = _policy_on("ConfigMap", validate={"pattern": {"data": {"text": "?*"}}})
+    with fleet.installed([policy], 1, fleet.plane.kubeconfig) as installation:
+        run = installation.send("backscan.scan", cluster="cluster-0").get(timeout=120)
+        _await_complete(installation, run)
+        peak = _peak_megabytes(installation.processes[0].pid)
+    yield at_most(f"The same, on {_HEAVY_OBJECTS} ConfigMaps of 1 MB", "", peak, 300, " MB")
+
+
+def stalls(fleet: Fleet) -> Iterator[Figure]:
+    """One small cluster is scanned right after others that stop answering."""
+    look_up = {"name": "answer", "apiCall": {"urlPath": "/api/v1/namespaces/default"}}
+    validate = {"pattern": {"kind": "{{ answer.kind }}"}}
+    policy = _policy_on("Namespace", context=[look_up], validate=validate)
+    for count, words, path in ((40, "are silent", ""), (3, "stall in a look-up", "/default$")):
+        with (
+            fleet.installed([policy], 1, fleet.plane.kubeconfig) as installation,
+            FaultProxy(fleet.plane) as proxy,
+        ):
+            proxy.on("GET", path, stall, times=ALWAYS)
+            slow = [
+                {"name": f"slow-{n}", "kubeconfig": str(proxy.kubeconfig)} for n in range(count)
+            ]
+            healthy = {"name": "healthy", "kubeconfig": str(fleet.plane.kubeconfig)}
+            installation.configure(clusters=[*slow, healthy])
+            seconds = []
+            # The first pays for imports.
+            for cluster in ({"cluster": "healthy"}, {"cluster": "healthy"}, {}):
+                started = time.perf_counter()
+                runs = installation.send("backscan.scan", **cluster).get(timeout=120)
+                _await_complete(installation, runs if cluster else runs[-1])
+                seconds.append(time.perf_counter() - started)
+        measure = f"A scan while {count} other clusters {words}"
+        yield at_most(measure, f"{seconds[1]:.1f} s alone", seconds[2], 10, " s")
+
+
+def _policy_on(kind: str, **rule: object) -> Json:
+    match = {"any": [{"resources": {"kinds": [kind]}}]}
+    head = {"apiVersion": "kyverno.io/v1", "kind": "ClusterPolicy", "metadata": {"name": "only"}}
+    return head | {"spec": {"rules": [{"name": "only", "match": match, **rule}]}}
+
+
+def _await_complete(installation: Installation, run: int) -> None:
+    if (status := installation.await_run(run).status) != "complete":
+        raise BenchmarkError(f"a run ended as {status}: {installation.gaps(run)}")
 
 
 def _peak_megabytes(pid: int) -> float:

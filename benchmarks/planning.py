@@ -1,4 +1,4 @@
-"""The measure of `backscan plan` with a rule that generates an object in every namespace."""
+"""The measures of `backscan plan`."""
 
 import json
 import shutil
@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.figures import Figure, at_most
-from benchmarks.rig import Rig
+from benchmarks.rig import OWN_POLICIES, Rig
 from benchmarks.timing import BenchmarkError, Cost, median_of, timed
 from scripts.servers.installation import COMMAND
 from scripts.servers.paths import EXAMPLES
 
 _POLICY = EXAMPLES / "generation" / "policies" / "default-deny.yaml"
+_PAIRING = OWN_POLICIES / "pairing.yaml"
 _GOAL_SECONDS = 5
 
 
@@ -35,17 +36,35 @@ def generate(rig: Rig) -> Iterator[Figure]:
         objects.write_text(
             json.dumps({"apiVersion": "v1", "kind": "List", "items": namespaces + made})
         )
-        cpu = median_of(lambda: _first_plan(rig, objects, output)).cpu
+        cpu = median_of(lambda: _first_plan(rig, _POLICY, objects, output)).cpu
         if len(_created(output)) != expected:
             raise BenchmarkError(f"the plan does not have {expected} creations")
         measure = f"CPU of a plan for {count:,} namespaces, each with its NetworkPolicy {state}"
         yield at_most(measure, f"{expected:,} changes", cpu, _GOAL_SECONDS, " s")
 
 
-def _first_plan(rig: Rig, objects: Path, output: Path) -> Cost:
+def targets(rig: Rig) -> Iterator[Figure]:
+    """Each ConfigMap is a trigger, and a precondition finds the one account that names it."""
+    objects, output = rig.folder / "pairs.json", rig.folder / "plan.json"
+    sizes, costs = (500, 5_000), []
+    for count in sizes:
+        items = [
+            {"apiVersion": "v1", "kind": kind, "metadata": {"name": name, "labels": {"uses": name}}}
+            for kind in ("ConfigMap", "ServiceAccount")
+            for name in (f"app-{each}" for each in range(count))
+        ]
+        objects.write_text(json.dumps({"kind": "List", "items": items}))
+        costs.append(median_of(lambda: _first_plan(rig, _PAIRING, objects, output)).cpu)
+        if len(json.loads(output.read_bytes())["changes"]) != count:
+            raise BenchmarkError(f"the plan does not have {count} changes")
+    measure = f"CPU of a plan that pairs {sizes[1]:,} triggers with {sizes[1]:,} targets"
+    yield at_most(measure, f"{costs[0]:.1f} s for {sizes[0]} of each", costs[1], 11, " s")
+
+
+def _first_plan(rig: Rig, policy: Path, objects: Path, output: Path) -> Cost:
     shutil.rmtree(rig.database.parent, ignore_errors=True)
     settings = {"BACKSCAN_DATABASE_URL": f"sqlite:///{rig.database}", "BACKSCAN_CONFIG": ""}
-    return timed([*COMMAND, "plan", _POLICY, "-r", objects, "-o", "json"], output, settings)
+    return timed([*COMMAND, "plan", policy, "-r", objects, "-o", "json"], output, settings)
 
 
 def _created(output: Path) -> list[dict[str, object]]:

@@ -36,10 +36,11 @@ class Rig:
     def database(self) -> Path:
         return self.folder / "database" / "backscan.db"
 
-    def listing(self, pods: int, replicas: int = REPLICAS) -> Path:
-        path = self.folder / f"{pods}-{replicas}.json"
+    def listing(self, pods: int, replicas: int = REPLICAS, restarts: int = 0) -> Path:
+        path = self.folder / f"{pods}-{replicas}-{restarts}.json"
         if not path.exists():
-            timed([*self.workload, str(pods), "--replicas", str(replicas), "--list"], path)
+            shape = ["--replicas", str(replicas), "--restarts", str(restarts)]
+            timed([*self.workload, str(pods), *shape, "--running", "--list"], path)
         return path
 
     def objects(self, pods: int, replicas: int = REPLICAS) -> list[Json]:
@@ -56,9 +57,9 @@ class Rig:
         shutil.rmtree(self.database.parent, ignore_errors=True)
         return self.scan(policies, objects)
 
-    def scan(self, policies: Path, objects: Path) -> Cost:
+    def scan(self, policies: Path, objects: Path, cluster: str = "bench") -> Cost:
         settings = {"BACKSCAN_DATABASE_URL": f"sqlite:///{self.database}", "BACKSCAN_CONFIG": ""}
-        command = [*COMMAND, "scan", policies, "-r", objects, "-o", "json"]
+        command = [*COMMAND, "scan", policies, "-r", objects, "--name", cluster, "-o", "json"]
         return timed(command, self.folder / "backscan.json", settings)
 
     def kyverno(self, policies: Path, stream: Path) -> Cost:
