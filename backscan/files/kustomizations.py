@@ -26,6 +26,7 @@ _FILE_FIELDS = frozenset(
     | {"patchesstrategicmerge", "targetfilepath"}
 )
 _REMOTE = re.compile(r"(?:[^=\n]*=)?(?:git::|[a-z][-+a-z0-9]*://|[\w.-]+@|github\.com[/:])", re.I)
+_PLAIN_PATH = re.compile(r"[\w./ -]+")
 _SECRET = re.compile(rb"kind\W+Secret|secretGenerator", re.I)
 _BY_HAND = "build it yourself, and pipe that in: kustomize build FOLDER | backscan ... -r -"
 
@@ -74,8 +75,13 @@ class _Inputs:
                 for each in KUSTOMIZATION_NAMES:
                     self.read_kustomization(path / each, of_plugins=is_plugin)
             elif is_inline or not path.is_file():
-                if name in _PLUGIN_FIELDS:
+                if is_inline and name in _PLUGIN_FIELDS:
                     self._follow(parse_yaml(text), file, of_plugins=True)
+                elif name not in _FILE_FIELDS:
+                    # Some versions would try it as a repository.
+                    shown = text if _PLAIN_PATH.fullmatch(text) else "something"
+                    problem = f"names {shown}, which is no file or folder here"
+                    raise InputError(problem, file=storable(str(file)), field=name)
             elif name in _FILE_FIELDS:
                 self.files.add(os.path.realpath(path))
                 with blaming(storable(str(path))):

@@ -35,6 +35,10 @@ class Heading:
     workloads: Mapping[Ref, Workload] = field(default_factory=dict)
     # By cluster, where the results are stored ones.
     scanned_at: Mapping[str, datetime | None] = field(default_factory=dict)
+    # By cluster and policy, where that is known more exactly.
+    policy_scanned_at: Mapping[tuple[str, str], datetime] = field(default_factory=dict)
+    # When the problem that a finding on that cluster belongs to was first seen.
+    first_seen: Callable[[str, Ref, Judgement], datetime | None] = lambda *_: None
 
     def cluster_of(self, verdict: Verdict) -> str:
         """In a report on several clusters, each result names its own."""

@@ -72,6 +72,14 @@ def test_nothing_remote_is_fetched(write, echo, base):
         read_manifests([Path("--prod $(x)")], [])
 
 
+def test_what_is_not_here_is_left_to_no_builder(write):
+    write("base/Kustomization", "resources: [gone.yaml]")
+    with pytest.raises(
+        InputError, match=r"resources: names gone\.yaml, which is no file or folder"
+    ):
+        read_manifests([Path("base")], [])
+
+
 def test_no_plugin_runs(write):
     function = "exec: {path: ./plugin}"
     metadata = {"name": "a", "annotations": {"config.kubernetes.io/function": function}}

@@ -34,7 +34,7 @@ CHOICE = "--policy --exclude-policy"
 COMMANDS = {
     "": "--version --install-completion --show-completion",
     "scan": f"{SOURCE} {EXCEPTIONS} --name --all-rules --fail-on "
-    f"--generate-exceptions --expires-in {CHOICE} --set-severity --installed --baseline",
+    f"--generate-exceptions --expires-in {CHOICE} --set-severity --installed --baseline --reason",
     "compare": f"{SOURCE} {EXCEPTIONS} --with",
     "plan": f"{SOURCE} {EXCEPTIONS} --name --retrofit",
     "fix": f"--resource -r {EXCEPTIONS} {CHOICE} --write --allow",
@@ -44,7 +44,8 @@ COMMANDS = {
     "lint": OUTPUT,
     "test": f"{OUTPUT} --policies --file-name",
     "runs": f"{OUTPUT} --cluster --limit",
-    "report": f"{OUTPUT} {NAMESPACE} --cluster --policy --owner --severity --result --fail-on",
+    "report": f"{OUTPUT} {NAMESPACE} --cluster --policy --owner"
+    " --as-of --severity --result --fail-on",
     "diff": OUTPUT,
     "doctor": OUTPUT,
     "prune": f"{OUTPUT} --cluster --yes -y",
@@ -90,6 +91,7 @@ ROUTES = {
     "/workload": "cluster kind name group namespace dormant page",
     "/object": "cluster kind name group namespace page",
     "/policies": "cluster owner",
+    "/exceptions": "cluster page",
     "/health": "cluster namespace status page",
     "/runs": "cluster action status page",
     "/runs/{id}": "id",
@@ -116,6 +118,9 @@ VIEWS = {
     "v_problems": "cluster namespace workload_group workload_kind workload_name policy rule "
     "severity state owner first_seen reopened opened_at resolved_at resolution",
     "v_publishing": "cluster format reports pending failed problem failure reconciled_at",
+    "v_exceptions": "id namespace name cluster origin policies reason expires_at waived state",
+    "v_waivers": f"{OBJECT} exception_id exception_namespace exception reason expires_at policy "
+    "rule workload_kind workload_name",
     "v_gaps": "run message",
     "v_tallies": "run cluster finished_at status result severity count",
     "v_clusters": "cluster live status last_run scanned_at complete_at stale_at refreshed_at "

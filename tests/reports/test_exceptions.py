@@ -55,7 +55,7 @@ def generated(document, objects):
         )
         for each in scan(document, *objects)
     ]
-    return exceptions_for(reports, [policy], EXPIRY)
+    return exceptions_for(reports, [policy], EXPIRY, {})
 
 
 def verdicts(found):

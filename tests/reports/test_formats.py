@@ -120,6 +120,10 @@ def test_csv_has_a_row_per_result():
         "severity": "high",
         "category": "Safety",
         "message": 'a, "b"\nc',
+        "policyKind": "ClusterPolicy",
+        "waiver": "",
+        "scannedAt": "2030-01-31T00:00:00Z",
+        "firstSeen": "",
     }
 
 

@@ -159,6 +159,17 @@ def _rules(
             for e in ("namespace", "name", "category")
         }
     )
+    # Of an exception that lies elsewhere, a token sees only that it waives something of its own.
+    is_own = "t.cluster <> ''" if is_whole else in_namespace
+    if limits.owners:
+        is_own = "t.namespace IN (SELECT namespace FROM objects)"
+    key = "' ' || t.namespace || '/' || t.name || ','"
+    waives = seen("verdicts", f"replace(s.message || ',', {key}, '') <> s.message || ','")
+    rules["exceptions"] = _Rule(
+        "(t.cluster = '' OR t.cluster IN (SELECT name FROM clusters)) "
+        f"AND ({_NOTHING if limits.owners else is_own} OR {waives})",
+        {"policies": "''", "reason": f"CASE WHEN {is_own} THEN t.reason ELSE '' END"},
+    )
     if is_whole:
         rules["plans"] = _Rule(seen("runs", "s.id = t.id"))
         return rules | dict.fromkeys(("listings", "remarks", "tallies"), _Rule(of_run))

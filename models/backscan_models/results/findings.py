@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from sqlmodel import Session
 
 from backscan.results import EXCEPTIONS_PROPERTY
+from backscan.violations import extent_of
 from backscan_models.db import bulk
 from backscan_models.results.object_results import ObjectResults, StoredVerdict
-from backscan_models.tables import Finding, Resolution, now
+from backscan_models.tables import EarlierVerdict, Finding, Resolution, now
 
 
 class FindingChanges:
@@ -16,6 +17,7 @@ class FindingChanges:
     def __init__(self) -> None:
         self._opened: list[tuple[bytes, int]] = []
         self._reworded: list[tuple[int, int]] = []
+        self._replaced: list[tuple[int, int]] = []
         self._ended: list[tuple[str, int]] = []
 
     def follow(
@@ -34,6 +36,8 @@ class FindingChanges:
         for id, was in changed:
             if successor := _take(unclaimed, was, exactly=False):
                 self._reworded.append((successor.id, id))
+                if _substance(was) != _substance(successor):
+                    self._replaced.append((id, was.id))
             else:
                 self._ended.append((_resolution(was, new, ending).value, id))
         self._opened += [(key, each.id) for each in unclaimed]
@@ -45,8 +49,14 @@ class FindingChanges:
         opened = [(cluster_id, *stamp, *each) for each in self._opened]
         bulk.insert(session, Finding, opened, columns=columns)
         bulk.update(session, Finding, ("verdict_id",), self._reworded)
+        bulk.insert(session, EarlierVerdict, [(id, stamp[0], was) for id, was in self._replaced])
         ended = [(*stamp, *each) for each in self._ended]
         bulk.update(session, Finding, ("resolved_at", "resolved_run", "resolution"), ended)
+
+
+def _substance(stored: StoredVerdict) -> object:
+    """A mere change of wording is not worth a row of history."""
+    return stored.verdict.outcome, stored.revision.info.severity, extent_of(stored.verdict)
 
 
 def _take(

@@ -22,6 +22,7 @@ from backscan_models.tables import (
     Chunk,
     ClusterRow,
     Coverage,
+    EarlierVerdict,
     Finding,
     HealthRow,
     Listing,
@@ -62,6 +63,8 @@ def prune(database: Database, keep_runs_days: int, keep_findings_days: int) -> d
         rows.remove(Ownership.key, _unused_owners(id))
     with database.writing() as session:
         delete_where(session, RequestRow.id, col(RequestRow.answered_at) < runs_before)
+        is_old = col(EarlierVerdict.replaced_at) < now() - timedelta(days=keep_findings_days)
+        delete_where(session, EarlierVerdict.finding_id, is_old)
         delete_where(session, Message.id, col(Message.created_at) < runs_before)
     return dict(removed) | remove_unused_rows(database)
 

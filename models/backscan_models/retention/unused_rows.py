@@ -12,6 +12,7 @@ from backscan_models.db.connection import Database
 from backscan_models.db.locks import lock_shared_rows
 from backscan_models.tables import (
     Bundle,
+    EarlierVerdict,
     Finding,
     ObjectRow,
     RevisionRow,
@@ -41,7 +42,9 @@ def _revisions_in_sets(session: Session) -> set[int]:
 # Each comes after those that link to it.
 _SHARED = {
     "sets": _Shared(VerdictSet.id, (ObjectRow.set_id,), parts=(SetMember.set_id,)),
-    "verdicts": _Shared(VerdictRow.id, (Finding.verdict_id, SetMember.verdict_id)),
+    "verdicts": _Shared(
+        VerdictRow.id, (Finding.verdict_id, SetMember.verdict_id, EarlierVerdict.verdict_id)
+    ),
     "revisions": _Shared(RevisionRow.id, (VerdictRow.revision_id,), other_links=_revisions_in_sets),
     "bundles": _Shared(Bundle.digest, (Run.bundle,)),
 }

@@ -8,6 +8,11 @@ from backscan_models.tables.documents import (
     Readiness as Readiness,
     StoredDocument as StoredDocument,
 )
+from backscan_models.tables.evidence import (
+    EarlierVerdict as EarlierVerdict,
+    ExceptionRow as ExceptionRow,
+    ExceptionState as ExceptionState,
+)
 from backscan_models.tables.outbox import (
     Announced as Announced,
     Message as Message,

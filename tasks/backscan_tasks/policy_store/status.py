@@ -12,6 +12,7 @@ from backscan_models.db.locks import lock_documents
 from backscan_models.queries.documents import documents_for
 from backscan_models.tables import Action, Readiness, StoredDocument, now
 from backscan_tasks.policy_store.access import Access, needs_access
+from backscan_tasks.policy_store.exception_rows import list_stored
 from backscan_tasks.policy_store.selection import (
     IGNORED,
     Selection,
@@ -73,6 +74,7 @@ def reconcile(
     for key, row in rows.items():
         if row.role != Role.POLICY:
             _reconcile_companion(row, selection.compiled.broken.get(key), settings)
+    list_stored(session, rows, selection.compiled)
 
 
 def conditions_of(body: Json) -> list[Json]:

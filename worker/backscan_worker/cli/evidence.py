@@ -1,11 +1,19 @@
-"""Gives a scan's heading what only some formats need."""
+"""What a scan gives besides its results: places, times, workloads and exceptions."""
 
+import sys
+from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from backscan.reports.formats import Format
 from backscan.reports.heading import Heading
-from backscan_models.queries.evidence import failing_workloads
+from backscan.results import FINDING_OUTCOMES, Report
+from backscan.text import storable
+from backscan_models.queries.evidence import failing_workloads, first_sightings
+from backscan_models.queries.names import chosen_clusters
 from backscan_models.runs.records import get_run
+from backscan_models.tables import now
+from backscan_tasks.policy_store.exception_rows import list_given
 from backscan_worker.cli.command_run import CommandRun
 
 
@@ -24,4 +32,32 @@ def with_evidence(
             run = get_run(session, heading.run["id"])
             workloads = failing_workloads(session, run.cluster_id, run.namespace)
         heading = replace(heading, workloads=workloads)
+    if output is Format.CSV:
+        with command.database.reading() as session:
+            cluster = chosen_clusters(session, [heading.run["cluster"]])
+            heading = replace(heading, first_seen=first_sightings(session, cluster, now()))
     return heading
+
+
+def list_exceptions(heading: Heading, command: CommandRun) -> None:
+    if not command.selection.stored:
+        with command.database.writing() as session:
+            list_given(session, get_run(session, heading.run["id"]), command.selection.compiled)
+
+
+def print_exceptions(
+    reports: Sequence[Report], command: CommandRun, expires: datetime, reason: str
+) -> None:
+    from backscan.files.yaml_text import dump_yaml
+    from backscan.reports.exceptions import exceptions_for
+    from backscan.reports.workload_members import controlled_objects
+
+    failing = {
+        report.resource
+        for report in reports
+        if any(verdict.outcome in FINDING_OUTCOMES for _, verdict in report.judgements)
+    }
+    controlled = controlled_objects(command.objects.source.connect(), failing)
+    policies = command.selection.compiled.policies.values()
+    for each in exceptions_for(reports, policies, expires, controlled, storable(reason)):
+        sys.stdout.buffer.write(f"---\n{dump_yaml(each)}".encode())

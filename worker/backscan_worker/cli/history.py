@@ -1,6 +1,8 @@
 """`backscan runs`, `report` and `diff`: questions that the database answers."""
 
 import sys
+from dataclasses import replace
+from datetime import UTC, datetime, time
 from itertools import chain
 from typing import Annotated
 
@@ -8,7 +10,7 @@ import typer
 
 from backscan.errors import InputError
 from backscan.reports.formats import Format, write_reports
-from backscan.results import Outcome
+from backscan.results import FINDING_OUTCOMES, Outcome
 from backscan_worker.cli import options
 from backscan_worker.cli.exit_status import Gate, leave
 from backscan_worker.cli.output import complain_of_remarks, print_json
@@ -59,11 +61,18 @@ def report(
     owner: Annotated[
         list[str] | None, typer.Option(help="Only this one's, by `owner_label`. Repeatable.")
     ] = None,
+    as_of: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DATE", help="The findings at the end of that day (UTC), or at a time."
+        ),
+    ] = None,
     output: options.ReportFormat = Format.TABLE,
     fail_on: options.FailOn = None,
 ) -> None:
     """Print the current results from the database, without scanning."""
     from backscan_models.queries.current_results import ResultFilter, stored_reports
+    from backscan_models.queries.evidence import first_sightings, with_scan_times
     from backscan_models.queries.headings import current_heading
     from backscan_models.queries.names import (
         chosen_clusters,
@@ -71,9 +80,13 @@ def report(
         knows_owner,
         knows_policy,
     )
+    from backscan_models.queries.past_findings import past_heading, past_reports
     from backscan_models.queries.placements import with_placements
-    from backscan_tasks.environment import open_database
+    from backscan_tasks.environment import load_settings, open_database
 
+    moment = None if as_of is None else _moment(as_of)
+    if moment and not FINDING_OUTCOMES.issuperset(result or ()):
+        raise InputError("passes and skips have no history", remedy="drop --as-of or --result")
     wanted = ResultFilter(
         namespace or (), policy or (), severity or (), result or (), owners=owner or ()
     )
@@ -90,17 +103,38 @@ def report(
             raise InputError(
                 f"nothing is stored about {', '.join(unknown)}", remedy="check the spelling"
             )
-        heading = current_heading(session, clusters)
+        if moment:
+            heading = past_heading(session, clusters, moment, load_settings().keep_findings_days)
+        else:
+            heading = with_scan_times(session, current_heading(session, clusters), clusters)
+        if output is Format.CSV:
+            first_seen = first_sightings(session, clusters, moment or datetime.now(UTC))
+            heading = replace(heading, first_seen=first_seen)
         if output.is_table:
             heading = with_placements(session, heading, [each.name for each in clusters])
         reports = chain.from_iterable(
-            stored_reports(session, each, wanted, name_cluster=len(clusters) > 1)
+            past_reports(session, each, moment, wanted, name_cluster=len(clusters) > 1)
+            if moment
+            else stored_reports(session, each, wanted, name_cluster=len(clusters) > 1)
             for each in clusters
         )
         write_reports(output, gate.watch(reports), sys.stdout.buffer, heading)
     if not output.is_table:
         complain_of_remarks(heading)
     leave(incomplete=bool(heading.shortfalls), found=gate.has_tripped)
+
+
+def _moment(text: str) -> datetime:
+    try:
+        is_day = len(text) <= len("2030-01-31")
+        given = datetime.fromisoformat(text)
+        start = given.replace(tzinfo=given.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        remedy = "write it like 2030-01-31, or 2030-01-31T12:00:00Z"
+        raise InputError(f"--as-of cannot be {text!r}", remedy=remedy) from None
+    if start > (present := datetime.now(UTC)):
+        raise InputError(f"--as-of {text} is in the future")
+    return min(datetime.combine(start, time.max, UTC), present) if is_day else start
 
 
 @commands.command(epilog="Example: backscan diff 11 12")

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from backscan.objects import Json, qualified_name
+from backscan.objects import Json, dig, qualified_name
 from backscan.reports.wording import rule_id
 from backscan.text import counted
+from backscan.violations import VIOLATIONS_PROPERTY
 from backscan_models.db.connection import Session
 from backscan_models.queries.activity import newest_runs
-from backscan_models.queries.differences import only_open_after
+from backscan_models.queries.differences import only_open_after, spread_after
 from backscan_models.queries.headings import run_json
 from backscan_models.queries.names import chosen_clusters
 from backscan_models.queries.problem_details import Problem
@@ -59,10 +60,16 @@ def difference(session: Session, before: Run, after: Run) -> Json:
         example = each.parts[0].example.to_json() if each.parts else {}
         return example | each.to_json()
 
+    spread = [
+        finding.to_json()
+        | problem.to_json()
+        | {"message": finding.verdict.message, "reopened": False, "spread": True}
+        for problem, finding in spread_after(session, after, before)
+    ]
     return {
         "from": run_json(session, before),
         "to": run_json(session, after),
-        "new": [described(each) for each in only_open_after(session, after, before)],
+        "new": [described(each) for each in only_open_after(session, after, before)] + spread,
         "fixed": [described(each) for each in only_open_after(session, before, after)],
         "gaps": [
             f"run {run.id} is {run.status}"
@@ -102,7 +109,9 @@ def print_coverage(document: Json) -> None:
 
 def print_difference(document: Json) -> None:
     new, ended = document["new"], document["fixed"]
-    changes = [("reopened" if each["reopened"] else "new", each) for each in new]
+    changes = [
+        ("reopened" if e["reopened"] else "spread" if "spread" in e else "new", e) for e in new
+    ]
     changes += [(each["resolution"] or "not yet seen", each) for each in ended]
     rows = [
         (
@@ -111,7 +120,7 @@ def print_difference(document: Json) -> None:
             rule_id(each["policy"], each["rule"]),
             each["workload"]["kind"],
             qualified_name(each["workload"]["namespace"], each["workload"]["name"]),
-            each["message"],
+            _violations(each) if change == "spread" else each["message"],
         )
         for change, each in changes
     ]
@@ -124,3 +133,9 @@ def print_difference(document: Json) -> None:
     ]
     terminal().line(f"{', '.join(counts)}, {len(ended):,} ended")
     print_remarks((), document["gaps"])
+
+
+def _violations(problem: Json) -> str:
+    """A rule's message may name only the first."""
+    listed = dig(problem, "properties", VIOLATIONS_PROPERTY)
+    return f"now at {listed}" if listed else str(problem["message"])

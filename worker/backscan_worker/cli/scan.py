@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from backscan.errors import InputError
 from backscan.reports.formats import Format, write_reports
 from backscan.text import counted
 from backscan_worker.cli import options
@@ -53,6 +54,9 @@ def scan(
     expires_in: Annotated[
         int, typer.Option(min=1, max=36_500, help="Days for which generated exceptions hold.")
     ] = 30,
+    reason: Annotated[
+        str, typer.Option(help="Why generated exceptions are needed.", show_default=False)
+    ] = "",
 ) -> None:
     """Judge objects by policies, store the results and print them."""
     from backscan.compiler.choice import PolicyChoice
@@ -62,9 +66,11 @@ def scan(
     from backscan_tasks.runs.jobs import policy_jobs
     from backscan_tasks.runs.spec import RunSpec
     from backscan_worker.cli.command_run import CommandRun
-    from backscan_worker.cli.evidence import with_evidence
+    from backscan_worker.cli.evidence import list_exceptions, print_exceptions, with_evidence
     from backscan_worker.cli.inputs import open_objects, require_policies
 
+    if reason and not generate_exceptions:
+        raise InputError("--reason needs --generate-exceptions")
     known = Baseline(baseline) if baseline else None
     choice = PolicyChoice(policy or (), exclude_policy or (), set_severity or ())
     read_objects = partial(open_objects, resource, cluster, kubeconfig, context, name)
@@ -76,6 +82,7 @@ def scan(
     spec = RunSpec(Action.SCAN, namespace)
     jobs = policy_jobs(selection, Action.SCAN, selection.concerned(Action.SCAN), spec)
     heading, found = command.run(spec, jobs)
+    list_exceptions(heading, command)
     heading = with_evidence(heading, command, output, needs_workloads=bool(known))
     if output.is_table:
         with command.database.reading() as session:
@@ -88,12 +95,7 @@ def scan(
         heading = replace(heading, notes=(*heading.notes, f"{note}, and not counted as failing"))
     gate = Gate(fail_on)
     if generate_exceptions:
-        from backscan.files.yaml_text import dump_yaml
-        from backscan.reports.exceptions import exceptions_for
-
-        expires = heading.time + timedelta(days=expires_in)
-        for each in exceptions_for(reports, selection.compiled.policies.values(), expires):
-            sys.stdout.buffer.write(f"---\n{dump_yaml(each)}".encode())
+        print_exceptions(reports, command, heading.time + timedelta(days=expires_in), reason)
     else:
         watched = list(gate.watch(counting))
         # The other formats are records, and one of them is the next baseline.

@@ -18,7 +18,7 @@ from starlette.staticfiles import StaticFiles
 from backscan.errors import BackscanError, safe_description
 from backscan_models.db.connection import Database
 from backscan_tasks.settings import Settings
-from backscan_worker.dashboard import activity_pages, result_pages
+from backscan_worker.dashboard import activity_pages, exception_page, result_pages
 from backscan_worker.dashboard.access import LocalGuard, TokenGuard
 from backscan_worker.dashboard.parameters import parse
 from backscan_worker.dashboard.rendering import error_page, render
@@ -33,6 +33,7 @@ PAGES: dict[str, View] = {
     "/workload": result_pages.workload_page,
     "/object": result_pages.object_page,
     "/policies": result_pages.policies_page,
+    "/exceptions": exception_page.exceptions_page,
     "/health": result_pages.health_page,
     "/runs": activity_pages.runs_page,
     "/runs/{id}": activity_pages.run_page,

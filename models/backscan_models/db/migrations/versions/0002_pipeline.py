@@ -30,6 +30,7 @@ def upgrade() -> None:
     op.execute("ALTER TABLE work DROP COLUMN announced_at")
     _add_problems()
     _add_outbox()
+    _add_evidence()
     _add_publishing()
     fill_problems(Session(op.get_bind()))
     _replace_views()
@@ -177,6 +178,28 @@ def _add_outbox() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("messages_by_receiver", "messages", ["receiver", "id"])
+
+
+def _add_evidence() -> None:
+    def link(target: str) -> sa.ForeignKey:
+        return sa.ForeignKey(target, ondelete="CASCADE")
+
+    op.create_table(
+        "exceptions",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("document_id", sa.Text(), link("documents.id")),
+        sa.Column("cluster_id", WIDE, link("clusters.id")),
+        *map(_text, ("cluster", "namespace", "name", "origin", "policies", "reason", "digest")),
+        *map(_flag, ("is_ignored", "is_dangling", "shows_use")),
+        sa.Column("expires_at", TIME),
+        sa.Column("changed_at", TIME, nullable=False),
+    )
+    op.create_table(
+        "earlier_verdicts",
+        sa.Column("finding_id", WIDE, link("findings.id"), primary_key=True),
+        sa.Column("replaced_at", TIME, primary_key=True),
+        sa.Column("verdict_id", WIDE, nullable=False),
+    )
 
 
 def _create_watch_tables() -> None:

@@ -109,4 +109,44 @@ LEFT JOIN (
 
 CREATE VIEW v_policies AS
 SELECT name, kind, generation, ready, namespace, message, origin, cluster, created_at, state
-FROM documents WHERE role IN ('policy', 'unread')
+FROM documents WHERE role IN ('policy', 'unread');
+
+-- A result's properties have the names of its exceptions, and its message their namespaces too.
+-- `replace` tells whether one text has another in it, alike in both databases.
+CREATE VIEW v_waivers AS
+SELECT x.id AS exception_id, x.namespace AS exception_namespace, x.name AS exception, x.reason,
+       x.expires_at, c.name AS cluster, v.policy, v.rule, o.kind, o.namespace, o.name,
+       o.api_version, o.workload_kind, o.workload_name
+FROM (SELECT v.id, v.rule, v.message || ',' AS message, replace(v.properties, '"', ',') AS names,
+             CASE WHEN p.namespace = '' THEN p.name ELSE p.namespace || '/' || p.name END AS policy,
+             p.stored
+      FROM verdicts v JOIN revisions p ON p.id = v.revision_id
+      WHERE v.properties LIKE '%"exceptions"_"%'
+        AND v.properties NOT LIKE '%"wouldFail"_"false"%') v
+JOIN exceptions x ON replace(v.names, ',' || x.name || ',', '') <> v.names
+ AND replace(',' || x.policies || ',', ',' || v.policy || ',', '') <> ',' || x.policies || ','
+ AND (replace(v.message, ' ' || x.namespace || '/' || x.name || ',', '') <> v.message
+      OR v.message NOT LIKE '%due to policy exception%')
+ AND (x.document_id IS NOT NULL OR NOT v.stored)
+JOIN set_members m ON m.verdict_id = v.id
+JOIN objects o ON o.set_id = m.set_id
+JOIN clusters c ON c.id = o.cluster_id AND x.cluster IN ('', c.name);
+
+CREATE VIEW v_exceptions AS
+SELECT x.id, x.namespace, x.name, x.cluster, x.origin, x.policies, x.reason, x.expires_at,
+       coalesce(w.results, 0) AS waived,
+       CASE WHEN x.is_ignored THEN 'ignored'
+            WHEN x.expires_at <= CURRENT_TIMESTAMP THEN 'expired'
+            WHEN w.results > 0 THEN 'in use'
+            WHEN x.is_dangling THEN 'unused'
+            WHEN x.shows_use AND 1 = (
+                SELECT min(CASE WHEN g.complete_at >= x.changed_at THEN 1 ELSE 0 END)
+                FROM coverage g JOIN clusters c ON c.id = g.cluster_id
+                WHERE x.cluster IN ('', c.name) AND g.stored = (x.document_id IS NOT NULL)
+                  AND replace(',' || x.policies || ',', ',' || g.policy || ',', '')
+                      <> ',' || x.policies || ','
+            ) THEN 'unused'
+            ELSE 'not known' END AS state
+FROM exceptions x
+LEFT JOIN (SELECT exception_id, count(*) AS results FROM v_waivers GROUP BY exception_id) w
+  ON w.exception_id = x.id
