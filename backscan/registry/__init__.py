@@ -1,0 +1,1 @@
+"""What image registries hold: manifests, signatures and attestations."""

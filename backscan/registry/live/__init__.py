@@ -1,0 +1,1 @@
+"""Asks real registries. Image names come from tenants, so nothing here trusts an answer."""

@@ -1,0 +1,1 @@
+"""Checks signatures that have been fetched. Nothing here opens a connection."""
