@@ -39,8 +39,14 @@ class Policies:
     def _lookups(self, objects: Iterable[dict[str, Any]]) -> "Lookups":
         from backscan.cluster.files.cluster import FileCluster
         from backscan.lookups.lookups import Lookups
+        from backscan.registry.live.registries import LiveRegistries
+        from backscan.registry.options import RegistryOptions
 
-        return Lookups(FileCluster.of(objects), global_entries=self._compiled.global_entries)
+        return Lookups(
+            FileCluster.of(objects),
+            global_entries=self._compiled.global_entries,
+            registries=LiveRegistries(RegistryOptions()),
+        )
 
 
 def load_policies(paths: _Path | Iterable[_Path]) -> Policies:

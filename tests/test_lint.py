@@ -68,7 +68,7 @@ CASES = {
     "same-name": ([policy(), policy("(")], [("error", EXPRESSION), ("error", "metadata.name")]),
     "nothing-to-generate": ([document("GeneratingPolicy", {})], [("error", "spec.generate")]),
     "unsupported-rule": (
-        [classic_policies.policy("verifyImages: [{imageReferences: ['*']}]")],
+        [classic_policies.policy("validate: {manifests: {any: thing}}")],
         [("warning", "spec.rules")],
     ),
     "mutating-rule": ([classic_policies.policy("mutate: {patchStrategicMerge: {spec: {}}}")], []),

@@ -35,11 +35,7 @@ def compile_policy(document: Json, companions: Companions, *, all_rules: bool = 
     key = key_of(document)
     check_fields(document)
     Field(document)["spec"].required().mapping()
-    unsupported = KINDS[key.group, key.kind].unsupported
-    if unsupported:
-        validation = _unsupported(key, document, unsupported, all_rules)
-    else:
-        validation = _compile_validation(key, document, companions, all_rules)
+    validation = _compile_validation(key, document, companions, all_rules)
     if (
         _REPORTS_OFF_LABEL in Field(document)["metadata"]["labels"].mapping()
         and not current_request()
@@ -50,7 +46,7 @@ def compile_policy(document: Json, companions: Companions, *, all_rules: bool = 
         document=document,
         digest=digest_of([engine_digest(), document, companions, all_rules]),
         validation=validation,
-        plan_rules=() if unsupported else compile_plan_rules(document, companions),
+        plan_rules=compile_plan_rules(document, companions),
     )
 
 
@@ -143,20 +139,14 @@ def _compile_validation(
         from backscan.engine.classic import policy as classic
 
         return classic.compile_validation(document, companions, all_rules=all_rules)
+    if key.kind.endswith("ImageValidatingPolicy"):
+        from backscan.engine.images.cel_policy import compile_image_policy
+
+        return compile_image_policy(document, companions, all_rules=all_rules)
     from backscan.engine.cel.compile import compile_validation
 
     return compile_validation(document, companions, all_rules=all_rules)
 
 
-def _unsupported(key: DocumentKey, document: Json, reason: str, all_rules: bool) -> Validation:
-    """A policy that no scan is meant to run is no gap, whatever it would need."""
-    if key.kind.endswith("ValidatingPolicy"):
-        from backscan.engine.cel.left_out import why_not_for_scans
-
-        if own_reason := why_not_for_scans(Field(document)["spec"], all_rules=all_rules):
-            return _leaving_out(own_reason)
-    return _leaving_out(reason, is_unsupported=True)
-
-
-def _leaving_out(reason: str, *, is_unsupported: bool = False) -> Validation:
-    return Validation(left_out=(LeftOut("", reason, is_unsupported),))
+def _leaving_out(reason: str) -> Validation:
+    return Validation(left_out=(LeftOut("", reason),))

@@ -89,6 +89,28 @@ _DELETING = _shape("deletionPropagationPolicy schedule")
 _DELETING_POLICY = _DELETING | _shape(
     conditions=_NAMED, matchConstraints=_CONSTRAINTS, variables=_NAMED
 )
+_CREDENTIALS = _shape("allowInsecureRegistry providers secrets")
+_GIVEN = _shape("expression value")
+_SIGNER = "issuer issuerRegExp subject subjectRegExp"
+_COSIGN = _shape(
+    "annotations",
+    certificate=_shape(cert=_GIVEN, certChain=_GIVEN),
+    ctlog=_shape("ctLogPubKey insecureIgnoreSCT insecureIgnoreTlog rekorPubKey tsaCertChain url"),
+    key=_shape("data expression hashAlgorithm kms"),
+    keyless=_shape("additionalExtensions roots", identities=_shape(f"{_SIGNER} subjectExpression")),
+    source=_shape("repository tagPrefix", PullSecrets=_shape("name")),
+    trustedRoot=_GIVEN,
+    tuf=_shape("mirror", root=_shape("data path")),
+)
+_IMAGE_VALIDATING_POLICY = _VALIDATING_POLICY | _shape(
+    attestations=_shape("name", intoto=_shape("type"), referrer=_shape("type")),
+    attestors=_shape("name", cosign=_COSIGN, notary=_shape(certs=_GIVEN, tsaCerts=_GIVEN)),
+    autogen=_AUTOGEN,
+    credentials=_CREDENTIALS,
+    images=_NAMED,
+    matchImageReferences=_shape("expression glob"),
+    validationConfigurations=_shape("mutateDigest required verifyDigest"),
+)
 _CEL_EXCEPTION = _shape(
     "allowedValues background evaluationMode expiresAt images properties reportResult",
     matchConditions=_NAMED,
@@ -115,10 +137,7 @@ _CONTEXT = _shape(
     ),
     configMap=_shape("name namespace"),
     globalReference=_shape("jmesPath name"),
-    imageRegistry=_shape(
-        "jmesPath reference",
-        imageRegistryCredentials=_shape("allowInsecureRegistry providers secrets"),
-    ),
+    imageRegistry=_shape("jmesPath reference", imageRegistryCredentials=_CREDENTIALS),
     variable=_shape("default jmesPath value"),
 )
 _GUARDED = _shape(context=_CONTEXT, preconditions=_CONDITIONS)
@@ -135,8 +154,27 @@ _GENERATED = _IDENTITY | _shape(
 )
 _CONTROL = _shape("controlName images restrictedField values")
 _OVERRIDE = _shape("action namespaces", namespaceSelector=_SELECTOR)
+_LOGS = _shape(ctlog=_shape("ignoreSCT pubkey tsaCertChain"), rekor=_shape("ignoreTlog pubkey url"))
+_ATTESTOR = _shape(
+    "annotations repository signatureAlgorithm",
+    certificates=_LOGS | _shape("cert certChain"),
+    keyless=_LOGS | _shape(f"{_SIGNER} additionalExtensions roots"),
+    keys=_LOGS | _shape("kms publicKeys signatureAlgorithm", secret=_shape("name namespace")),
+)
+_ATTESTOR["attestor"] = _ATTESTORS = _shape("count", entries=_ATTESTOR)
+_VERIFY_IMAGES = _shape(
+    "additionalExtensions annotations cosignOCI11 failureAction image imageReferences issuer key "
+    "mutateDigest repository required roots skipImageReferences subject type useCache verifyDigest",
+    attestations=_shape(
+        "name predicateType type", attestors=_ATTESTORS, conditions=_shape("any all")
+    ),
+    attestors=_ATTESTORS,
+    imageRegistryCredentials=_CREDENTIALS,
+    validate=_shape("message", deny=_shape(conditions=_CONDITIONS)),
+)
 _RULE = _GUARDED | _shape(
-    "name imageExtractors reportProperties skipBackgroundRequests verifyImages",
+    "name imageExtractors reportProperties skipBackgroundRequests",
+    verifyImages=_VERIFY_IMAGES,
     match=_MATCH,
     exclude=_MATCH,
     celPreconditions=_NAMED,
@@ -195,6 +233,7 @@ _SPECS = {
     (CLASSIC_GROUP, "CleanupPolicy"): _CLEANUP_POLICY,
     (CLASSIC_GROUP, "PolicyException"): _CLASSIC_EXCEPTION,
     (CEL_GROUP, "ValidatingPolicy"): _VALIDATING_POLICY,
+    (CEL_GROUP, "ImageValidatingPolicy"): _IMAGE_VALIDATING_POLICY,
     (CEL_GROUP, "MutatingPolicy"): _MUTATING_POLICY,
     (CEL_GROUP, "GeneratingPolicy"): _GENERATING_POLICY,
     (CEL_GROUP, "DeletingPolicy"): _DELETING_POLICY,

@@ -1,5 +1,7 @@
 """Where Pods keep their containers, and controllers their Pods."""
 
+from typing import Any
+
 from backscan.objects import Json, dig
 from backscan.values.read_sets import ReadSet
 
@@ -47,6 +49,12 @@ def as_pod(controller: Json) -> Json | None:
     metadata = dict(given) if isinstance(given, dict) else {}
     metadata.update((key, own[key]) for key in OWN_METADATA if key in own)
     return controller | {"metadata": metadata, "spec": template.get("spec")}
+
+
+def pod_spec_of(resource: Json) -> Any:
+    """That of a controller's template, or else the object's own."""
+    template = dig(resource, *template_path(resource.get("kind", "")))
+    return dig(template, "spec") or resource.get("spec")
 
 
 def controller_reads(of_pod: ReadSet, path: tuple[str, ...]) -> ReadSet:

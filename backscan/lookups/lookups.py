@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -22,6 +22,11 @@ from backscan.lookups.answers import Answer, Answers, answer_of, without_secrets
 from backscan.lookups.global_entries import projected, source_of
 from backscan.objects import NAME_LABEL, Json, labels_of
 from backscan.secrets import WITHHELD
+
+if TYPE_CHECKING:
+    from backscan.registry.protocol import Registries
+
+_SECRETS = ResourceType("", "v1", "Secret", "secrets", namespaced=True)
 
 
 class Lookups:
@@ -43,8 +48,11 @@ class Lookups:
         global_entries: Mapping[str, Json] | None = None,
         allowed_hosts: Collection[str] = (),
         keeps_outages: bool = False,
+        registries: "Registries | None" = None,
     ) -> None:
         self.cluster = cluster
+        # For whoever drives a scan. A rule calls `registries`, which counts the read.
+        self.given_registries = registries
         self.reads = 0
         self.secret_reads = 0
         self.label_reads = 0
@@ -188,6 +196,28 @@ class Lookups:
             raise EvaluationError("a namespaced policy cannot call a service")
         request = _frozen([body, dict(headers or {})])
         return self._read(("service", method, url, request, ca_bundle), fetch)
+
+    def registries(self) -> "Registries":
+        self.reads += 1
+        if self.given_registries is None:
+            raise UnsupportedError("asking image registries is not supported by this command")
+        return self.given_registries
+
+    def registry_secret(self, namespace: str, name: str, *, policy_namespace: str) -> Json | None:
+        """For credentials and public keys, which no rule sees. So no message need be withheld.
+
+        A refusal is no gap either: most images can be read without their pull secrets.
+        """
+        self.reads += 1
+        _check_confined(policy_namespace, namespace)
+        if not is_segment(name) or not is_segment(namespace):
+            return None
+        answer = self._answers.recall(
+            ("get", _SECRETS, namespace, name),
+            lambda: answer_of(self.cluster.get(_SECRETS, namespace, name)),
+        )
+        found: Json | None = self._opened(answer._replace(has_secret=False, gap=""))
+        return found
 
     def _read(self, key: Hashable, fetch: Callable[[], Any]) -> Any:
         self.reads += 1

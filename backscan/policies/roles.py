@@ -27,12 +27,10 @@ class DocumentKind(NamedTuple):
     namespaced: bool = False
     # The `source` of its results in a policy report.
     source: str = ""
-    # Why backscan does not run it at all.
-    unsupported: str = ""
 
 
-def _with_namespaced_form(kind: str, unsupported: str = "") -> dict[tuple[str, str], DocumentKind]:
-    cluster_wide = DocumentKind(Role.POLICY, False, f"Kyverno{kind}", unsupported)
+def _with_namespaced_form(kind: str) -> dict[tuple[str, str], DocumentKind]:
+    cluster_wide = DocumentKind(Role.POLICY, False, f"Kyverno{kind}")
     return {
         (CEL_GROUP, kind): cluster_wide,
         (CEL_GROUP, f"Namespaced{kind}"): cluster_wide._replace(namespaced=True),
@@ -49,7 +47,7 @@ KINDS: dict[tuple[str, str], DocumentKind] = {
     **_with_namespaced_form("ValidatingPolicy"),
     **_with_namespaced_form("MutatingPolicy"),
     **_with_namespaced_form("GeneratingPolicy"),
-    **_with_namespaced_form("ImageValidatingPolicy", "image verification is not supported"),
+    **_with_namespaced_form("ImageValidatingPolicy"),
     **_with_namespaced_form("DeletingPolicy"),
     (OWN_GROUP, TTL_KIND): DocumentKind(Role.POLICY, False, "kyverno"),
     (CEL_GROUP, "PolicyException"): DocumentKind(Role.EXCEPTION, True),

@@ -35,6 +35,9 @@ PROGRAMS = (
     "prometheus",
     "redis-server",
 )
+# Installed apart, so that a change to one list does not install the other again.
+IMAGE_PACKAGES = ("cosign=3.0.4", "crane=0.21.6", "openssl=3")
+IMAGE_PROGRAMS = ("cosign", "crane", "openssl")
 
 # PostgreSQL refuses to run as root, and the user that runs it instead cannot enter root's home.
 _cache_path = platformdirs.site_cache_path if os.geteuid() == 0 else platformdirs.user_cache_path
@@ -47,39 +50,49 @@ class NoBuildsError(Exception):
 
 def find_binaries() -> Path:
     """The folder that holds every one of PROGRAMS."""
+    return _find(PACKAGES, PROGRAMS, "test servers (1.4 GB)")
+
+
+def find_image_tools() -> Path:
+    """The folder that holds every one of IMAGE_PROGRAMS."""
+    return _find(IMAGE_PACKAGES, IMAGE_PROGRAMS, "cosign and crane")
+
+
+def _find(packages: tuple[str, ...], programs: tuple[str, ...], what: str) -> Path:
     named = os.environ.get(OVERRIDE)
-    folder = Path(named).resolve() if named else _installed()
-    if missing := [name for name in PROGRAMS if not (folder / name).exists()]:
+    folder = Path(named).resolve() if named else _installed(packages, programs, what)
+    if missing := [name for name in programs if not (folder / name).exists()]:
         raise FileNotFoundError(f"{folder} lacks {', '.join(missing)}")
     return folder
 
 
-def _installed() -> Path:
-    prefix = CACHE / hashlib.sha256(" ".join(PACKAGES).encode()).hexdigest()[:12]
+def _installed(packages: tuple[str, ...], programs: tuple[str, ...], what: str) -> Path:
+    prefix = CACHE / hashlib.sha256(" ".join(packages).encode()).hexdigest()[:12]
     marker = prefix / ".complete"
     CACHE.mkdir(parents=True, exist_ok=True)
     with (CACHE / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not marker.exists():
-            print(f"Installing test servers (1.4 GB) into {prefix}", file=sys.stderr)
-            asyncio.run(_install(prefix))
+            print(f"Installing {what} into {prefix}", file=sys.stderr)
+            asyncio.run(_install(prefix, packages, programs))
             marker.touch()
     return prefix / "bin"
 
 
-async def _install(prefix: Path) -> None:
+async def _install(prefix: Path, packages: tuple[str, ...], programs: tuple[str, ...]) -> None:
     from rattler import VirtualPackage, install, solve
     from rattler.exceptions import SolverError
 
     try:
-        records = await solve(["conda-forge"], PACKAGES, virtual_packages=VirtualPackage.detect())
+        records = await solve(["conda-forge"], packages, virtual_packages=VirtualPackage.detect())
     except SolverError as error:
         raise NoBuildsError(
             f"conda-forge has no test servers for {sys.platform} on {platform.machine()} "
-            f"({error}); set {OVERRIDE} to a folder with {', '.join(PROGRAMS)}"
+            f"({error}); set {OVERRIDE} to a folder with {', '.join(programs)}"
         ) from error
     await install(records, target_prefix=prefix, show_progress=False)
 
 
 if __name__ == "__main__":
+    find_image_tools()
     print(find_binaries())

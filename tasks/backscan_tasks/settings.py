@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from backscan.changes.holds import Hold
 from backscan.errors import InputError
+from backscan.registry.options import RegistryOptions
 from backscan.values.images import DEFAULT_REGISTRY
 from backscan_tasks.audiences import LimitedToken, Receiver
 
@@ -107,6 +108,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
                 raise ValueError(f"Two entries of `{field}` have one name")
             if not self.owner_label and any(each.owners for each in entries):
                 raise ValueError(f"`owners` in `{field}` needs an `owner_label`")
+
+    @property
+    def registry_options(self) -> RegistryOptions:
+        return RegistryOptions()
 
     @property
     def applies(self) -> bool:

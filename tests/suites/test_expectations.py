@@ -33,7 +33,11 @@ def test_only_the_real_outcome_holds(run_suite, rule, outcome):
         (classic(validate=HAS_TEAM), {"resources": ["shop/cart"]}, "no such resource"),
         (classic(validate={"patern": {}}), {}, "did you mean pattern"),
         (classic(validate={"manifests": {"attestors": []}}), {}, "not supported"),
-        (classic(verifyImages=[{"imageReferences": ["*"]}]), {}, "image verification"),
+        (
+            classic(verifyImages=[{"imageReferences": ["*"], "subject": "a"}]),
+            {},
+            "image registries",
+        ),
         (cel("true", evaluation={"mode": "Envoy"}), {}, "Envoy"),
         (cel("http.Get('http://127.0.0.1:9/').ok"), {}, "never reaches the network"),
         (

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from backscan.engine.cel.shared_variables import shared_if_possible
+from backscan.engine.pod_templates import pod_spec_of
 from backscan.errors import EvaluationError, UnsupportedError
 from backscan.fields import Field
 from backscan.languages.cel.dialects import Dialect
+from backscan.languages.cel.library import registries
 from backscan.languages.cel.library.lookups import lookup_bindings
 from backscan.languages.cel.program import LazyFields, Program, TooCostlyError, compile_expression
 from backscan.objects import Json, ref_of
@@ -137,9 +139,23 @@ class Environment:
                 return None
             case "exceptions" if not self._native:
                 return _NO_ALLOWANCES
+            case registries.READER:
+                return self._image_reader(subject)
             case _ if not self._native:
                 return lookup_bindings(subject.lookups, self._policy_namespace)[name]
         raise KeyError(name)
+
+    def _image_reader(self, subject: Subject) -> registries.ImageReader:
+        from backscan.lookups.images import Credentials, ImageLookups
+
+        images = ImageLookups(
+            subject.lookups,
+            Credentials(),
+            policy_namespace=self._policy_namespace,
+            namespace=subject.ref.namespace,
+            pod_spec=pod_spec_of(subject.resource),
+        )
+        return registries.ImageReader(images)
 
     def _namespace(self, subject: Subject) -> Json | None:
         name = subject.ref.namespace

@@ -26,10 +26,17 @@ class _Check(NamedTuple):
 class KyvernoChecks:
     """Conditions, then validations in order: the first that is not true decides."""
 
+    # For a subclass: the further names that it binds, and why the policy cannot be run.
+    names: tuple[str, ...] = ()
+    refusal = ""
+
     def __init__(self, spec: Field, policy_namespace: str, *, as_admission: bool) -> None:
         self._as_admission = as_admission
         self._environment = environment = Environment(
-            Dialect.KYVERNO, spec["variables"], policy_namespace=policy_namespace
+            Dialect.KYVERNO,
+            spec["variables"],
+            policy_namespace=policy_namespace,
+            more_names=self.names,
         )
         self.cautions = environment.cautions
         self._ignore_failures = ignores_failures(spec)
@@ -54,14 +61,17 @@ class KyvernoChecks:
         try:
             if conditions and not conditions.hold(scope, ignore_failures=self._ignore_failures):
                 return _SKIPPED
-            for check in self._checks:
-                if not check.test.holds(scope):
-                    return self._failure(check, scope)
+            return self._validate(scope)
         except EvaluationError as error:
             return errored(error)
         finally:
             # `variables` refers back to its scope, and such cycles are costly to collect.
             scope.clear()
+
+    def _validate(self, scope: CelVariables) -> tuple[Verdict]:
+        for check in self._checks:
+            if not check.test.holds(scope):
+                return self._failure(check, scope)
         return _PASSED
 
     def _check(self, index: int, field: Field) -> _Check:

@@ -34,7 +34,11 @@ from backscan.results import Verdict
 
 
 def compile_validating_policy(
-    document: Json, companions: Companions, *, all_rules: bool = False
+    document: Json,
+    companions: Companions,
+    *,
+    all_rules: bool = False,
+    kind_of_checks: type[KyvernoChecks] = KyvernoChecks,
 ) -> Validation:
     root = Field(document)
     spec = root["spec"]
@@ -42,18 +46,19 @@ def compile_validating_policy(
     constraints = Constraints(spec["matchConstraints"], policy_namespace=policy_namespace)
     is_background = spec["evaluation"]["background"]["enabled"].flag(True)
     has_old_object = current_operation() in ("UPDATE", "DELETE")
-    checks = KyvernoChecks(
+    checks = kind_of_checks(
         spec, policy_namespace, as_admission=not (is_background or current_request())
     )
     generated = autogen.generate(spec)
     cautions = (*checks.cautions, *autogen.cautions_of(spec))
     if is_background:
         cautions += user_cautions(spec)
-    if not spec["validations"].elements():
+    if not spec["validations"].elements() and kind_of_checks is KyvernoChecks:
         cautions += (Caution("spec.validations", "is empty, so every object passes"),)
     reason = why_not_for_scans(spec, all_rules=all_rules)
-    if reason := reason or ("" if constraints.kinds() else NOTHING_CREATED):
-        left_out = (LeftOut("", reason),)
+    reason = reason or ("" if constraints.kinds() else NOTHING_CREATED)
+    if reason or checks.refusal:
+        left_out = (LeftOut("", reason or checks.refusal, is_unsupported=not reason),)
         return Validation(
             left_out=left_out, cautions=cautions, autogen=autogen.status_of(generated)
         )

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from backscan.engine.classic.anchors import Anchor, split_anchor
 from backscan.engine.classic.conditions import unread_parts
-from backscan.engine.classic.context import NO_REGISTRIES
 from backscan.engine.classic.kinds import parse_kind
 from backscan.engine.classic.matching import blocks_of
 from backscan.engine.classic.variables import VARIABLE, expression_of
@@ -44,9 +43,6 @@ def user_path(rule: Field) -> str:
 def cautions_of(rule: Field) -> Iterator[Caution]:
     entries = [each for each in _descendants(rule) if re.search(r"\.context\[\d+\]$", each.path)]
     names = {str(each.value.get("name")) for each in entries if _is_mapping(each)}
-    for entry in filter(_is_mapping, entries):
-        if entry["imageRegistry"].present:
-            yield Caution(entry["imageRegistry"].path, NO_REGISTRIES)
     for key in _SURVEYED:
         for field, expression in _expressions(rule[key]):
             yield from (Caution(field.path, each) for each in _doubts(field, expression, names))

@@ -14,6 +14,7 @@ from backscan.engine.classic.variables import (
     explained,
     query_of,
 )
+from backscan.engine.pod_templates import pod_spec_of
 from backscan.errors import EvaluationError, UnsupportedError
 from backscan.fields import Field
 from backscan.languages.jmespath.query import AbsentValueError, compile_query
@@ -22,7 +23,6 @@ from backscan.policies.admission import current_request
 Context = Callable[[Scope], Scope]
 
 _CONFIG_MAPS = ResourceType("", "v1", "ConfigMap", "configmaps", namespaced=True)
-NO_REGISTRIES = "imageRegistry look-ups are not supported"
 
 
 def compile_context(field: Field, policy_namespace: str) -> Context:
@@ -172,9 +172,22 @@ def _global_reference(field: Field, policy_namespace: str) -> Render:
     return load
 
 
-def _image_registry(_field: Field, _policy_namespace: str) -> Render:
-    def load(_: Scope) -> Any:
-        raise UnsupportedError(NO_REGISTRIES)
+def _image_registry(field: Field, policy_namespace: str) -> Render:
+    from backscan.lookups.images import ImageLookups, read_credentials
+
+    reference, select = _text(field["reference"].required()), compile_selection(field["jmesPath"])
+    credentials = read_credentials(field["imageRegistryCredentials"])
+
+    def load(scope: Scope) -> Any:
+        request = scope["request"]
+        images = ImageLookups(
+            scope.lookups,
+            credentials,
+            policy_namespace=policy_namespace,
+            namespace=request.get("namespace") or "",
+            pod_spec=pod_spec_of(request.get("object") or {}),
+        )
+        return select(scope, images.describe(reference(scope)))
 
     return load
 

@@ -33,10 +33,8 @@ def parts_left_out(rule: Rule) -> Iterator[LeftOut]:
     """One for each action of the rule that is not run, in a policy that is."""
     if has_action(rule.field, "mutate") or has_action(rule.field, "generate"):
         yield LeftOut(rule.name, FOR_PLANS)
-    if has_action(rule.field, "verifyImages"):
-        unsupported = LeftOut(rule.name, "image verification is not supported", is_unsupported=True)
-        yield _not_for_scans(rule) or unsupported
-    if has_action(rule.field, "validate") and (left_out := validation_left_out(rule)):
+    is_judging = has_action(rule.field, "validate") or has_action(rule.field, "verifyImages")
+    if is_judging and (left_out := validation_left_out(rule)):
         yield left_out
 
 

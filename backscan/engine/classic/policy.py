@@ -6,7 +6,7 @@ from functools import partial
 
 from backscan.cluster.catalog import ResourceType
 from backscan.engine.classic.actions import ACTIONS, has_action
-from backscan.engine.classic.autogen import rules_of
+from backscan.engine.classic.autogen import Rule, rules_of
 from backscan.engine.classic.cautions import cautions_of
 from backscan.engine.classic.exceptions import PolicyException, compile_exception
 from backscan.engine.classic.left_out import parts_left_out, validation_left_out, why_admission_only
@@ -27,9 +27,10 @@ from backscan.policies.compiled import (
     Subject,
     Validation,
 )
-from backscan.policies.roles import key_of
+from backscan.policies.roles import DocumentKey, key_of
 from backscan.results import Outcome, Verdict
 
+_JUDGING = ("validate", "verifyImages")
 _RULE_FIELDS = (
     *("name", "match", "exclude", "context", "preconditions", "celPreconditions"),
     *(*ACTIONS, "imageExtractors", "reportProperties", "skipBackgroundRequests"),
@@ -48,8 +49,10 @@ def compile_validation(
     every = rules_of(document)
     written = [rule for rule in every if not rule.generated]
     key = key_of(document)
-    validating = [rule for rule in every if has_action(rule.field, "validate")]
-    rules = [ValidateRule(rule, key) for rule in validating]
+    judging = [
+        (rule, action) for rule in every for action in _JUDGING if has_action(rule.field, action)
+    ]
+    rules = [_compile_rule(rule, action, key) for rule, action in judging]
     exceptions = [compile_exception(each) for each in companions.scan_exceptions]
     stops_early = spec["applyRules"].choice("All", "One") == "One"
     gate, cautions = _webhook_gate(spec)
@@ -62,10 +65,17 @@ def compile_validation(
     admission_only = why_admission_only(spec, written)
     if admission_only and not all_rules:
         return replace(idle, left_out=(LeftOut("", admission_only),))
-    rules = [
-        rule
-        for rule, source in zip(rules, validating, strict=True)
+    runnable = [
+        (rule, source)
+        for rule, (source, _) in zip(rules, judging, strict=True)
         if not validation_left_out(source)
+    ]
+    rules = [rule for rule, _ in runnable if not rule.refusal]
+    left_out = [part for rule in written for part in parts_left_out(rule)]
+    left_out += [
+        LeftOut(rule.name, rule.refusal, is_unsupported=True)
+        for rule, source in runnable
+        if rule.refusal and not source.generated
     ]
     scope_for = admission_scope_of if admission_only else scope_of
     kinds = [kind for rule in rules for kind in rule.kinds]
@@ -76,8 +86,16 @@ def compile_validation(
         judge_for=lambda kind: gate(_judge(rules, exceptions, kind, stops_early, scope_for)),
         reading_for=partial(_reading, document, rules, exceptions, companions),
         plain_messages={rule.name: rule.plain_message for rule in rules if rule.plain_message},
-        left_out=tuple(dict.fromkeys(part for rule in written for part in parts_left_out(rule))),
+        left_out=tuple(dict.fromkeys(left_out)),
     )
+
+
+def _compile_rule(rule: Rule, action: str, key: DocumentKey) -> ValidateRule:
+    if action == "validate":
+        return ValidateRule(rule, key)
+    from backscan.engine.images.classic_rule import ImageRule
+
+    return ImageRule(rule, key)
 
 
 def _check_rules(rules: Field) -> None:
@@ -159,16 +177,18 @@ def _judge(
 
     def judge(subject: Subject) -> Sequence[Verdict]:
         scope = scope_for(subject)
-        verdicts = []
+        verdicts: list[Verdict] = []
         for name, judge_rule in chosen:
             try:
                 verdict = judge_rule(subject, scope)
             except EvaluationError as error:
                 verdict = Verdict(name, Outcome.ERROR, str(error))
-            if verdict is not None:
+            if isinstance(verdict, list):
+                verdicts += verdict
+            elif verdict is not None:
                 verdicts.append(verdict)
-                if stops_early and verdict.outcome in (Outcome.PASS, Outcome.FAIL):
-                    break
+            if stops_early and any(e.outcome in (Outcome.PASS, Outcome.FAIL) for e in verdicts):
+                break
         return verdicts
 
     return judge

@@ -25,7 +25,8 @@ from backscan.policies.roles import DocumentKey
 from backscan.results import WOULD_FAIL_PROPERTY, Outcome, Verdict
 
 # May raise EvaluationError.
-RuleJudge = Callable[[Subject, Scope], Verdict | None]
+RuleCheck = Callable[[Subject, Scope], Verdict | None]
+RuleJudge = Callable[[Subject, Scope], Verdict | list[Verdict] | None]
 
 _VALIDATE_FIELDS = (
     *(*FORMS, "podSecurity", "cel", *UNSUPPORTED_FORMS, "message"),
@@ -34,6 +35,9 @@ _VALIDATE_FIELDS = (
 
 
 class ValidateRule:
+    # Why backscan cannot run it, where only compiling it shows that.
+    refusal = ""
+
     def __init__(self, rule: Rule, policy: DocumentKey) -> None:
         field, policy_namespace = rule.field, policy.namespace
         self.name, self._is_generated = rule.name, rule.generated
@@ -81,7 +85,7 @@ class ValidateRule:
 
         return judge
 
-    def _compile_check(self, rule: Field, policy_namespace: str) -> RuleJudge:
+    def _compile_check(self, rule: Field, policy_namespace: str) -> RuleCheck:
         validate, name = rule["validate"].only(*_VALIDATE_FIELDS), self.name
         if any(validate[form].mapping() for form in UNSUPPORTED_FORMS):
             # The policy names the rule as left out, and never runs it.

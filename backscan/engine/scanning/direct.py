@@ -1,6 +1,7 @@
 """A scan in one process that stores nothing and reuses nothing."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import msgspec
 
@@ -13,6 +14,7 @@ from backscan.objects import ref_of
 from backscan.policies.needed_kinds import other_versions, scanned_types
 from backscan.policies.policy import Policy
 from backscan.policies.unserved_kinds import unknown_kinds
+from backscan.registry.rounds import judge_all
 from backscan.results import Report
 
 
@@ -29,11 +31,16 @@ def scan_directly(
         scanner = Scanner(chosen, resource_type, lookups, met, versions, shared=shared)
         try:
             for page in lookups.cluster.pages(resource_type, namespace):
-                for resource in map(msgspec.json.decode, page):
-                    ref = ref_of(resource)
-                    answers = zip(chosen, scanner.judge(resource, ref).verdicts, strict=True)
-                    said = tuple((p.info, each) for p, given in answers for each in given or ())
-                    yield Report(ref, str(resource["metadata"].get("uid") or ""), said)
+                report = partial(_report, scanner, chosen)
+                yield from judge_all(lookups.given_registries, report, page)
         except ForbiddenError as error:
             gaps.add(str(error))
     lookups.gaps.update(gaps, *met.take().values())
+
+
+def _report(scanner: Scanner, policies: Sequence[Policy], raw: bytes) -> Report:
+    resource = msgspec.json.decode(raw)
+    ref = ref_of(resource)
+    answers = zip(policies, scanner.judge(resource, ref).verdicts, strict=True)
+    said = tuple((policy.info, each) for policy, given in answers for each in given or ())
+    return Report(ref, str(resource["metadata"].get("uid") or ""), said)

@@ -10,6 +10,7 @@ from backscan.languages.cel import access, literals, patterns
 from backscan.languages.cel.dialects import Environment
 from backscan.languages.cel.frames import BINDINGS, FIRST_LOCAL, Code, constant, failing
 from backscan.languages.cel.functions import Signature, call
+from backscan.languages.cel.library import registries
 from backscan.languages.cel.macros import expand_macro
 from backscan.languages.cel.nodes import (
     Call,
@@ -30,12 +31,7 @@ from backscan.text import counted
 # A chain such as `a + b + c` grows the tree without nesting the text.
 TALLEST_TREE = 2 * limits.NESTING_DEPTH
 _NO_AUTHORIZER = "the authorizer is not supported: a scan has no requesting user"
-_UNSUPPORTED = {
-    **dict.fromkeys(
-        ("image.GetMetadata", "image.getMetadata"), "image registries are not consulted"
-    ),
-    **dict.fromkeys(("http.Put", "http.put"), "look-ups never write"),
-}
+_UNSUPPORTED = dict.fromkeys(("http.Put", "http.put"), "look-ups never write")
 _AUTHORIZER_METHODS = frozenset(
     {"path", "group", "serviceAccount", "resource", "subresource", "namespace", "name", "check"}
     | {"fieldSelector", "labelSelector", "allowed", "reason", "errored", "error"}
@@ -151,6 +147,8 @@ class Compiler:
         elif node.target is not None:
             operands = (node.target, *operands)
         arguments = list(map(self.compile, operands))
+        if name in registries.FUNCTIONS:
+            arguments.insert(0, access.binding(registries.READER))
         overloads = self._environment.overloads.get(Signature(name, is_method, len(arguments)))
         if overloads:
             if name in patterns.TAKE_A_PATTERN:

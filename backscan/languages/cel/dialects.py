@@ -18,6 +18,7 @@ from backscan.languages.cel.library import (
     numbers,
     quantities,
     regexes,
+    registries,
     sets,
     standard,
     strings,
@@ -28,7 +29,7 @@ from backscan.languages.cel.library import (
 
 _FLUX = (standard, times, strings, formatting, sets, encoders)
 _KUBERNETES = (*_FLUX, lists, regexes, quantities, versions, urls, network, formats)
-_KYVERNO = (*_KUBERNETES, numbers, images, kyverno, compression, lookups, generator)
+_KYVERNO = (*_KUBERNETES, numbers, images, kyverno, compression, lookups, registries, generator)
 
 
 class Dialect(Enum):

@@ -1,6 +1,6 @@
 """The steps of a run: what each does, what is left when it is given up, and what follows it.
 
-    survey ─▶ list ─▶ judge ─▶ plan ─▶ apply ─▶ finish
+    survey ─▶ list ─▶ judge ─▶ plan ─▶ apply ─▶ images ─▶ finish
 
 Every step is safe to repeat, from any point. The two drivers differ only in where steps wait.
 """
@@ -15,6 +15,7 @@ from sqlmodel import Session
 from backscan.changes.change import Plan
 from backscan.cluster.protocol import Cluster
 from backscan.errors import ClusterError, ClusterUnavailableError
+from backscan.registry.protocol import Registries
 from backscan.values.images import default_registry
 from backscan_models.runs import records as runs
 from backscan_models.runs.ending import end_jobs
@@ -22,8 +23,10 @@ from backscan_models.tables import Action, ChangeRow, Listing, RunStatus
 from backscan_tasks.runs.lifecycle import finish_run
 from backscan_tasks.runs.policies import RunPolicies
 from backscan_tasks.runs.spec import RunSpec
+from backscan_tasks.runs.verifications import registries_for
 from backscan_tasks.runs.writer import RunWriter
 from backscan_tasks.scanning.chunks import Chunks
+from backscan_tasks.scanning.images import ImageStep, image_jobs, running_jobs, without_jobs
 from backscan_tasks.scanning.listed_cluster import ListedCluster
 from backscan_tasks.scanning.listing import (
     abandon_if_gone,
@@ -50,6 +53,7 @@ class StepName(StrEnum):
     PLAN = "plan"
     APPLY = "apply"
     UNDO = "undo"
+    IMAGES = "images"
     FINISH = "finish"
 
 
@@ -105,6 +109,8 @@ class Steps:
                     self._plan()
                 case StepName.APPLY | StepName.UNDO:
                     self._write(step.name)
+                case StepName.IMAGES:
+                    self._judge_images()
                 case StepName.FINISH:
                     self._read_owners()
                     finish_run(self.writer, self._settings())
@@ -122,6 +128,9 @@ class Steps:
                 self.writer.fall_short(
                     [f"some {part.type} were not judged: {reason}"], part.job_keys
                 )
+            case StepName.IMAGES:
+                unfinished = running_jobs(self.writer, self._image_jobs)
+                self.writer.fall_short([f"some images were not judged: {reason}"], unfinished)
             case StepName.PLAN if is_incidental:
                 self._fall_short_in_plans([f"no plan was made: {reason}"])
             case StepName.APPLY if is_incidental:
@@ -139,6 +148,8 @@ class Steps:
                 return [Step(StepName.APPLY)]
             case StepName.FINISH:
                 return []
+            case StepName.PLAN | StepName.APPLY:
+                return self._last_steps()
         return [Step(StepName.FINISH)]
 
     def judge(self, chunk_id: int) -> Judged:
@@ -148,6 +159,7 @@ class Steps:
                 self._chunks.page(session, chunk_id),
             )
             part = parts_of(session.get_one(Listing, place.listing_id))[place.part]
+        part = without_jobs(part, self._image_jobs)
         given_up = len(self._judge.gaps.given_up)
         with default_registry(self.writer.spec.default_registry):
             judged = self._judge.store(self._judge.judge(part, page))
@@ -158,6 +170,7 @@ class Steps:
     def disconnect(self, *, after_fork: bool = False) -> None:
         """A child only lets go of the connection, which is still its parent's."""
         vars(self).pop("_judge", None)
+        vars(self).pop("_registries", None)
         cluster = vars(self).pop("_cluster", None)
         if cluster and hasattr(cluster, "close") and not after_fork:
             cluster.close()
@@ -167,9 +180,17 @@ class Steps:
         return self._connect()
 
     @cached_property
+    def _registries(self) -> Registries:
+        return registries_for(self.writer.database, self._settings())
+
+    @cached_property
+    def _image_jobs(self) -> set[str]:
+        return image_jobs(self._policies)
+
+    @cached_property
     def _judge(self) -> PageJudge:
         lookups = self._policies.lookups_over(
-            self._cluster, self._settings().allowed_hosts, keeps_outages=True
+            self._cluster, self._settings().allowed_hosts, self._registries, keeps_outages=True
         )
         return PageJudge(
             self.writer, self._policies, lookups, keeps_reports=self.watcher.keeps_reports
@@ -213,7 +234,7 @@ class Steps:
         unfinished = [each for each in runs.listings_of(session, run_id) if each.unjudged != 0]
         if done.name is not StepName.JUDGE:
             steps += [Step(StepName.LIST, e.id) for e in unfinished if e.unjudged is None][:1]
-        busy = {key for each in unfinished for key in each.job_keys}
+        busy = {key for each in unfinished for key in each.job_keys} | self._image_jobs
         running = [job for job in runs.jobs_of(session, run_id) if job.status == RunStatus.RUNNING]
         plans = {job.job_key for job in running if job.action == Action.PLAN and job.digest}
         end_jobs(
@@ -224,7 +245,16 @@ class Steps:
         if unfinished:
             return steps
         is_asked_to_plan = plans or self.writer.run.action == Action.PLAN
-        return [Step(StepName.PLAN if is_asked_to_plan else StepName.FINISH)]
+        return [Step(StepName.PLAN)] if is_asked_to_plan else self._last_steps()
+
+    def _last_steps(self) -> list[Step]:
+        return [Step(StepName.IMAGES if self._image_jobs else StepName.FINISH)]
+
+    def _judge_images(self) -> None:
+        self.watcher.progress("Asking registries", 0)
+        step = ImageStep(self.writer, self._chunks, self._judge, self._registries)
+        for judged in step.perform(self._image_jobs):
+            self.watcher.judged(judged)
 
     def _read_owners(self) -> None:
         if self.writer.cluster.owner_label and first_step(self.writer.spec).name is StepName.SURVEY:
@@ -238,7 +268,7 @@ class Steps:
         # A stored plan may be the only record of some writes, so a repeat leaves it.
         if self._plan_id() is None:
             listed = ListedCluster(self._cluster, writer.database, writer.run.id, self._chunks)
-            lookups = self._policies.lookups_over(listed, settings.allowed_hosts)
+            lookups = self._policies.lookups_over(listed, settings.allowed_hosts, self._registries)
             live = cast("LiveCluster", self._cluster) if lookups.catalog().is_live else None
             self.watcher.progress("Planning", 0)
             progress = partial(self.watcher.progress, "Checking changes")
@@ -272,7 +302,11 @@ class Steps:
         plan = StoredPlan(database, self._plan_id() or 0)
         plan.check_cluster(cast("LiveCluster", self._cluster))
         # New look-ups, so that nothing read for the plan is mistaken for the present.
-        lookups = plan.policies.lookups_over(self._cluster, self._settings().allowed_hosts)
+        lookups = plan.policies.lookups_over(
+            self._cluster,
+            self._settings().allowed_hosts,
+            registries_for(database, self._settings()),
+        )
         safeguards = Safeguards(database, self._settings, plan, self.writer.spec.approval)
         return ChangeWriter(self.writer, plan, lookups, safeguards)
 

@@ -11,6 +11,7 @@ from backscan.health.checks import HealthChecks
 from backscan.lookups.lookups import Lookups
 from backscan.policies.policy import Policy
 from backscan.policies.roles import DocumentKey
+from backscan.registry.protocol import Registries
 from backscan_models.results.object_results import Revision
 from backscan_models.runs import records as runs
 from backscan_models.tables import Action, Run
@@ -56,7 +57,12 @@ class RunPolicies:
         return found
 
     def lookups_over(
-        self, cluster: Cluster, allowed_hosts: Collection[str], *, keeps_outages: bool = False
+        self,
+        cluster: Cluster,
+        allowed_hosts: Collection[str],
+        registries: Registries,
+        *,
+        keeps_outages: bool = False,
     ) -> Lookups:
         entries = self.selection.compiled.global_entries
         return Lookups(
@@ -64,4 +70,5 @@ class RunPolicies:
             global_entries=entries,
             allowed_hosts=allowed_hosts,
             keeps_outages=keeps_outages,
+            registries=registries,
         )

@@ -1,7 +1,8 @@
 """Takes one page of a listing through policies and health checks, and into the database."""
 
+from concurrent.futures import Future
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -10,6 +11,7 @@ from backscan.engine.scanning.gaps import PolicyGaps
 from backscan.engine.scanning.sharing import SharedVerdicts
 from backscan.errors import ClusterUnavailableError
 from backscan.lookups.lookups import Lookups
+from backscan.registry.protocol import AnswerPending
 from backscan.results import Judgement, Report
 from backscan_models.db.keys import object_key
 from backscan_models.results.health import Assessment, record_health
@@ -51,17 +53,25 @@ class PageJudge:
         self._shared = SharedVerdicts()
         self.gaps = PolicyGaps()
 
-    def judge(self, part: Part, page: Page) -> Judged:
+    def judge(
+        self, part: Part, page: Page, waiting: dict[int, Future[Any]] | None = None
+    ) -> Judged:
+        """`waiting` is given the places of the objects that wait for a registry's answer."""
         names = identify(part.type, page)
         keys = [object_key(self._writer.run.cluster_id, ref) for ref, _ in names]
         judged = Judged(part.type, [], [], [], {}, labels_in(self._writer, part.type, page))
-        if part.job_keys != (HEALTH_JOB,):
+        if set(part.job_keys) - {HEALTH_JOB}:
             with self._writer.database.reading() as session:
                 states = read_states(session, self._writer.shared, keys)
             verdicts, judgements_of = self._verdicts_for(part), cache(_judgements)
             verdicts.start_page()
-            for raw, key, (ref, uid) in zip(page, keys, names, strict=True):
-                results, update = verdicts.judge(raw, key, ref, uid, states.get(key))
+            for place, (raw, key, (ref, uid)) in enumerate(zip(page, keys, names, strict=True)):
+                try:
+                    results, update = verdicts.judge(raw, key, ref, uid, states.get(key))
+                except AnswerPending as pending:
+                    assert waiting is not None, "only the images step asks in the background"
+                    waiting[place] = pending.answer
+                    continue
                 if update:
                     judged.updates.append(update)
                 if self._keeps_reports and (judgements := judgements_of(results)):

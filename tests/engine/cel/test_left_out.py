@@ -13,6 +13,7 @@ OFF = {"background": {"enabled": False}}
 UPDATES = {"resourceRules": [resource_rule("pods", operations=["UPDATE", "DELETE"])]}
 EXEC = {"resourceRules": [resource_rule("pods/exec")]}
 IMAGES = {"kind": "ImageValidatingPolicy"}
+BY_KMS = [{"name": "a", "cosign": {"key": {"kms": "awskms:///release"}}}]
 
 
 def policy_of(*documents, all_rules):
@@ -64,8 +65,8 @@ def test_all_rules_outlasts_an_exception():
     ("evaluation", "all_rules", "is_gap"),
     [({}, False, True), (OFF, False, False), (OFF, True, True)],
 )
-def test_image_verification_is_a_gap_only_where_a_scan_should_run_it(evaluation, all_rules, is_gap):
-    document = validating_policy(evaluation=evaluation) | IMAGES
+def test_a_kms_key_is_a_gap_only_where_a_scan_should_run_it(evaluation, all_rules, is_gap):
+    document = validating_policy(evaluation=evaluation, attestors=BY_KMS) | IMAGES
     assert policy_of(document, all_rules=all_rules).validation.left_out[0].is_unsupported is is_gap
 
 

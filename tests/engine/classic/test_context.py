@@ -17,7 +17,7 @@ kind: GlobalContextEntry
 metadata: {name: maps}
 spec: {kubernetesResource: {version: v1, resource: configmaps, namespace: shop}}
 """)
-REGISTRY = "{name: x, imageRegistry: {reference: nginx}}"
+REGISTRY = "{name: x, imageRegistry: {reference: '127.0.0.1:9/cart'}}"
 
 
 def rule(context, key="{{x}}", value="gold"):
@@ -51,11 +51,11 @@ def test_each_source_gives_its_value(context):
         ("{name: x, configMap: {name: gone}}", "{{x.data.a || 'gold'}}", "default/gone"),
         ("{name: x, variable: {jmesPath: request.a}}", "{{'gold' || x}}", 'Unknown key "a"'),
         ("{name: x, variable: {jmesPath: z}}, {name: z, variable: {value: 1}}", "{{x}}", '"z"'),
-        (REGISTRY, "{{x}}", "imageRegistry"),
+        (REGISTRY, "{{x}}", "local address"),
         (
             REGISTRY + ", {name: z, variable: {jmesPath: x, default: gold}}",
             "{{z}}",
-            "imageRegistry",
+            "local address",
         ),
     ],
 )

@@ -9,7 +9,7 @@ from tests.support.evaluation import scan, validation_of
 from tests.support.samples import parsed
 
 DENY = saying("No")
-VERIFY = parsed("verifyImages: [{imageReferences: ['*']}]")
+VERIFY = parsed("verifyImages: [{imageReferences: ['*'], key: 'awskms:///release'}]")
 ON_DELETE = parsed("match: {resources: {kinds: [Pod], operations: [DELETE]}}")
 PODS = ResourceType("", "v1", "Pod", "pods", namespaced=True)
 
@@ -35,7 +35,7 @@ PODS = ResourceType("", "v1", "Pod", "pods", namespaced=True)
         (policy(DENY, kinds=["Pod/exec"]), "check", "subresources", False),
         (policy(DENY | ON_DELETE), "check", "other than CREATE", False),
         (policy(VERIFY | ON_DELETE), "check", "other than CREATE", False),
-        (policy(VERIFY), "check", "image verification", True),
+        (policy(VERIFY), "check", "KMS", True),
         (policy("validate: {manifests: {any: thing}}"), "check", "validate.manifests", True),
         (policy("validate: {assert: {any: thing}}"), "check", "validate.assert", True),
     ],

@@ -54,7 +54,6 @@ def test_two_rules_cannot_share_a_name():
     [
         (saying("{{ requets.object }}"), "'requets' is neither"),
         (saying("{{ lenght(request) }}"), "lenght"),
-        (DENY | parsed("context: [{name: x, imageRegistry: {reference: a}}]"), "imageRegistry"),
         (DENY | parsed("match: {resources: {kinds: [apps/Deployment]}}"), "subresource"),
         ("validate: {foreach: [{list: '{{request.object.l}}', deny: {}}]}", "remove the braces"),
         ("validate: {pattern: {spec: {containers: [{a: 1}, {b: 1}]}}}", "first element only"),

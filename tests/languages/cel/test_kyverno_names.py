@@ -38,9 +38,8 @@ def test_look_ups_are_known_in_lower_case(text):
     assert compile_expression(text, variables=()).cautions == ()
 
 
-@pytest.mark.parametrize("text", ["http.put('a', {})", "image.getMetadata('a')"])
-def test_what_is_not_supported_says_so(text):
-    assert "is not supported" in compile_expression(text, variables=()).cautions[0]
+def test_what_is_not_supported_says_so():
+    assert "is not supported" in compile_expression("http.put('a', {})", variables=()).cautions[0]
 
 
 @pytest.mark.parametrize("packed", [b"", b"plain", gzip.compress(b"cut short")[:-4]])

@@ -79,7 +79,6 @@ def test_values(text, expected):
         ("yaml.parse('a: [')", "invalid YAML"),
         ("x509.decode('text')", "not a certificate"),
         ("random('(')", "error parsing regexp"),
-        ("image.GetMetadata('shop/cart')", "image registries"),
         (
             "authorizer.group('').resource('pods').check('get').allowed()",
             "authorizer is not supported",

@@ -34,7 +34,6 @@ def doubling(first, step, last):
         ("false == object[?'reached']", "an optional never equals a plain value"),
         ("!(object.?name in ['web'])", "an optional never equals a plain value"),
         ("authorizer", "the authorizer is not supported"),
-        ("image.GetMetadata('a')", "image.GetMetadata is not supported"),
     ],
 )
 def test_a_foreseen_fault_is_a_caution_and_fails_only_when_reached(text, caution):

@@ -9,6 +9,7 @@ import msgspec
 from backscan.changes.change import Plan
 from backscan.compiler.choice import EVERY_POLICY, PolicyChoice
 from backscan.reports.heading import Heading
+from backscan.reports.merging import merged_reports
 from backscan.reports.sharing import Shared
 from backscan.results import FINDING_OUTCOMES, Report
 from backscan_models.queries.headings import heading_of
@@ -76,6 +77,7 @@ class CommandRun:
                 self.database, lambda: self.settings, source, spec, self.selection, jobs, found
             )
         self._record_origins(run.cluster_id, found.reports)
+        found.reports = merged_reports(found.reports)
         with self.database.reading() as session:
             return replace(heading_of(session, run), origin=self.objects.origin), found
 

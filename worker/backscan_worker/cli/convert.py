@@ -55,6 +55,7 @@ def convert(
     from backscan.files.documents import read_documents
     from backscan.lookups.lookups import Lookups
     from backscan.policies.roles import CLASSIC_GROUP, Role
+    from backscan.registry.live.registries import LiveRegistries
     from backscan.values.images import default_registry
     from backscan_tasks.environment import load_settings
 
@@ -72,8 +73,12 @@ def convert(
     with default_registry(settings.default_registry):
         converted = conversion.convert(given, known, partial=partial)
         if source:
-            hosts = settings.allowed_hosts
-            lookups = Lookups(source, global_entries=given.global_entries, allowed_hosts=hosts)
+            lookups = Lookups(
+                source,
+                global_entries=given.global_entries,
+                allowed_hosts=settings.allowed_hosts,
+                registries=LiveRegistries(settings.registry_options),
+            )
             proofs, gaps = prove(given, converted, lookups, namespace), sorted(lookups.gaps)
         if refuted := [each.policy for each in proofs or () if each.is_refuted]:
             converted = conversion.convert(given, known, partial=partial, without=refuted)

@@ -42,6 +42,7 @@ def fix(
     from backscan.fixing.manifest_tree import ManifestTree
     from backscan.lookups.lookups import Lookups
     from backscan.policies.unserved_kinds import unknown_kinds
+    from backscan.registry.live.registries import LiveRegistries
     from backscan.values.images import default_registry
     from backscan_tasks.environment import load_settings
     from backscan_worker.cli.inputs import passed_over_notes, read_selection, require_policies
@@ -57,7 +58,10 @@ def fix(
     ]
     tree = ManifestTree(resource)
     entries, hosts = selection.compiled.global_entries, settings.allowed_hosts
-    lookups = Lookups(tree.cluster, global_entries=entries, allowed_hosts=hosts)
+    registries = LiveRegistries(settings.registry_options)
+    lookups = Lookups(
+        tree.cluster, global_entries=entries, allowed_hosts=hosts, registries=registries
+    )
     with default_registry(settings.default_registry):
         fixes = plan_fixes(mutating, tree, lookups, allow or ())
     gaps, done = fixes.gaps, []

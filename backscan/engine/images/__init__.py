@@ -1,0 +1,1 @@
+"""Rules that verify images: classic `verifyImages`, and ImageValidatingPolicy."""
