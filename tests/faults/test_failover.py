@@ -41,15 +41,15 @@ def test_everything_follows_sentinel_to_the_new_master(shop, binaries):
         shop.environment[BROKER] = url
         worker = shop.start_worker()
         sessions = Sessions(b"key", url)
-        cookie = sessions.begin()
+        cookie = sessions.begin(b"token")
 
         fail_over()
 
         with Celery(set_as_current=False, changes=Queue(url).celery_settings) as client:
             run_id = client.send_task("backscan.scan").get(timeout=60)
         assert shop.await_run(run_id).status == "complete"
-        assert sessions.has(cookie)
-        assert Sessions(b"key", url).has(cookie)
+        assert sessions.token_of(cookie, [b"token"]) == b"token"
+        assert Sessions(b"key", url).token_of(cookie, [b"token"]) == b"token"
         assert service_checks(shop) == ["ok", "ok"]
         assert worker.popen.poll() is None
 
