@@ -1,7 +1,7 @@
 """Look-ups that a suite answers itself. None of them reaches the network."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from backscan.cluster.catalog import NAMESPACES, ResourceType
 from backscan.cluster.protocol import Cluster
@@ -13,6 +13,9 @@ from backscan.lookups.lookups import Lookups
 from backscan.objects import Json
 from backscan.suites.folder import Folder
 
+if TYPE_CHECKING:
+    from backscan.registry.protocol import Registries
+
 
 class _Response(NamedTuple):
     status: int
@@ -23,6 +26,7 @@ class Mocks:
     """A suite's `apiCallResponses` and `globalContextEntries`. Raises InputError."""
 
     def __init__(self, test: Field, folder: Folder) -> None:
+        self.images: Registries | None = None
         # By method, which is empty for any, and address.
         self.responses = dict(map(_response, test["apiCallResponses"].elements()))
         self.entries = {
@@ -50,7 +54,7 @@ class MockedLookups(Lookups):
         for_cel: bool,
         is_blind: bool,
     ) -> None:
-        super().__init__(cluster, global_entries=global_entries)
+        super().__init__(cluster, global_entries=global_entries, registries=mocks.images)
         # Why the policy's result cannot be trusted, whatever it is.
         self.unanswered: list[str] = []
         self._mocks, self._for_cel, self._is_blind = mocks, for_cel, is_blind

@@ -50,7 +50,12 @@ class Suite:
             self._objects(folder.documents(test[name].elements()))
             for name in ("resources", "targetResources", "paramResources")
         )
-        described = list(_cluster_objects(test, folder))
+        images: list[Field] = []
+        described = list(_cluster_objects(test, folder, images))
+        if images:
+            from backscan.suites.images import DescribedImages
+
+            self.mocks.images = DescribedImages(images)
         self.describes_cluster = bool(described)
         given = [*targets, *params, *described, *self.values.namespaces]
         given += (source for each in self.expectations for source in each.clone_sources)
@@ -101,8 +106,8 @@ def _payloads(test: Field, folder: Folder) -> Iterator[tuple[Ref, Any]]:
                 yield Ref("", "JSON", "", Path(name.text()).name), document.value
 
 
-def _cluster_objects(test: Field, folder: Folder) -> Iterator[Document]:
-    """Of the Context and the ClusterResource documents. Plain objects may stand in their place."""
+def _cluster_objects(test: Field, folder: Folder, images: list[Field]) -> Iterator[Document]:
+    """Of Context and ClusterResource documents, or plain ones. Adds their images to `images`."""
     context = [test["context"]] if test["context"].text() else []
     for path in map(folder.path, context + test["clusterResources"].elements()):
         for document in whole_documents(path):
@@ -113,6 +118,7 @@ def _cluster_objects(test: Field, folder: Folder) -> Iterator[Document]:
                 spec = Field(document.body).only(*HEAD_FIELDS, "spec")["spec"]
                 for each in spec.only("resources", "crds", "images")["resources"].elements():
                     yield from unlisted(document._replace(body=each.value))
+                images += spec["images"].elements()
                 yield from Folder(path.parent).documents(spec["crds"].elements())
 
 

@@ -164,3 +164,14 @@ def test_a_stored_object_without_a_namespace_is_given_none(run_suite):
         clusterResources=["tiers.yaml"],
     )
     assert outcomes(result) == ["pass"]
+
+
+def test_a_context_describes_images(run_suite):
+    image = {"image": "shop/app:1", "digest": "sha256:" + "a" * 64, "config": {"os": "linux"}}
+    files = {"context": [{"kind": "Context", "spec": {"images": [image]}}]}
+    for name, outcome in (("app", "pass"), ("proxy", "error")):
+        policy = cel(f"image.GetMetadata('shop/{name}:1').config.os == 'linux'")
+        result = run_suite(
+            [policy], [pod()], [expect(outcome)], files=files, context="context.yaml"
+        )
+        assert (result.cases[0].got, result.cases[0].holds) == (outcome, outcome == "pass")
