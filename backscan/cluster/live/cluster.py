@@ -330,11 +330,11 @@ class LiveCluster:
         followed: set[str] = set()
         while True:
             # A server counts a page in objects, which can weigh a megabyte each.
-            most_bytes = 3 * PAGE_BYTES if limit > 1 else None
+            most_bytes = 2 * PAGE_BYTES if limit > 1 else None
             target = f"{path}?{urlencode({'limit': limit} | query)}"
             body = self._caller.call(Request("GET", target, most_bytes=most_bytes), action)
             if len(body) == most_bytes:
-                limit = max(limit // 25, 1)
+                limit = max(limit // 64, 1)
                 continue
             texts, query["continue"], version = payloads.page_of(body, resource_type, action)
             if query["continue"] in followed:
@@ -344,6 +344,7 @@ class LiveCluster:
                 )
             followed.add(query["continue"])
             limit = min(PAGE_BYTES * len(texts) // len(body) or limit, self._page_size)
+            del body
             if texts:
                 yield texts
             if not query["continue"]:

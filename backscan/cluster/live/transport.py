@@ -1,6 +1,7 @@
 """One HTTP exchange with an API server, with an end in time. Retries are the caller's."""
 
 import contextlib
+import io
 import os
 import ssl
 import threading
@@ -17,6 +18,7 @@ from backscan.version import VERSION
 if TYPE_CHECKING:
     from backscan.cluster.live.access import Access
 
+_BLOCK_BYTES = 2**20
 _CONNECTIONS = 64
 _CONNECT_SECONDS = 5
 _HEADERS = {"Accept-Encoding": "gzip", "User-Agent": f"backscan/{VERSION}"}
@@ -109,10 +111,15 @@ def _body_by(deadline: float, response: urllib3.BaseHTTPResponse, most: int | No
 
     timer = threading.Timer(deadline - time.monotonic(), cut_off)
     timer.start()
+    body = io.BytesIO()
     try:
-        body = response.read(most)
-        if len(body) == most:
-            response.close()
+        # In blocks, since the library holds several copies of what it is asked for.
+        while block := response.read(_BLOCK_BYTES):
+            body.write(block)
+            if most and body.tell() >= most:
+                body.truncate(most)
+                response.close()
+                break
     except exceptions.HTTPError:
         if time.monotonic() < deadline:
             raise
@@ -120,7 +127,7 @@ def _body_by(deadline: float, response: urllib3.BaseHTTPResponse, most: int | No
         timer.cancel()
     if time.monotonic() >= deadline:
         raise TimeoutError
-    return body
+    return body.getvalue()
 
 
 def _described(error: BaseException) -> ClusterUnavailableError:
