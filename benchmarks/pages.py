@@ -5,7 +5,7 @@ import statistics
 import time
 from collections.abc import Iterator
 
-from benchmarks.figures import Figure
+from benchmarks.figures import Figure, at_most
 from benchmarks.rig import REPLICAS, Rig
 from benchmarks.timing import REPEATS, BenchmarkError
 from benchmarks.workload import Json
@@ -30,7 +30,9 @@ def pages(rig: Rig) -> Iterator[Figure]:
 def fill(site: Installation, pods: int, replicas: int) -> None:
     policies = site.write("policies.yaml", *map(_policy, _SEVERITIES))
     items = [_pod(number, replicas) for number in range(pods)]
-    objects = site.write("pods.json", json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+    objects = site.write(
+        "pods.json", json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
+    )
     if (done := site.run("scan", policies, "-r", objects)).status != 1:
         raise BenchmarkError(done.stderr)
     if site.database_url.startswith("postgresql"):
@@ -50,11 +52,15 @@ def _figure(site: Installation, database: str) -> Figure:
 
     seconds("/runs")
     times = {page: statistics.median(seconds(page) for _ in range(REPEATS)) for page in _PAGES}
-    [findings], [problems] = (site.column(f"SELECT count(*) FROM {e}") for e in ("findings", "problems"))
-    return Figure(
-        f"`/findings` and `/policies`: {findings:,} findings, {problems:,} problems, {database}",
-        f"{times['/findings']:.2f} s and {times['/policies']:.2f} s",
-        ", ".join(f"`{page}` {times[page]:.2f} s" for page in _PAGES[2:]),
+    [findings], [problems] = (
+        site.column(f"SELECT count(*) FROM {e}") for e in ("findings", "problems")
+    )
+    return at_most(
+        f"The slower of `/findings` and `/policies`: {findings:,} findings, {problems:,} problems",
+        f"{database}: " + ", ".join(f"`{page}` {each:.2f} s" for page, each in times.items()),
+        max(times["/findings"], times["/policies"]),
+        0.5,
+        " s",
     )
 
 
@@ -65,7 +71,12 @@ def _policy(severity: str) -> Json:
         "validate": {"pattern": {"metadata": {"labels": {severity: "?*"}}}},
     }
     metadata = {"name": severity, "annotations": {"policies.kyverno.io/severity": severity}}
-    return {"apiVersion": "kyverno.io/v1", "kind": "ClusterPolicy", "metadata": metadata, "spec": {"rules": [rule]}}
+    return {
+        "apiVersion": "kyverno.io/v1",
+        "kind": "ClusterPolicy",
+        "metadata": metadata,
+        "spec": {"rules": [rule]},
+    }
 
 
 def _pod(number: int, replicas: int) -> Json:

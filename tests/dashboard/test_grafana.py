@@ -49,9 +49,9 @@ def test_every_panel_has_something_to_show(reader, title):
 
 
 def test_the_numbers_are_the_dashboards_own(reader):
-    assert answer(reader, "Open findings", ["prod"]) == [(206,)]
-    assert answer(reader, "Open findings over time", ["prod"])[-1][1:] == ("prod", 205)
-    assert answer(reader, "Critical and high", ["prod"]) == [(202,)]
+    assert answer(reader, "Open problems", ["prod"]) == [(4,)]
+    assert answer(reader, "Open problems over time", ["prod"])[-1][1:] == ("prod", 4)
+    assert answer(reader, "Critical and high", ["prod"]) == [(1,)]
     assert answer(reader, "Fixed in this period") == [(1,)]
     assert answer(reader, "Clusters in doubt") == [(3,)]
     assert {row[0]: row[1] for row in answer(reader, "Clusters")} == {

@@ -171,3 +171,18 @@ def test_a_read_only_role_keeps_its_grants(released):
             assert len(rows) >= len(released.record["views"][view]), view
         query = "SELECT table_name FROM information_schema.tables WHERE table_schema = 'public'"
         assert {name for (name,) in reader.execute(query)} == set(VIEWS)
+
+
+def test_problems_are_worked_out_from_the_findings(released, cluster):
+    released.migrate()
+    site, subject = released.backscan, "SELECT cluster, workload_kind, workload_name, policy FROM"
+    findings = f"{subject} v_findings WHERE resolved_at IS NULL AND NOT dormant AND action"
+    for state, action in (("open", "scan"), ("waiting", "plan")):
+        problems = set(site.rows(f"{subject} v_problems WHERE state = '{state}'"))
+        assert problems == set(site.rows(f"{findings} = '{action}'")) != set()
+    before = set(site.rows("SELECT * FROM v_problems WHERE state <> 'waiting'"))
+    assert {each.resolution for each in before} >= {"fixed", "deleted"}
+
+    site.run("scan", "--cluster", "-n", NAMESPACE)
+
+    assert set(site.rows("SELECT * FROM v_problems WHERE state <> 'waiting'")) == before

@@ -40,8 +40,11 @@ def workload_key(cluster_id: int, workload: Workload) -> bytes:
 
 def workload_prefix(cluster_id: int, kind: str, namespace: str, name: str) -> bytes:
     """Namesakes in other API groups share it. A namespace's workloads lie together."""
-    place = _short(namespace, 3) + _short(f"{kind}/{namespace}/{name}", 9)
-    return key_prefix(cluster_id) + place
+    return workloads_prefix(cluster_id, namespace) + _short(f"{kind}/{namespace}/{name}", 9)
+
+
+def workloads_prefix(cluster_id: int, namespace: str) -> bytes:
+    return key_prefix(cluster_id) + _short(namespace, 3)
 
 
 def kind_part(key: bytes) -> bytes:

@@ -14,6 +14,7 @@ from backscan_models.db import bulk
 from backscan_models.db.keys import key_prefix, kind_part, object_key, workload_key
 from backscan_models.tables import ChangeRow, ObjectRow, ProblemRow
 from backscan_models.tables.job_keys import job_key_of
+from backscan_models.tables.problems import LONGEST_POLICY_NAME
 
 _OBJECTS = """SELECT "key", cluster_id, api_version, kind, namespace, owner_key, workload_kind,
     workload_name FROM objects"""
@@ -127,7 +128,7 @@ def _facts(findings: list[Any], state: str) -> bulk.Row:
     return (
         *last[: _Finding._fields.index("action")],
         _job_key(last),
-        qualified_name(last.policy_namespace, last.policy_name),
+        qualified_name(last.policy_namespace, last.policy_name)[:LONGEST_POLICY_NAME],
         max(written_rule(each.rule) for each in findings),
         state,
         severity_rank(last.severity),

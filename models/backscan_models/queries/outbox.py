@@ -59,9 +59,12 @@ def run_activity(session: Session) -> tuple[Any, ...]:
 
 
 def clusters_with_news(session: Session, moment: datetime) -> set[int]:
-    is_due = col(ProblemRow.is_opening_unsent) | (col(ProblemRow.final_at) <= moment)
+    """From before that moment."""
+    has_opened = col(ProblemRow.is_opening_unsent) & (col(ProblemRow.opened_at) <= moment)
+    is_due = has_opened | (col(ProblemRow.final_at) <= moment)
     problems = select(ProblemRow.cluster_id).where(_IS_MARKED, is_due).distinct()
-    plans = select(Run.cluster_id).where(col(Run.id).in_(select(UnsentRun.run_id))).distinct()
+    is_unsent = col(Run.id).in_(select(UnsentRun.run_id))
+    plans = select(Run.cluster_id).where(is_unsent, col(Run.finished_at) <= moment).distinct()
     return {*session.exec(problems), *session.exec(plans)}
 
 

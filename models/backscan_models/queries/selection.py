@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, case, func, or_, tuple_
+from sqlalchemy import ColumnElement, Select, case, false, func, or_, tuple_
 from sqlmodel import col, select
 
 from backscan.problems import AUTOGEN_PREFIXES, TELLING_CHARACTERS
+from backscan_models.db.keys import starts_with, workloads_prefix
 from backscan_models.queries.severities import GRADES
 from backscan_models.tables import (
     Finding,
@@ -80,18 +81,20 @@ class ProblemFilter(NamedTuple):
             yield col(ProblemRow.final_at) <= now()
         if self.namespace:
             yield col(ProblemRow.namespace) == self.namespace
+            prefixes = (workloads_prefix(id, self.namespace) for id in self.cluster_ids)
+            yield or_(false(), *(starts_with(ProblemRow.workload_key, each) for each in prefixes))
         if self.kind:
             yield or_(
-                lists(ProblemRow.kinds, self.kind), col(ProblemRow.workload_kind) == self.kind
+                _lists(ProblemRow.kinds, self.kind), col(ProblemRow.workload_kind) == self.kind
             )
         if self.policy:
             yield col(ProblemRow.policy) == self.policy
         if self.grade:
             yield col(ProblemRow.rank) == GRADES.index(self.grade)
         if self.result:
-            yield lists(ProblemRow.results, self.result)
+            yield _lists(ProblemRow.results, self.result)
         if self.owner:
-            yield lists(ProblemRow.owners, self.owner)
+            yield _lists(ProblemRow.owners, self.owner)
         yield from map(self._mentions, self.words)
 
     def _mentions(self, word: str) -> ColumnElement[bool]:
@@ -123,7 +126,7 @@ def _telling(rule: Any) -> ColumnElement[str]:
     return func.substr(rule, 1, TELLING_CHARACTERS)
 
 
-def lists(column: Any, value: str) -> ColumnElement[bool]:
+def _lists(column: Any, value: str) -> ColumnElement[bool]:
     """Whether a column of names with commas between has that one. LIKE can ignore case."""
     listed = "," + col(column) + ","
     return func.replace(listed, f",{value},", "") != listed

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Mapped
 from sqlmodel import Session, col, select
 
 from backscan.results import FINDING_OUTCOMES, Outcome
-from backscan_models.queries.selection import lists
+from backscan_models.queries.selection import ProblemFilter
 from backscan_models.queries.severities import GRADES
 from backscan_models.tables import ProblemRow, ProblemState, Run, RunStatus, Tally
 
@@ -73,22 +73,25 @@ def trend(
 def open_problems_at(
     session: Session, cluster_id: int, moments: Collection[datetime], owner: str = ""
 ) -> dict[datetime, Counter[str]]:
-    """By severity. Problems begin and end together, at the ends of runs, so groups are few."""
-    ordered, ended = sorted(set(moments)), col(ProblemRow.resolved_at)
-    grouping = (col(ProblemRow.rank), col(ProblemRow.opened_at), ended)
-    query = select(*grouping, func.count()).where(
-        col(ProblemRow.state).in_([ProblemState.OPEN, ProblemState.RESOLVED]),
-        ProblemRow.cluster_id == cluster_id,
-        ended.is_(None) | (ended > ordered[0]),
-    )
-    if owner:
-        query = query.where(lists(ProblemRow.owners, owner))
+    """By severity. It works back from the present, which the index alone can count."""
+    ordered = sorted(set(moments))
+    present = ProblemFilter([cluster_id], owner=owner)
     counts = {moment: Counter[str]() for moment in ordered}
-    for rank, opened, resolved, count in session.exec(query.group_by(*grouping)):
-        last = bisect_left(ordered, resolved) if resolved else None
-        for moment in ordered[bisect_left(ordered, opened) : last]:
+
+    def add(rank: int, count: int, before: datetime | None) -> None:
+        for moment in ordered[: bisect_left(ordered, before) if before else None]:
             counts[moment][GRADES[rank]] += count
-    return counts
+
+    rank, execute = col(ProblemRow.rank), session.connection().execute
+    for row in execute(present.select(rank, func.count()).group_by(rank)):
+        add(row[0], row[1], None)
+    ended = present._replace(state=ProblemState.RESOLVED)
+    opening, ending = col(ProblemRow.opened_at), col(ProblemRow.resolved_at)
+    for wanted, time, sign in ((present, opening, -1), (ended, opening, -1), (ended, ending, 1)):
+        since = wanted.select(rank, func.count(), time).where(time > ordered[0])
+        for row in execute(since.group_by(rank, time)):
+            add(row[0], sign * row[1], row[2])
+    return {moment: +each for moment, each in counts.items()}
 
 
 def totals_of(session: Session, run_ids: Collection[int]) -> list[Totals]:

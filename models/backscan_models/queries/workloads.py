@@ -17,6 +17,9 @@ from backscan_models.tables import ObjectRow, ProblemRow
 
 WORKLOADS_PER_PAGE = 25
 
+# Names are not in the index. Beyond this, equals come by key, which keeps a namespace together.
+_MOST_SORTED_BY_NAME = 20_000
+_CLUSTER = col(ProblemRow.cluster_id)
 _KEY = col(ProblemRow.workload_key)
 
 
@@ -29,18 +32,24 @@ class Ranking(NamedTuple):
 
 def worst_workloads(session: Session, wanted: ProblemFilter, number: int) -> Ranking:
     """Ordered by their worst severity, then by their number of problems."""
-    worst, count = func.min(ProblemRow.rank), func.count()
-    names = map(
-        func.min, (ProblemRow.namespace, ProblemRow.workload_kind, ProblemRow.workload_name)
-    )
-    cluster = col(ProblemRow.cluster_id)
-    query = wanted.select(_KEY, count.over(), func.sum(count).over()).group_by(cluster, _KEY)
-    query = query.order_by(worst, count.desc(), cluster, *names, _KEY)
-    page = page_of(session, query, number, WORKLOADS_PER_PAGE)
+    counting = wanted.select(_KEY, func.count().label("problems")).group_by(_CLUSTER, _KEY)
+    totals = None
+    # A search costs more than the rest, so its one pass counts too.
+    if not wanted.words:
+        each = counting.subquery()
+        totals = session.exec(select(func.count(), func.sum(each.c.problems))).one()
+    names = (ProblemRow.namespace, ProblemRow.workload_kind, ProblemRow.workload_name)
+    by_name = map(func.min, names) if not totals or totals[0] <= _MOST_SORTED_BY_NAME else ()
+    order = (func.min(ProblemRow.rank), func.count().desc(), _CLUSTER, *by_name, _KEY)
+    if not totals:
+        counting = counting.add_columns(func.count().over(), func.sum(func.count()).over())
+    page = page_of(session, counting.order_by(*order), number, WORKLOADS_PER_PAGE)
+    if not page.rows:
+        return Ranking(page, 0, 0)
     keys = [row[0] for row in page.rows]
-    problems = problems_of(session, wanted, keys) if keys else {}
-    totals = map(int, page.rows[0][1:]) if keys else (0, 0)
-    return Ranking(Page([problems[key] for key in keys], number, page.has_next), *totals)
+    problems = problems_of(session, wanted, keys)
+    listed = Page([problems[key] for key in keys], number, page.has_next)
+    return Ranking(listed, *map(int, totals or page.rows[0][2:]))
 
 
 def problems_of(

@@ -27,6 +27,7 @@ from backscan_models.tables import (
     ProblemState,
     Run,
 )
+from backscan_models.tables.problems import LONGEST_POLICY_NAME
 
 # Enough for a Pod, its ReplicaSet, its Deployment and an operator's object above that.
 OWNER_LEVELS = 4
@@ -168,7 +169,7 @@ class _Settler:
             revision.job_key,
             rule_identity(rule),
             (ProblemState.WAITING if waits else ProblemState.OPEN).value,
-            revision.info.qualified_name,
+            revision.info.qualified_name[:LONGEST_POLICY_NAME],
             written_rule(rule),
             severity_rank(revision.info.severity),
             outcome.value,

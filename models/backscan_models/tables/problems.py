@@ -8,6 +8,9 @@ from sqlmodel import SQLModel
 
 from backscan_models.tables.columns import CLUSTERED, binary_key, serial, text, wide
 
+# No API server allows a longer one, but a file can have one that PostgreSQL could not index.
+LONGEST_POLICY_NAME = 600
+
 _HAS_NEWS = sql("is_opening_unsent OR is_ending_unsent")
 _UNRESOLVED = sql("unresolved_run IS NOT NULL")
 

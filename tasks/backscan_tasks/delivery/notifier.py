@@ -24,6 +24,8 @@ _LEASE = timedelta(seconds=3 * TIMEOUT_SECONDS)
 _LONGEST_PAUSE_SECONDS = 300
 # A cluster turns stale by the clock alone.
 _REVIEW_SECONDS = 15
+# News that this process has no receiver for is left this long, for one with newer settings.
+_UNWANTED_AFTER = timedelta(hours=1)
 
 log = structlog.get_logger()
 
@@ -52,26 +54,25 @@ class Notifier:
             thread.join()
 
     def _compose(self, settings: Settings) -> None:
-        """Without receivers it only clears the marks that earlier ones have left."""
+        configured = {each.name for each in settings.clusters} if settings.notify else set()
         with self._database.reading() as session:
-            with_news = outbox.clusters_with_news(session, now())
-            activity = outbox.run_activity(session) if settings.notify else None
+            with_news = outbox.clusters_with_news(session, now()) if configured else set()
+            unwanted = outbox.clusters_with_news(session, now() - _UNWANTED_AFTER)
+            activity = outbox.run_activity(session) if configured else None
             last_activity, until = self._reviewed
             is_due = activity and (activity != last_activity or time.monotonic() > until)
-            if not (with_news or is_due):
+            if not (with_news or unwanted or is_due):
                 return
             states = {each.cluster: each for each in cluster_states(session)}
             ids, heard = outbox.cluster_ids(session, states), outbox.announced_clusters(session)
-        configured = {each.name for each in settings.clusters} if settings.notify else set()
         is_done = True
         for name, id in ids.items():
-            known = heard.get(id)
-            has_turned = not (known and known.is_summarised) or (
-                known.condition != condition_of(states[name])
-            )
-            if id in with_news or (name in configured and has_turned):
-                audience = settings if name in configured else Settings()
-                is_done &= compose(self._database, audience, id, states[name])
+            known, state = heard.get(id), states[name]
+            is_known = known and known.is_summarised and known.condition == condition_of(state)
+            if name in configured and (id in with_news or not is_known):
+                is_done &= compose(self._database, settings, id, state)
+            elif id in unwanted:
+                compose(self._database, Settings(), id, state)
         if is_done:
             self._reviewed = activity, time.monotonic() + _REVIEW_SECONDS
 
