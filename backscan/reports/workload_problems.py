@@ -9,7 +9,7 @@ from backscan.objects import Ref
 from backscan.problems import RESULTS_IN_ORDER, Workload, rule_identity, severity_rank
 from backscan.reports.heading import Heading
 from backscan.reports.sharing import Judgements, Shared, Summary
-from backscan.results import FINDING_OUTCOMES, Outcome, PolicyInfo, Report, Verdict
+from backscan.results import FINDING_OUTCOMES, UNPLANNED, Outcome, PolicyInfo, Report, Verdict
 
 # A policy's kind, namespace and name, and the identity of its rule.
 _Rule = tuple[str, str, str, str]
@@ -68,7 +68,8 @@ def group_problems(reports: Iterable[Report], heading: Heading) -> Grouped:
         place, counted = Place(cluster, workload), set()
         for rule, policy, verdict in found:
             is_change = (*policy[:3], verdict.rule) in heading.mutating_rules
-            if is_dormant or (is_change and verdict.outcome is not Outcome.ERROR):
+            waits = verdict.outcome is not Outcome.ERROR and UNPLANNED not in verdict.properties
+            if is_dormant or (is_change and waits):
                 (dormant if is_dormant else waiting).add((place, rule))
                 continue
             if not (problem := places[place].get(rule)):

@@ -179,5 +179,5 @@ def _rules(
         ),
         "remarks": _Rule(f"{of_run} AND t.is_gap", {"message": _GAP}),
         # They count whole clusters. What is left tells which runs a trend can show.
-        "tallies": _Rule(f"{of_run} AND t.result = 'pass'", {"count": "0"}),
+        "tallies": _Rule(of_run, {"result": "'pass'", "severity": "''", "count": "0"}),
     }
