@@ -21,6 +21,7 @@ _ON_FILES = (
     *(on_files.classic, on_files.cel, on_files.unique),
     *(on_files.scale, on_files.rescans, on_files.startup, on_suites.suites),
     *(on_files.yaml, planning.generate, planning.targets),
+    pages.pages,
 )
 # In the order of the cluster's size.
 _ON_WORKERS = (

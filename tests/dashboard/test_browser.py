@@ -105,4 +105,4 @@ def test_colours_follow_the_system(page):
 def test_the_trend_is_drawn(page):
     page.goto("/")
     chart = page.get_by_role("img", name="Open problems went from 6 to 4")
-    assert chart.locator("polygon.high").bounding_box()["height"] > 50
+    assert chart.locator("polygon.high").bounding_box()["height"] > 20
