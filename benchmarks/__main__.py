@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from benchmarks import freshness, on_files, on_suites, on_workers, planning
+from benchmarks import freshness, on_files, on_suites, on_workers, pages, planning
 from benchmarks.figures import Figure, table
 from benchmarks.rig import OWN_WORKLOAD, Rig
 from benchmarks.timing import BenchmarkError
