@@ -14,6 +14,8 @@ from backscan.policies.roles import CEL_GROUP
 from backscan.policies.ttl import TTL_LABEL
 
 API_VERSION = f"{CEL_GROUP}/v1"
+UNPROVEN_ANNOTATION = "backscan.io/unproven"
+_NEEDS_USER = "it depends on the requesting user, so no scan can prove it"
 # Kyverno puts a policy's name into labels.
 _LONGEST_NAME = 63
 _OUTDATED = (
@@ -64,15 +66,17 @@ def policy_document(draft: Draft, name: str) -> Json:
             spec["failurePolicy"] = on_failure
     if seconds := webhook["timeoutSeconds"].value or source.spec["webhookTimeoutSeconds"].value:
         spec["webhookConfiguration"] = {"timeoutSeconds": seconds}
+    origin = SourceRule(source.key.qualified_name, source.name)
+    annotations = {SOURCE_ANNOTATION: str(origin).rstrip("/")}
     if reads_user(spec):
-        source.note("it depends on the requesting user, so no scan can prove it")
+        source.note(_NEEDS_USER)
+        annotations[UNPROVEN_ANNOTATION] = _NEEDS_USER
         if draft.kind.endswith("ValidatingPolicy"):
             spec["evaluation"] = spec.get("evaluation", {}) | {"background": {"enabled": False}}
-    origin = SourceRule(source.key.qualified_name, source.name)
     return {
         "apiVersion": API_VERSION,
         "kind": f"Namespaced{draft.kind}" if source.key.namespace else draft.kind,
-        "metadata": metadata_of(source.policy, name, {SOURCE_ANNOTATION: str(origin).rstrip("/")}),
+        "metadata": metadata_of(source.policy, name, annotations),
         "spec": {key: spec[key] for key in _FIRST if key in spec} | spec,
     }
 

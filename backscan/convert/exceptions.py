@@ -43,7 +43,10 @@ class Exemption(NamedTuple):
         if not request.operations:
             raise DeclinedError("Kyverno applies no exception to a cleanup; use exclude")
         matcher = Matcher(request, any_operation=True)
+        home = request.source.key.namespace
         conditions = {
+            # A reference gives only a policy's name, which another namespace may use too.
+            "namespace": matcher.namespaces([home] if home else []),
             "rules": matcher.kinds([parse_kind(each) for each in self.kinds or ()]),
             "match": matcher.side(spec["match"]),
             "exclude": negated(matcher.side(spec["exclude"])),

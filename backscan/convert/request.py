@@ -74,7 +74,11 @@ class Request:
     def template(self, root: Cel | None = None, name: str = "pod") -> Cel:
         """Where each of the matched kinds keeps what its Pods are made from."""
         root = root or self._root
-        found = self.by_kind(lambda path: Cel(".".join((root.text, *path))), root)
+
+        def at_path(path: tuple[str, ...]) -> Cel:
+            return Cel(".?".join((root.text, *path))).call("orValue", literal({})) if path else root
+
+        found = self.by_kind(at_path, root)
         return root if found == root else self.variables.named(name, found)
 
     def by_kind(self, at_path: Callable[[tuple[str, ...]], Cel], root: Cel | None = None) -> Cel:

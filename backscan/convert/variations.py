@@ -80,7 +80,9 @@ class Variations:
         known = [key for each in found.records for key in each["fields"]]
         named = [] if found.records else [key for parent, key in self._steps if parent == name]
         keys = (key for key in (*value, *known) if key in self._words or key == "spec")
-        return list(dict.fromkeys((*keys, *(named if found.sort is Sort.MAP else ()))))
+        # A policy that loops over keys reads those that it does not name, too.
+        unnamed = [key for key in known if key not in self._words and "(key," in self._source][:1]
+        return list(dict.fromkeys((*keys, *unnamed, *(named if found.sort is Sort.MAP else ()))))
 
     def _new(self, found: Type, name: str, depth: int) -> Iterator[tuple[str, Any]]:
         """Values for a field that the object lacks."""
@@ -90,8 +92,8 @@ class Variations:
         if found.sort is Sort.LIST:
             yield from ((f"/0{p}", [v]) for p, v in self._new(found.element, name, depth))
         elif found.sort is Sort.MAP:
-            base = {"name": "added"} if found.requires("name") else {}
-            base |= {"image": "added"} if found.requires("image") else {}
+            base = _least(found)
+            yield "", base
             for key in self._keys({}, found, name):
                 for path, value in self._new(found.child(key), key, depth + 1):
                     yield f"/{key}{path}", base | {key: value}
@@ -113,3 +115,11 @@ class Variations:
         )
         near = list(filter(parse_image, near)) if name == "image" else near
         return ["changed", *near[:_MOST_CONSTANTS]]
+
+
+def _least(found: Type) -> Any:
+    """A value that has only what its schema requires."""
+    if found.sort is not Sort.MAP:
+        return _EMPTY.get(found.sort) if found.sort not in (Sort.TEXT, Sort.UNKNOWN) else "added"
+    keys = (key for each in found.records for key in each["fields"] if found.requires(key))
+    return {key: _least(found.child(key)) for key in keys}

@@ -196,7 +196,7 @@ def test_a_rule_about_the_user_converts_and_is_marked_unproven():
     ((policy,),) = conversion.documents.values()
 
     assert policy["spec"]["evaluation"] == {"background": {"enabled": False}}
-    assert "no scan can prove it" in conversion.notes[0].text
+    assert policy["metadata"]["annotations"]["backscan.io/unproven"] == conversion.notes[0].text
 
 
 @pytest.mark.parametrize(

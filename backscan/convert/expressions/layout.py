@@ -5,7 +5,7 @@ import re
 _WIDTH = 88
 _TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"| (?:&&|\|\||[?:+]) |, |.""", re.DOTALL)
 # The loosest first.
-_SEPARATORS = ((" ? ", " : "), (" || ",), (" && ",), (" + ",))
+_SEPARATORS = (", ", " : ", " ? ", " || ", " && ", " + ")
 _LOOP_HEAD = re.compile(r"(?:\w+, ){1,2}")
 
 
@@ -18,26 +18,39 @@ def _lines(text: str, indent: str) -> list[str]:
     if len(indent + text) <= _WIDTH:
         return [indent + text]
     tokens = _outermost(text)
-    for separators in ((", ",), *_SEPARATORS):
-        if cuts := [(start, end) for start, end in tokens if text[start:end] in separators]:
+    for separator in _SEPARATORS:
+        if cuts := [(start, end) for start, end in tokens if text[start:end] == separator]:
             return _cut(text, cuts, indent)
-    groups = [(start, end) for start, end in tokens if text[start] in "([{"]
-    start, end = max(groups, key=lambda group: group[1] - group[0], default=(0, 0))
-    if end - start < _WIDTH // 3:
+    groups = [(s, e) for s, e in tokens if text[s] in "([{" and e - s >= _WIDTH // 3]
+    if not groups:
         return [indent + text]
+    start, end = groups[-1]
     head = _LOOP_HEAD.match(text, start + 1)
     inside = head.end() if head else start + 1
-    *body, last = _lines(text[inside : end - 1], indent + "  ")
-    return [indent + text[:inside].rstrip(), *body, last + text[end - 1 :]]
+    if inside == 1:
+        body = _lines(text[1 : end - 1], indent + " ")
+        lines = [indent + text[0] + body[0].lstrip(), *body[1:]]
+    else:
+        lines = _lines(text[:start], indent)
+        lines[-1] += text[start:inside].rstrip()
+        lines += _lines(text[inside : end - 1], indent + "  ")
+    return [*lines[:-1], lines[-1] + text[end - 1 :]]
 
 
 def _cut(text: str, cuts: list[tuple[int, int]], indent: str) -> list[str]:
-    lines, done = [], 0
-    for start, end in cuts:
-        lines += _lines(text[done:start], indent)
-        lines[-1] += text[start:end].rstrip()
+    """Each part gets a line, but the words of a list share theirs."""
+    lines: list[str] = []
+    done = 0
+    for start, end in [*cuts, (len(text), len(text))]:
+        part, separator = text[done:start], text[start:end].rstrip()
+        follows_word = bool(lines) and lines[-1].endswith("',") and part.startswith("'")
+        if follows_word and ": " not in part and len(lines[-1] + part) < _WIDTH:
+            lines[-1] += f" {part}"
+        else:
+            lines += _lines(part, indent)
+        lines[-1] += separator
         done = end
-    return lines + _lines(text[done:], indent)
+    return lines
 
 
 def _outermost(text: str) -> list[tuple[int, int]]:

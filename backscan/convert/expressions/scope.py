@@ -10,7 +10,7 @@ from backscan.convert.declined import DeclinedError
 from backscan.convert.expressions.field_types import Sort, Type
 from backscan.convert.expressions.lists import written_list
 from backscan.convert.expressions.queries import PLACEHOLDER, pieces_of, searched
-from backscan.convert.expressions.syntax import Cel, camel_case, map_of, mentions
+from backscan.convert.expressions.syntax import Cel, camel_case, list_of, literal, map_of, mentions
 from backscan.convert.expressions.values import Value, constant, text_of, whole
 from backscan.engine.classic.variables import VARIABLE, expression_of
 from backscan.objects import Json
@@ -18,6 +18,7 @@ from backscan.objects import Json
 # The field of `request` for `request."object"`, which autogen leaves as the controller.
 OWN_OBJECT = "ownObject"
 _QUOTED_OBJECT = re.compile(r'\brequest\s*\.\s*"object"')
+_LOOP = re.compile(r"\.(?:all|exists|filter|map)\(")
 _IN_BACKTICKS = re.compile(rf"`\s*({PLACEHOLDER.pattern})\s*`")
 
 
@@ -64,10 +65,8 @@ class Scope:
     is_lenient: bool = False
 
     def bind(self, **values: Value) -> "Scope":
-        scope = self
-        for name, value in values.items():
-            scope = scope.defer(name, lambda value=value: value)  # type: ignore[misc]
-        return scope
+        bound = {name: partial(values.__getitem__, name) for name in values}
+        return replace(self, names={**self.names, **bound})
 
     def defer(self, name: str, load: Callable[[], Value]) -> "Scope":
         return replace(self, names={**self.names, name: cache(load)})
@@ -120,9 +119,18 @@ class Scope:
         expression = _IN_BACKTICKS.sub(r'`["\1"]`', expression)
         expression = _QUOTED_OBJECT.sub(f"request.{OWN_OBJECT}", expression)
         root = data or record("the context", self._named)
-        return searched(expression, root, nested, strict=not self.is_lenient)
+        found = searched(expression, root, nested, strict=not self.is_lenient)
+        for inner in (nested[int(number)] for number in PLACEHOLDER.findall(expression)):
+            # Kyverno puts it in first, so its error stands even if a loop is over nothing.
+            if inner.errs and _LOOP.search(found.cel.text.partition(inner.cel.text)[0]):
+                first = list_of([whole(inner)]).call("map", Cel("required"), found.cel)
+                found = Value(first.select(literal(0)), found.type, found.present, found.otherwise)
+        return found
 
-    def _named(self, name: str, _strict: bool) -> Value:
+    def _named(self, name: str, strict: bool) -> Value:
+        # `|| ""` is a common slip: it names a field, and gives null.
+        if not name and not strict:
+            return constant(None)
         if name not in self.names:
             raise DeclinedError(f"{name!r} is neither a context entry nor a variable that CEL has")
         return self.names[name]()

@@ -13,7 +13,6 @@ from backscan.convert.expressions.syntax import (
     any_of,
     for_all,
     function,
-    joined,
     literal,
     negated,
     or_else,
@@ -25,7 +24,7 @@ from backscan.convert.rules.actions import with_actions
 from backscan.convert.rules.attestors import Attestors, only
 from backscan.convert.rules.drafts import Draft, begun, for_operations
 from backscan.convert.source import Source
-from backscan.engine.pod_templates import CONTAINER_LISTS, TEMPLATE_PATHS
+from backscan.engine.pod_templates import TEMPLATE_PATHS
 from backscan.fields import Field
 from backscan.objects import Json
 
@@ -37,6 +36,11 @@ _ENTRY_FIELDS = (
 # A CEL policy sees an image as it is written, and a classic one with its defaults filled in.
 _NAMES_REGISTRY = re.compile(r"(?!(?:index\.)?docker\.io)[^/*?]*[.:][^/*?]*[/*]")
 _SPELT_ALIKE = re.compile(rf"{_NAMES_REGISTRY.pattern}[^:@*?]*\*")
+# An object whose images Kyverno does not find is an error, never a pass.
+_ALL_IMAGES = Cel(
+    "images.containers + images.?initContainers.orValue([])"
+    " + images.?ephemeralContainers.orValue([])"
+)
 
 
 class _Check(NamedTuple):
@@ -87,10 +91,7 @@ def _draft(entry: Field, request: Request) -> Draft:
         checks.append(_Check("verifyAttestationSignatures", reference, sets, demand))
     if not checks:
         raise DeclinedError("it has neither attestors nor attestations", entry)
-    lists = [
-        Cel("images").select(each, "?").call("orValue", literal([])) for each in CONTAINER_LISTS
-    ]
-    images = request.variables.named("allImages", joined([lists[1], lists[0], lists[2]]))
+    images = request.variables.named("allImages", _ALL_IMAGES)
 
     def verified(check: _Check, image: Cel) -> Cel:
         name, more, sets, _ = check
