@@ -36,6 +36,8 @@ COMMANDS = {
     "scan": f"{SOURCE} {EXCEPTIONS} --name --all-rules --fail-on "
     f"--generate-exceptions --expires-in {CHOICE} --set-severity --installed --baseline --reason",
     "compare": f"{SOURCE} {EXCEPTIONS} --with",
+    "convert": "--resource -r --cluster --kubeconfig --context --namespace -n "
+    "--to --partial --guess-plurals",
     "plan": f"{SOURCE} {EXCEPTIONS} --name --retrofit",
     "fix": f"--resource -r {EXCEPTIONS} {CHOICE} --write --allow",
     "health": f"{SOURCE} --name",

@@ -13,6 +13,7 @@ from backscan.errors import BackscanError, safe_description
 from backscan.version import VERSION
 from backscan_worker.cli import (
     compare,
+    convert,
     doctor,
     fix,
     health,
@@ -43,6 +44,7 @@ app = typer.Typer(
 for module in (
     scan,
     compare,
+    convert,
     plan,
     fix,
     writing,
