@@ -63,4 +63,4 @@ def test_a_custom_kind_needs_its_definition_and_a_refuted_policy_is_not_written(
 
     done = local.run("convert", "classic.yaml", "-r", "geese.yaml")
     assert (done.status, done.stdout) == (1, "")
-    assert "differs: shop: Goose grey: classic pass" in done.stderr
+    assert "differs: shop: Goose default/grey: classic pass" in done.stderr
