@@ -5,6 +5,7 @@ A family is imported when a document needs it, which keeps start-up short.
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from functools import cache, partial
 from typing import NamedTuple
 
 from backscan.compiler.known_fields import check_fields
@@ -31,6 +32,7 @@ _REPORTS_OFF_LABEL = "reports.kyverno.io/disabled"
 
 def compile_policy(document: Json, companions: Companions, *, all_rules: bool = False) -> Policy:
     from backscan.compiler.plan_rules import compile_plan_rules
+    from backscan.compiler.trigger_rules import compile_trigger_rules
 
     key = key_of(document)
     check_fields(document)
@@ -41,12 +43,14 @@ def compile_policy(document: Json, companions: Companions, *, all_rules: bool = 
         and not current_request()
     ):
         validation = _leaving_out(f"it has the label {_REPORTS_OFF_LABEL}")
+    rules = compile_plan_rules(document, companions)
     return Policy(
         info=info_of(document),
         document=document,
         digest=digest_of([engine_digest(), document, companions, all_rules]),
         validation=validation,
-        plan_rules=compile_plan_rules(document, companions),
+        plan_rules=rules,
+        trigger_rules=cache(partial(compile_trigger_rules, document, companions, rules)),
     )
 
 

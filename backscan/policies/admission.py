@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from backscan.objects import Json
+from backscan.policies.triggering import trigger_operation
 
 OPERATIONS = ("CREATE", "UPDATE", "DELETE", "CONNECT")
 
@@ -64,7 +65,7 @@ def admitting(request: AdmissionRequest) -> Iterator[None]:
 
 def current_operation() -> str:
     request = current_request()
-    return request.operation if request else "CREATE"
+    return request.operation if request else trigger_operation() or "CREATE"
 
 
 def overlaid(base: Any, given: Any) -> Any:

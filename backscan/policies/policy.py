@@ -1,5 +1,6 @@
 """The one form that every kind of policy compiles to."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from backscan.cluster.catalog import ResourceType
@@ -20,6 +21,8 @@ class Policy:
     digest: str
     validation: Validation
     plan_rules: tuple[PlanRule, ...]
+    # Those that a trigger's CREATE or UPDATE sets off. They run under `triggered_by`.
+    trigger_rules: Callable[[str], tuple[PlanRule, ...]] = lambda _operation: ()
 
     @property
     def mutation_rules(self) -> tuple[MutationRule, ...]:

@@ -260,8 +260,7 @@ def test_a_watch_follows_bookmarks_and_backlogs_within_its_size(
         changes = cluster.changes_since(CONFIG_MAPS, namespace, versions[0])
 
         listed = next(cluster.pages(CONFIG_MAPS, namespace))[1]
-        texts = {name: each.text for (_, name), each in changes.objects.items()}
-        assert texts == {"first": None, "here": listed}
+        assert changes.objects == {(namespace, "first"): [], (namespace, "here"): [listed]}
 
         bookmark = {"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "77"}}}
         proxy.on("GET", "watch=", answer(200, bookmark))

@@ -42,6 +42,12 @@ class ByHand:
         run_id = self.follower.catch_up()
         return run_id and self.perform(run_id)
 
+    def plan_triggered(self):
+        """A catch-up, with every run that it opens."""
+        self.follower.catch_up()
+        running = self.site.column("SELECT id FROM runs WHERE status = 'running' ORDER BY id")
+        return [self.perform(each) for each in running]
+
     def failing(self):
         return sorted(self.site.column("SELECT name FROM v_results WHERE result = 'fail'"))
 

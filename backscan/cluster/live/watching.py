@@ -1,7 +1,6 @@
 """Catches up with one kind through a short watch."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 from urllib.parse import urlencode
 
 import msgspec
@@ -23,21 +22,14 @@ _MOST_WATCHES = 3
 _FEW_EVENTS = 200
 
 
-class Changed(NamedTuple):
-    """All the events of one name, taken together."""
-
-    # The latest object, as a listing would give it. None if it is gone.
-    text: bytes | None
-    is_created: bool
-    is_modified: bool
-
-
 @dataclass(slots=True)
 class Changes:
     # Where the next watch begins.
     resource_version: str
-    # By namespace and name.
-    objects: dict[tuple[str, str], Changed] = field(default_factory=dict)
+    # By namespace and name: each version in turn, as a listing would give it. Empty if it is gone.
+    objects: dict[tuple[str, str], list[bytes]] = field(default_factory=dict)
+    # The last version of each object that has been deleted.
+    deleted: dict[tuple[str, str], bytes] = field(default_factory=dict)
 
 
 class _Event(msgspec.Struct):
@@ -87,12 +79,8 @@ def _follow(changes: Changes, event: _Event, resource_type: ResourceType, action
     if event.type == "BOOKMARK":
         return
     name = metadata.namespace, metadata.name
+    text = payloads.text_of(event.object, resource_type, action)
     if event.type == "DELETED":
-        changes.objects[name] = Changed(None, is_created=False, is_modified=False)
-        return
-    earlier = changes.objects.get(name)
-    changes.objects[name] = Changed(
-        payloads.text_of(event.object, resource_type, action),
-        is_created=event.type == "ADDED" or bool(earlier and earlier.is_created),
-        is_modified=event.type == "MODIFIED" or bool(earlier and earlier.is_modified),
-    )
+        changes.objects[name], changes.deleted[name] = [], text
+    else:
+        changes.objects.setdefault(name, []).append(text)

@@ -7,7 +7,7 @@ from backscan.cluster.catalog import ResourceType
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.objects import NAME_LABEL, labels_of
-from backscan.policies.admission import current_request
+from backscan.policies.admission import current_operation, current_request
 from backscan.policies.compiled import KindSelector, Subject
 from backscan.values.selectors import Selector, compile_selector
 from backscan.values.wildcards import has_wildcard
@@ -29,6 +29,8 @@ class ResourceRule:
         subresource = ""
         if operation == "CREATE" and (request := current_request()):
             operation, subresource = request.operation, request.subresource
+        elif operation == "CREATE":
+            operation = current_operation()
         applies = operation is None or not {operation, "*"}.isdisjoint(field["operations"].texts())
         # Kyverno admits any word, but a misspelt operation must not be why a rule is idle.
         for each in () if applies else field["operations"].elements():

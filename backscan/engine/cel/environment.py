@@ -14,6 +14,7 @@ from backscan.languages.cel.program import LazyFields, Program, TooCostlyError, 
 from backscan.objects import Json, ref_of
 from backscan.policies.admission import AdmissionRequest, current_operation, current_request
 from backscan.policies.compiled import Caution, Subject
+from backscan.policies.triggering import trigger_operation
 
 _NAMES = ("object", "oldObject", "request", "namespaceObject", "variables")
 _NO_ALLOWANCES: Json = {"allowedImages": [], "allowedValues": []}
@@ -192,7 +193,7 @@ def request_of(subject: Subject, *, with_object: bool = True) -> Json:
         "requestResource": resource,
         "name": subject.ref.name,
         **({"namespace": subject.ref.namespace} if subject.ref.namespace else {}),
-        "operation": "CREATE",
+        "operation": trigger_operation() or "CREATE",
         "userInfo": {},
         "object": subject.resource if with_object else None,
         "oldObject": None,

@@ -12,11 +12,11 @@ from backscan.lookups.lookups import Lookups
 from backscan.objects import Json
 from backscan.policies.admission import current_request
 from backscan.policies.compiled import Subject
+from backscan.policies.triggering import CREATE, trigger_operation
 
 if TYPE_CHECKING:
     from backscan.languages.jmespath.query import Query
 
-OPERATION = "CREATE"
 # The field of `request` that has a controller seen as its Pod, for the rules of autogen.
 POD_FIELD = "templatePod"
 
@@ -81,7 +81,11 @@ _NOTHING_DEFERRED: frozenset[str] = frozenset()
 
 def request_scope(resource: Json, namespace: str, lookups: Lookups, rule: str = "") -> Scope:
     """`request` and `images`, for an object seen as a CREATE by nobody, except in a suite."""
-    request = {"object": resource, "namespace": namespace, "operation": OPERATION}
+    request = {
+        "object": resource,
+        "namespace": namespace,
+        "operation": trigger_operation() or CREATE,
+    }
     if pod := as_pod(resource):
         request[POD_FIELD] = pod
     scope = Scope(request=request)

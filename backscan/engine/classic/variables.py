@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from backscan.engine.classic.anchors import split_anchor
 from backscan.engine.classic.misses import KeyOrIndex
 from backscan.engine.classic.references import resolve_references
-from backscan.engine.classic.scope import OPERATION, Scope
+from backscan.engine.classic.scope import Scope
 from backscan.errors import EvaluationError, ExpressionSyntaxError, UnsupportedError
 from backscan.fields import Field
 from backscan.languages.jmespath.query import AbsentValueError, compile_query
 from backscan.limits import OBJECT_BYTES
-from backscan.policies.admission import current_request
+from backscan.policies.admission import current_operation, current_request
 from backscan.values.json_text import write_json
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ def _compile_text(field: Field, steps: _Steps, document: Any) -> Template:
     if not VARIABLE.fullmatch(text) or expressions == ["@"]:
         return Template(lambda scope: _expand(text, steps, scope))
     if _THE_OPERATION.fullmatch(expressions[0]) and not current_request():
-        return _constant(OPERATION)
+        return _constant(current_operation())
     expression, query = expressions[0], queries[0]
 
     def render(scope: Scope) -> Any:

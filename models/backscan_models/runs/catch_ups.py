@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 import msgspec
-from sqlalchemy import delete, exists, func
+from sqlalchemy import delete, exists, func, or_
 from sqlmodel import Session, col, select
 
 from backscan.objects import Ref, api_group
@@ -20,10 +21,21 @@ from backscan_models.runs.tallies import (
     stored_counts,
 )
 from backscan_models.runs.watches import ensure_refresh, watches_of
-from backscan_models.tables import Coverage, Listing, PlanRow, Refresh, Run, RunStatus
+from backscan_models.tables import (
+    Action,
+    ChangeRow,
+    Coverage,
+    Listing,
+    Refresh,
+    Run,
+    RunStatus,
+    UnsentRun,
+    now,
+)
 
 # A gap that outlasts these is no passing fault, and must not keep other results from being fresh.
 _MOST_REPEATS = 2
+_FAILURES_KEPT = timedelta(days=1)
 
 
 class Pending(msgspec.Struct):
@@ -66,12 +78,18 @@ def begin(
 
 def end(session: Session, run: Run, failure: str) -> None:
     """Moves the watches on past the events that are stored, and renews the tally."""
+    if run.action == Action.PLAN:
+        # Its triggers were stored with it.
+        _remove_earlier(session, run)
+        if not failure:
+            store_counts(session, run.id, count_cluster(session, run.cluster_id))
+        return
     refresh, listings = ensure_refresh(session, run.cluster_id), runs.listings_of(session, run.id)
     pending, refresh.pending = msgspec.convert(refresh.pending, Pending), {}
     newer = session.exec(select(Run).where(Run.cluster_id == run.cluster_id, Run.id > run.id)).all()
     gaps = {} if failure else _new_gaps(session, run, refresh)
     # A newer run may have taken these objects over, and has yet to show that it judges them.
-    is_overtaken = any(each.status != RunStatus.COMPLETE for each in newer)
+    is_overtaken = any(e.status != RunStatus.COMPLETE and e.action != Action.PLAN for e in newer)
     unstored = {
         (each.api_group, each.kind)
         for each in listings
@@ -92,12 +110,23 @@ def end(session: Session, run: Run, failure: str) -> None:
     if failure:
         return
     refs = _named_refs(listings)
-    if pending.others is None or refs is None or newer or run.plan_id:
+    if pending.others is None or refs is None or newer:
         counts = count_cluster(session, run.cluster_id)
     else:
         others = Counter({(result, severity): count for result, severity, count in pending.others})
         counts = others + _count(session, run, refs)
     store_counts(session, run.id, counts)
+
+
+def to_retry(session: Session, cluster_id: int) -> list[Run]:
+    """Those for triggers that fell short without planning a change, and have retries left."""
+    query = select(Run).where(
+        col(Run.status).in_([RunStatus.FAILED, RunStatus.PARTIAL]),
+        Run.cluster_id == cluster_id,
+        col(Run.catches_up),
+        ~exists().where(col(ChangeRow.plan_id) == Run.plan_id),
+    )
+    return [each for each in session.exec(query) if each.options.get("retries")]
 
 
 def _count(session: Session, run: Run, refs: Sequence[Ref]) -> Counts:
@@ -135,7 +164,14 @@ def _remove_earlier(session: Session, run: Run) -> None:
         in_cluster,
         col(Run.catches_up),
         col(Run.id) < before,
-        ~exists().where(col(PlanRow.id) == Run.id),
+        # No later run makes up for triggers that went unplanned, so the reason stays on show.
+        or_(
+            col(Run.action) != Action.PLAN,
+            col(Run.status) == RunStatus.COMPLETE,
+            col(Run.finished_at) < now() - _FAILURES_KEPT,
+        ),
+        ~exists().where(col(ChangeRow.plan_id) == Run.id),
+        ~exists().where(col(UnsentRun.run_id) == Run.id),
         col(Run.id).not_in(select(Coverage.run_id).where(Coverage.cluster_id == run.cluster_id)),
     )
     session.connection().execute(statement)

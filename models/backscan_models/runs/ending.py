@@ -25,8 +25,9 @@ from backscan_models.tables import (
 
 def end_jobs(session: Session, run_id: int, jobs: Iterable[Job]) -> None:
     """Gives each job the status that its own gaps, and those of the whole run, call for."""
-    gaps = runs.gaps_by_job(session, run_id)
-    for job in jobs:
+    ending = list(jobs)
+    gaps = runs.gaps_by_job(session, run_id) if ending else {}
+    for job in ending:
         if job.status not in (RunStatus.NOT_RUN, RunStatus.FAILED):
             reasons = dict.fromkeys([*gaps[job.job_key], *gaps[""]])
             job.status = RunStatus.PARTIAL if reasons else RunStatus.COMPLETE

@@ -5,18 +5,21 @@ from typing import NamedTuple
 from sqlalchemy import delete
 from sqlmodel import Session, col, select
 
-from backscan_models.tables import Refresh, Run, Watch
+from backscan_models.tables import Refresh, Run, TriggerObject, Watch
 
 
 class WatchKey(NamedTuple):
     api_version: str
     kind: str
     namespace: str
+    is_for_triggers: bool = False
 
 
 def watches_of(session: Session, cluster_id: int) -> dict[WatchKey, Watch]:
     rows = session.exec(select(Watch).where(Watch.cluster_id == cluster_id))
-    return {WatchKey(row.api_version, row.kind, row.namespace): row for row in rows}
+    return {
+        WatchKey(row.api_version, row.kind, row.namespace, row.is_for_triggers): row for row in rows
+    }
 
 
 def find_watch(session: Session, cluster_id: int, key: WatchKey) -> Watch | None:
@@ -51,9 +54,11 @@ def note_listed(session: Session, run: Run, key: WatchKey, version: str, earlier
     if has_gone_back:
         row.resource_version, row.next_version = version, ""
         ensure_refresh(session, run.cluster_id).namespaces = {}
+        of_triggers = col(Watch.cluster_id) == run.cluster_id, col(Watch.is_for_triggers)
+        session.exec(delete(Watch).where(*of_triggers))
     row.resource_version = row.resource_version or version
 
 
 def forget_watches(session: Session, cluster_id: int) -> None:
-    for table in (Watch, Refresh):
+    for table in (Watch, Refresh, TriggerObject):
         session.exec(delete(table).where(col(table.cluster_id) == cluster_id))

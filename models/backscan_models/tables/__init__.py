@@ -65,4 +65,9 @@ from backscan_models.tables.runs import (
     Trigger as Trigger,
     Work as Work,
 )
-from backscan_models.tables.watches import Refresh as Refresh, Watch as Watch
+from backscan_models.tables.watches import (
+    OwnWrite as OwnWrite,
+    Refresh as Refresh,
+    TriggerObject as TriggerObject,
+    Watch as Watch,
+)

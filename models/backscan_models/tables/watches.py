@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Any
 
-from sqlmodel import SQLModel
+from sqlmodel import Field, SQLModel
 
-from backscan_models.tables.columns import json, owned_by, text
+from backscan_models.tables.columns import CLUSTERED, binary_key, json, now, owned_by, text
 
 
 class Watch(SQLModel, table=True):
@@ -17,6 +17,8 @@ class Watch(SQLModel, table=True):
     api_version: str = text(primary_key=True)
     kind: str = text(primary_key=True)
     namespace: str = text(primary_key=True)
+    # Triggers are followed apart from results, so that neither waits for the other.
+    is_for_triggers: bool = Field(default=False, primary_key=True)
     # Every event up to here is in the results. Empty until the kind has been listed.
     resource_version: str = text()
     # What takes its place once the catch-up that is under way has stored its results.
@@ -42,3 +44,28 @@ class Refresh(SQLModel, table=True):
     namespaces: dict[str, Any] = json()
     # What the catch-up under way will need at its end: `runs/catch_ups.py`.
     pending: dict[str, Any] = json()
+
+
+class TriggerObject(SQLModel, table=True):
+    """What was last seen of an object that could be a trigger, to tell what has changed in it."""
+
+    __tablename__ = "trigger_objects"
+    __table_args__ = CLUSTERED
+
+    key: bytes = binary_key()
+    cluster_id: int = owned_by("clusters.id")
+    namespace: str = text()
+    name: str = text()
+    uid: str = text()
+    # Of all but its status. For a Secret it is the resourceVersion.
+    digest: str = text()
+
+
+class OwnWrite(SQLModel, table=True):
+    """A version of an object that backscan has written, which is therefore no trigger."""
+
+    __tablename__ = "own_writes"
+
+    uid: str = text(primary_key=True)
+    resource_version: str = text(primary_key=True)
+    written_at: datetime = Field(default_factory=now, index=True)

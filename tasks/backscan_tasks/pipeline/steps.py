@@ -15,6 +15,7 @@ from sqlmodel import Session
 from backscan.changes.change import Plan
 from backscan.cluster.protocol import Cluster
 from backscan.errors import ClusterError, ClusterUnavailableError
+from backscan.policies.triggering import triggered_by
 from backscan.registry.protocol import Registries
 from backscan.values.images import default_registry
 from backscan_models.runs import records as runs
@@ -97,7 +98,8 @@ class Steps:
         self._chunks = chunks
 
     def perform(self, step: Step) -> None:
-        with default_registry(self.writer.spec.default_registry):
+        spec = self.writer.spec
+        with default_registry(spec.default_registry), triggered_by(spec.operation):
             match step.name:
                 case StepName.SURVEY:
                     survey(self.writer, self._policies, self._cluster, self._settings())

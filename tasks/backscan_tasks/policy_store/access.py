@@ -7,13 +7,19 @@ from typing import TYPE_CHECKING, NamedTuple
 from backscan.cluster.catalog import Catalog, ResourceType
 from backscan.policies.compiled import KindSelector
 from backscan.policies.needed_kinds import selected_types
+from backscan.policies.plan_rule import PlanRule
 from backscan.policies.policy import Policy
+from backscan.policies.triggering import CREATE, UPDATE
 from backscan.policies.unserved_kinds import unserved
 from backscan_models.tables import Action
 from backscan_tasks.settings import Settings
 
 if TYPE_CHECKING:
     from backscan.cluster.live.cluster import LiveCluster
+
+
+# What only triggered rules lack shows in the status, and is no gap of a scheduled job.
+_TRIGGERED = Action.APPLY
 
 
 class Access(NamedTuple):
@@ -31,7 +37,7 @@ class AccessReviewer:
     ) -> None:
         self._catalog = catalog
         self._allows = cache(cluster.allows)
-        self._applies = settings.applies
+        self._applies, self._settings = settings.applies, settings
         self._namespace = namespace
         # The verb, type and namespace of every permission that has been found missing.
         self.denied: set[tuple[str, ResourceType, str]] = set()
@@ -43,7 +49,7 @@ class AccessReviewer:
 
     def review(self, policy: Policy) -> Access:
         namespace = policy.info.namespace or self._namespace
-        missing: dict[Action, list[str]] = {Action.SCAN: [], Action.PLAN: []}
+        missing: dict[Action, list[str]] = {Action.SCAN: [], Action.PLAN: [], _TRIGGERED: []}
         for action, verb, resource_type in dict.fromkeys(self._needs(policy)):
             if namespace and not resource_type.namespaced:
                 continue
@@ -59,13 +65,26 @@ class AccessReviewer:
             yield Action.SCAN, "list", each
         for rule in policy.plan_rules:
             if rule.scheduled:
-                yield from ((Action.PLAN, "list", each) for each in self._types(rule.triggers))
-                verbs = ("get", "list", *(rule.verbs if self._applies else ()))
-                for each in self._types(rule.targets):
-                    yield from ((Action.PLAN, verb, each) for verb in verbs)
+                yield from self._needs_of(rule, Action.PLAN, ("list",))
+        for rule in triggered_rules(policy, self._settings):
+            if not rule.scheduled:
+                yield from self._needs_of(rule, _TRIGGERED, ("get", "list", "watch"))
+
+    def _needs_of(
+        self, rule: PlanRule, action: Action, on_triggers: tuple[str, ...]
+    ) -> Iterator[tuple[Action, str, ResourceType]]:
+        on_targets = ("get", "list", *(rule.verbs if self._applies else ()))
+        for kinds, verbs in ((rule.triggers, on_triggers), (rule.targets, on_targets)):
+            yield from ((action, verb, each) for each in self._types(kinds) for verb in verbs)
 
     def _types(self, selectors: tuple[KindSelector, ...]) -> list[ResourceType]:
         return selected_types(lambda each: any(s.matches(each) for s in selectors), self._catalog)
+
+
+def triggered_rules(policy: Policy, settings: Settings) -> list[PlanRule]:
+    """Those that catch-ups run."""
+    operations = (CREATE, UPDATE) if settings.refresh_seconds else ()
+    return [rule for each in operations for rule in policy.trigger_rules(each)]
 
 
 def needs_access(policy: Policy) -> bool:

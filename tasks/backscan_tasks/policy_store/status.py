@@ -1,17 +1,19 @@
 """The status controller: keeps each stored policy's conditions true to what is known."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 from sqlmodel import Session
 
 from backscan.apirules.strategy import set_condition
 from backscan.objects import Json, dig
+from backscan.policies.policy import Policy
 from backscan.policies.roles import CEL_GROUP, DocumentKey, Role
 from backscan.text import bounded
 from backscan_models.db.locks import lock_documents
 from backscan_models.queries.documents import documents_for
 from backscan_models.tables import Action, Readiness, StoredDocument, now
-from backscan_tasks.policy_store.access import Access, needs_access
+from backscan_tasks.policy_store.access import Access, needs_access, triggered_rules
 from backscan_tasks.policy_store.exception_rows import list_stored
 from backscan_tasks.policy_store.selection import (
     IGNORED,
@@ -54,12 +56,16 @@ def reconcile(
         problem = selection.problem(key)
         problem = problem if policy else f"not run: {problem}"
         conditions = [_condition(COMPILED, "False" if problem else "True", problem)]
+        triggered = {each.name for each in triggered_rules(policy, settings)} if policy else set()
         if names:
-            is_idle = policy is not None and not needs_access(policy)
+            is_idle = policy is not None and not (triggered or needs_access(policy))
             conditions.append(_access_condition([] if is_idle else names, reviewed))
         unsupported = unsupported_rules(policy) if policy else []
-        notes = [*(unscheduled_rules(policy) if policy else ()), *_unserved(names, reviewed)]
-        is_not_run = bool(policy and not unsupported) and _never_runs(
+        notes = [
+            *(_rules_not_run(policy, triggered) if policy else ()),
+            *_unserved(names, reviewed),
+        ]
+        is_not_run = bool(policy and not (unsupported or (triggered and names))) and _never_runs(
             selection, key, names, reviewed
         )
         if unsupported or is_not_run:
@@ -89,6 +95,11 @@ def _reconcile_companion(row: StoredDocument, error: Exception | None, settings:
         row.message = bounded(f"not run: {error}" if error else row.refusal)
         row.state = Readiness.NOT_READY if row.message else Readiness.READY
     row.ready = not row.message
+
+
+def _rules_not_run(policy: Policy, triggered: Collection[str]) -> list[str]:
+    others = tuple(each for each in policy.plan_rules if each.name not in triggered)
+    return unscheduled_rules(replace(policy, plan_rules=others))
 
 
 def _never_runs(

@@ -6,6 +6,7 @@ from backscan.changes.change import ChangeAction
 from backscan.changes.holds import Hold
 from backscan.errors import InputError
 from backscan.text import counted
+from backscan_models.runs.trigger_objects import written_by_catch_ups
 from backscan_models.tables import PENDING, UNDOABLE, CanaryStatus, ChangeRow, ChangeStatus, PlanRow
 from backscan_tasks.remediation.canary import await_health
 from backscan_tasks.remediation.undoing import cancel_unwritten, undo_change
@@ -22,10 +23,12 @@ def apply_plan(writer: ChangeWriter, progress: Callable[[int, int], None]) -> li
     if plan.row.canary == CanaryStatus.FAILED:
         return [_roll_back(writer, "the canary failed in an earlier attempt")]
     writable = _unobstructed(writer, [each for each in plan.changes if each.status in PENDING])
-    if terms.max_changes is not None and len(writable) > terms.max_changes:
+    earlier = _written_this_hour(writer) if writable else 0
+    if terms.max_changes is not None and len(writable) + earlier > terms.max_changes:
+        besides = f" besides {earlier} that catch-ups have written within an hour"
         refusal = (
-            f"plan {plan.id} has {counted(len(writable), 'change')}, above the "
-            f"limit of {terms.max_changes}, so none was applied"
+            f"plan {plan.id} has {counted(len(writable), 'change')}{besides if earlier else ''}, "
+            f"above the limit of {terms.max_changes}, so none was applied"
         )
         for change in writable:
             if change.status != ChangeStatus.APPLYING:
@@ -49,6 +52,15 @@ def apply_plan(writer: ChangeWriter, progress: Callable[[int, int], None]) -> li
             waiting = _unobstructed(writer, waiting)
         progress(len(writable) - len(waiting), len(writable))
     return _problems(writable)
+
+
+def _written_this_hour(writer: ChangeWriter) -> int:
+    """A catch-up comes too often for a limit on each plan to mean much."""
+    run = writer.run_writer.run
+    if not run.catches_up:
+        return 0
+    with writer.run_writer.database.reading() as session:
+        return written_by_catch_ups(session, run)
 
 
 def _unobstructed(writer: ChangeWriter, changes: Sequence[ChangeRow]) -> list[ChangeRow]:

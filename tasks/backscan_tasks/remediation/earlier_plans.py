@@ -34,8 +34,21 @@ class EarlierPlans:
             for each in waiting
             if each.job_keys <= self._digests.keys() and run.namespace in ("", each.namespace)
         ]
-        self._covered = [each for each in mine if each.job_keys.issubset(covered_jobs)]
-        digests = {id: _digests(session, id) for id in {each.plan_id for each in mine}}
+        # Only its trigger can bring a triggered change back.
+        self._covered = [
+            each
+            for each in mine
+            if each.job_keys.issubset(covered_jobs) and Hold.TRIGGERED not in each.holds
+        ]
+        self._triggers = set(RunSpec.of(run).triggers)
+        plan_ids = {each.plan_id for each in mine}
+        self._specs = {id: RunSpec.of(runs.get_run(session, id)) for id in plan_ids}
+        self._retriggered = [
+            each
+            for each in mine
+            if (earlier := self._specs[each.plan_id].triggers) and self._triggers >= set(earlier)
+        ]
+        digests = {id: _digests(session, id) for id in plan_ids}
         self._same = {_fingerprint(each, digests[each.plan_id]): each for each in mine}
 
     def lend_dry_run(self, change: ChangeRow) -> bool:
@@ -69,6 +82,9 @@ class EarlierPlans:
             plan.identity,
             self._run.policies_in_doubt,
         )
+        # Applying it works its changes out again, from its own triggers.
+        spec, made_for = RunSpec.of(self._run), self._specs[earlier.id]
+        is_same &= (spec.operation, spec.triggers) == (made_for.operation, made_for.triggers)
         if not is_same or earlier.canary:
             return None
         earlier.error_count, earlier.errors = plan.error_count, plan.errors
@@ -78,6 +94,8 @@ class EarlierPlans:
         """Leaves alone a plan that is being applied, and keeps no patch of what it ends."""
         busy = plans_being_applied(session, self._run)
         repeated = [twin for each in changes if (twin := self._twin(each))]
+        renewed = {digest_of([each.target, each.causes]) for each in changes}
+        repeated += [e for e in self._retriggered if digest_of([e.target, e.causes]) in renewed]
         ids = {each.id for each in (*self._covered, *repeated) if each.plan_id not in busy}
         ending = {"status": ChangeStatus.SUPERSEDED, "reason": f"superseded by plan {self._run.id}"}
         is_unwritten = col(ChangeRow.status).in_(_NEVER_WRITTEN)

@@ -53,6 +53,9 @@ def make_plan(
     with writer.database.reading() as session:
         gaps_by_job = runs.gaps_by_job(session, writer.run.id)
         whole = {key for key in policies.revisions(Action.PLAN) if not gaps_by_job[key]}
+        if spec.operation:
+            # Other triggers' results and changes stand.
+            whole = set()
         earlier = EarlierPlans(session, writer.run, whole)
     changes = [_row(each, lookups.cluster, settings) for each in plan.changes]
     for change in changes:

@@ -1,5 +1,6 @@
 """A plan as the database has it, with the policies that made it."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from backscan.changes.dependents import Dependents
@@ -60,10 +61,11 @@ def planner_for(
     policies: RunPolicies, spec: RunSpec, lookups: Lookups, dependents: Dependents | None = None
 ) -> Planner:
     return Planner(
-        list(policies.of(Action.PLAN).values()),
+        [replace(e, plan_rules=spec.rules_of(e)) for e in policies.of(Action.PLAN).values()],
         lookups,
         namespace=spec.namespace,
         retrofit=spec.retrofit,
         scheduled_only=spec.scheduled_only,
+        triggers=spec.triggers if spec.operation else None,
         dependents=dependents,
     )

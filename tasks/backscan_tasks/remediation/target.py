@@ -1,6 +1,7 @@
 """One change's object on the cluster, and the record of what has been done to it."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, cast
 
 from backscan.changes.change import ChangeAction
@@ -12,6 +13,8 @@ from backscan.lookups.lookups import Lookups
 from backscan.objects import Json, dig
 from backscan.secrets import is_secret, masked
 from backscan.text import bounded
+from backscan_models.db.connection import DatabaseError
+from backscan_models.runs.trigger_objects import note_own_write
 from backscan_models.tables import ChangeRow, ChangeStatus, Job, now
 from backscan_tasks.remediation.dry_run import rehearse, rehearse_whole
 from backscan_tasks.remediation.patching import send
@@ -65,7 +68,9 @@ class Target:
     def create(self, resource: Json) -> Json:
         if self._type is None:
             raise RefusedError(f"the cluster no longer serves {self.ref.kind}")
-        return self._cluster.create(self._type, resource, redact=self.change.sensitive)
+        created = self._cluster.create(self._type, resource, redact=self.change.sensitive)
+        self._note_own(created)
+        return created
 
     def delete(self, version: str, propagation: str) -> None:
         assert self._type, "a deletion follows a successful read"
@@ -79,7 +84,10 @@ class Target:
 
     def write(self, patch: list[Json], version: str) -> Iterator[Json]:
         assert self._type, "a write follows a successful read"
-        return send(self._cluster, self._type, self.change, patch, version)
+        for stored in send(self._cluster, self._type, self.change, patch, version):
+            if stored["metadata"]["resourceVersion"] != version:
+                self._note_own(stored)
+            yield stored
 
     def server_holds(self, patch: list[Json], version: str, created: Json) -> dict[str, str]:
         """What a dry run calls for now. Of its failures only an outage passes through."""
@@ -114,6 +122,12 @@ class Target:
         """`failed` promises that nothing was written, so a change in doubt stays in doubt."""
         is_in_doubt = self.change.status == ChangeStatus.APPLYING
         self.move(ChangeStatus.APPLYING if is_in_doubt else ChangeStatus.FAILED, reason)
+
+    def _note_own(self, stored: Json) -> None:
+        """So that it triggers no rule. The change's own record matters more, and follows."""
+        metadata = stored["metadata"]
+        with suppress(DatabaseError), self._writer.database.writing() as session:
+            note_own_write(session, metadata["uid"], metadata["resourceVersion"])
 
     def _record(self, fields: Json, *, forced: bool) -> bool:
         mine = self.change.status, self.change.resource_version

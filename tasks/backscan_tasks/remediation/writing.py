@@ -24,6 +24,7 @@ from backscan.errors import (
 )
 from backscan.lookups.lookups import Lookups
 from backscan.objects import Json, dig
+from backscan.policies.triggering import triggered_by
 from backscan.values.images import default_registry
 from backscan_models.tables import PENDING, ChangeRow, ChangeStatus
 from backscan_tasks.remediation.creating import create, creation_due, object_to_create
@@ -144,7 +145,8 @@ class ChangeWriter:
         self, planner: Planner, target: Target, current: Json | None
     ) -> tuple[Change | None, str]:
         """Also something that could not be read, if there is anything."""
-        with default_registry(self.plan.spec.default_registry):
+        spec = self.plan.spec
+        with default_registry(spec.default_registry), triggered_by(spec.operation):
             return planner.replan(target.ref, current), min(planner.gaps, default="")
 
     def _patch_due(self, target: Target) -> tuple[str, Change | None] | None:

@@ -59,7 +59,7 @@ def passed_over(policy: Policy, action: str, spec: RunSpec) -> list[str]:
             (e.rule, e.reason) for e in left_out if not e.is_unsupported and e.rule not in planned
         ]
     else:
-        reasons = [(e.name, why_unscheduled(e)) for e in policy.plan_rules if not spec.plans(e)]
+        reasons = [(e.name, why_unscheduled(e)) for e in spec.rules_of(policy) if not spec.plans(e)]
     name = policy.info.qualified_name
     return [
         f"{f'rule {rule} of ' if rule else ''}policy {name} is left out (not run): {reason}"
@@ -70,7 +70,7 @@ def passed_over(policy: Policy, action: str, spec: RunSpec) -> list[str]:
 def _has_rule_for(policy: Policy, action: Action, spec: RunSpec) -> bool:
     if action is Action.SCAN:
         return bool(policy.validation.kinds)
-    return any(map(spec.plans, policy.plan_rules))
+    return any(map(spec.plans, spec.rules_of(policy)))
 
 
 def health_job(selection: Selection) -> Job:

@@ -4,7 +4,9 @@ import msgspec
 from msgspec import Struct
 
 from backscan.changes.holds import Hold
+from backscan.objects import Ref
 from backscan.policies.plan_rule import PlanRule
+from backscan.policies.policy import Policy
 from backscan.values.images import DEFAULT_REGISTRY
 from backscan_models.tables import Action, Run
 
@@ -27,6 +29,11 @@ class RunSpec(Struct, frozen=True, omit_defaults=True):
     catches_up: bool = False
     # The namespaces whose labels have changed.
     relabelled: tuple[str, ...] = ()
+    # Of one that plans: the objects that set its rules off, and whether by CREATE or UPDATE.
+    triggers: tuple[Ref, ...] = ()
+    operation: str = ""
+    # How many more runs may take these triggers, if this one falls short and plans nothing.
+    retries: int = 0
     # Of the policy store as it then was.
     policy_stamp: str = ""
     # The plan to apply or undo.
@@ -58,6 +65,9 @@ class RunSpec(Struct, frozen=True, omit_defaults=True):
         names = ("action", "namespace", "catches_up")
         columns = {name: options.pop(name) for name in names if name in options}
         return Run(**columns, plan_id=options.pop("plan", None), options=options)
+
+    def rules_of(self, policy: Policy) -> tuple[PlanRule, ...]:
+        return policy.trigger_rules(self.operation) if self.operation else policy.plan_rules
 
     def plans(self, rule: PlanRule) -> bool:
         return rule.runs(retrofit=self.retrofit, scheduled_only=self.scheduled_only)

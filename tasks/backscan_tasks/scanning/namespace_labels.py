@@ -40,11 +40,11 @@ class NamespaceLabels(Struct, frozen=True):
             present = self.listed(cluster)
             return present, {n for n, e in present.labels.items() if self.labels.get(n) != e}
         labels, relabelled = dict(self.labels), set()
-        for (_, name), changed in changes.objects.items():
+        for (_, name), texts in changes.objects.items():
             earlier = labels.pop(name, None)
-            if changed.text:
-                _, labels[name] = _name_and_digest(changed.text)
-                if labels[name] != earlier and (earlier or changed.is_modified):
+            if texts:
+                _, labels[name] = _name_and_digest(texts[-1])
+                if labels[name] != earlier and (earlier or texts[1:]):
                     relabelled.add(name)
         return NamespaceLabels(changes.resource_version, labels), relabelled
 

@@ -15,10 +15,11 @@ from backscan.errors import ClusterError, ForbiddenError
 from backscan.policies.compiled import KindSelector
 from backscan.policies.roles import DocumentKey
 from backscan.policies.unserved_kinds import unknown_kinds, unserved
+from backscan_models.queries.monitoring import policy_states
 from backscan_models.results.health import kinds_with_health
 from backscan_models.runs import records as runs
 from backscan_models.runs.watches import ensure_refresh
-from backscan_models.tables import Action, Listing, Refresh
+from backscan_models.tables import Action, Listing, Readiness, Refresh
 from backscan_models.tables.job_keys import HEALTH_JOB, job_key_of
 from backscan_tasks.cluster_identity import check_identity
 from backscan_tasks.policy_store.access import AccessReviewer
@@ -39,7 +40,12 @@ if TYPE_CHECKING:
 def survey(writer: RunWriter, policies: RunPolicies, cluster: Cluster, settings: Settings) -> None:
     if writer.spec.catches_up:
         # Its watches have shown all the rest.
-        check_identity(writer.database, writer.cluster.name, cast("LiveCluster", cluster))
+        watched = cast("LiveCluster", cluster)
+        check_identity(writer.database, writer.cluster.name, watched)
+        if writer.spec.operation and _any_not_ready(writer):
+            # No schedule may ever come to review these policies.
+            reviewer = AccessReviewer(watched, cluster.catalog(), settings)
+            _review_access(writer, policies, reviewer, settings)
         return
     catalog, named = cluster.catalog(), _named_kinds(writer, policies)
     live = cast("LiveCluster", cluster) if catalog.is_live else None
@@ -107,6 +113,12 @@ def _review_access(
     if not writer.run.namespace:
         with writer.database.writing() as session:
             reconcile(session, settings, writer.cluster.name, reviews)
+
+
+def _any_not_ready(writer: RunWriter) -> bool:
+    with writer.database.reading() as session:
+        states = policy_states(session)
+    return bool(states[Readiness.NOT_CHECKED] or states[Readiness.NOT_READY])
 
 
 def _lacks_namespace(cluster: Cluster, catalog: Catalog, namespace: str) -> bool:

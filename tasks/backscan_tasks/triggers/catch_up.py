@@ -16,13 +16,14 @@ from sqlmodel import Session
 
 from backscan.cluster.catalog import unanswered_group
 from backscan.errors import BackscanError, safe_description
+from backscan.lookups.lookups import Lookups
 from backscan.objects import api_group
 from backscan.text import bounded
 from backscan_models.db.connection import DatabaseError
 from backscan_models.db.locks import lock_cluster
 from backscan_models.results.health import kinds_with_health
 from backscan_models.results.ownership import parent_kinds
-from backscan_models.runs import catch_ups, leases, records as runs, watches
+from backscan_models.runs import catch_ups, leases, records as runs, trigger_objects, watches
 from backscan_models.runs.watches import WatchKey
 from backscan_models.tables import Action, ClusterRow, Refresh, Run, Trigger, Watch, now
 from backscan_tasks.cluster_identity import check_identity
@@ -35,6 +36,8 @@ from backscan_tasks.runs.lifecycle import open_run
 from backscan_tasks.scanning.namespace_labels import NamespaceLabels
 from backscan_tasks.settings import ClusterSettings, Settings
 from backscan_tasks.triggers.changed_objects import Owed, owed_listings, store_listings
+from backscan_tasks.triggers.changed_triggers import TriggerFinder, TriggerKind, trigger_kinds
+from backscan_tasks.triggers.triggered_plans import open_triggered_plans
 from backscan_tasks.triggers.watched_kinds import SPEC, Seen, WatchedKind, watch_all, watched_kinds
 
 if TYPE_CHECKING:
@@ -92,9 +95,10 @@ class ClusterFollower:
         self._connection: tuple[Hashable, float, LiveCluster] | None = None
         self._selection: tuple[str, Selection] | None = None
         self._kinds: tuple[Hashable, Selection, list[WatchedKind]] | None = None
+        self._trigger_kinds: list[TriggerKind] = []
 
     def catch_up(self) -> int:
-        """The id of the run that it has opened, or 0."""
+        """The id of the run that it has opened to judge objects, or 0. Others may plan."""
         for _ in range(2):
             if start := self._begin():
                 with suppress(_PoliciesChangedError):
@@ -111,23 +115,26 @@ class ClusterFollower:
     def _begin(self) -> _Start | None:
         settings, moment = self._runtime.settings(), now()
         with self._runtime.database.reading() as session:
-            if not (
-                settings.refresh_seconds and (cluster := runs.find_cluster(session, self.name))
-            ):
+            cluster = runs.find_cluster(session, self.name)
+            if not (cluster and settings.refresh_seconds):
                 return None
             refresh = session.get(Refresh, cluster.id) or Refresh(cluster_id=cluster.id)
             running = catch_ups.running_runs(session, cluster.id)
+            if any(e.catches_up and e.action != Action.PLAN for e in running):
+                return None
+            stamp, kept = current_stamp(session, settings, cluster), self._selection
             # Every scheduler asks.
             too_soon = timedelta(seconds=settings.refresh_seconds / 2)
             is_early = refresh.started_at and abs(moment - refresh.started_at) < too_soon
-            if is_early or any(each.catches_up for each in running):
+            if is_early and kept and kept[0] == stamp:
                 return None
-            stamp, kept = current_stamp(session, settings, cluster), self._selection
             if not kept or kept[0] != stamp or has_expired(kept[1], moment):
                 kept = self._selection = stamp, selection_for(session, settings, self.name, [])
             stored = watches.watches_of(session, cluster.id)
             owning = frozenset(parent_kinds(session, cluster.id) if cluster.owner_label else ())
-        is_scanning = any(each.stored and not each.namespace for each in running)
+        is_scanning = any(e.stored and not (e.namespace or e.catches_up) for e in running)
+        # The first scan waits for those.
+        is_scanning |= settings.cluster(self.name).installed_policies and not cluster.imported_at
         return _Start(moment, settings, cluster, refresh, stored, *kept, is_scanning, owning)
 
     def _watch(self, start: _Start) -> tuple[list[WatchedKind] | None, Seen]:
@@ -144,8 +151,15 @@ class ClusterFollower:
                     start.selection, catalog, cluster, checked, start.workload_kinds
                 )
                 self._kinds = key, start.selection, kinds
+                self._trigger_kinds = trigger_kinds(start.selection, catalog)
             kinds, labels = self._kinds[2], NamespaceLabels.of(start.refresh.namespaces)
-            seen = watch_all(cluster, kinds, start.watches, labels, is_scanning=start.is_scanning)
+            finders = [
+                TriggerFinder(self._runtime.database, start.cluster, Lookups(cluster), each)
+                for each in self._trigger_kinds
+            ]
+            seen = watch_all(
+                cluster, kinds, finders, start.watches, labels, is_scanning=start.is_scanning
+            )
         except DatabaseError:
             raise
         except Exception as error:
@@ -158,6 +172,7 @@ class ClusterFollower:
 
     def _conclude(self, start: _Start, kinds: list[WatchedKind] | None, seen: Seen) -> int:
         owed, run = owed_listings(kinds or (), seen), None
+        work_ids: list[int] = []
         with self._runtime.database.writing() as session:
             lock_cluster(session, start.cluster.id)
             cluster = session.get(ClusterRow, start.cluster.id)
@@ -168,37 +183,38 @@ class ClusterFollower:
             if not cluster or refresh.started_at != start.refresh.started_at:
                 return 0
             refresh.started_at, refresh.problem = start.at, bounded("; ".join(seen.problems))
+            if owed or any(each.fired for each in seen.triggers.values()):
+                stamp = current_stamp(session, self._runtime.settings(), cluster)
+                if stamp != start.stamp or has_expired(start.selection, now()):
+                    raise _PoliciesChangedError
             if kinds is not None:
                 _move_watches(session, start, kinds, seen, owed)
+                work_ids += open_triggered_plans(
+                    session, start.settings, cluster.id, start.selection, start.stamp, seen.triggers
+                )
             namespaces = msgspec.to_builtins(seen.namespaces)
             if namespaces and not (owed and seen.relabelled):
                 refresh.namespaces, namespaces = namespaces, None
             if owed:
-                stamp = current_stamp(session, self._runtime.settings(), cluster)
-                if stamp != start.stamp or has_expired(start.selection, now()):
-                    raise _PoliciesChangedError
                 run = _open(session, start, owed, seen)
                 pending = catch_ups.Pending(seen.is_whole, namespaces)
                 catch_ups.begin(session, run, refresh, [each.listing for each in owed], pending)
-                work_ids = leases.enqueue(session, run.id, [first_step(SPEC)])
+                work_ids += leases.enqueue(session, run.id, [first_step(SPEC)])
             elif seen.is_whole:
                 refresh.refreshed_at = start.at
         if refresh.problem and refresh.problem != start.refresh.problem:
             log.warning("changes are not followed", cluster=self.name, reason=refresh.problem)
-        if not run:
-            return 0
         self._runtime.broker.wake_workers(work_ids)
-        return run.id
+        return run.id if run else 0
 
     def _connected(self, configured: ClusterSettings) -> "LiveCluster":
         from backscan.cluster.live.calls import TimeLimits
 
-        key: Hashable = configured
-        with suppress(OSError):
-            key = (
-                configured,
-                configured.kubeconfig and Path(configured.kubeconfig).stat().st_ctime_ns,
-            )
+        edited_at = 0
+        if configured.kubeconfig:
+            with suppress(OSError):
+                edited_at = Path(configured.kubeconfig).stat().st_ctime_ns
+        key = configured, edited_at
         kept = self._connection
         if not kept or kept[0] != key or time.monotonic() > kept[1]:
             self.close()
@@ -233,9 +249,16 @@ def _move_watches(
             else:
                 row.resource_version = changes.resource_version
     if seen.is_whole:
-        unneeded = start.watches.keys() - {key for each in kinds for key in each.types}
-        for key in unneeded & rows.keys():
+        needed = {key for each in kinds for key in each.types} | seen.triggers.keys()
+        for key in (start.watches.keys() - needed) & rows.keys():
             session.delete(rows[key])
+            if key.is_for_triggers:
+                trigger_objects.forget_kind(session, start.cluster.id, key)
+    for key, found in seen.triggers.items():
+        # The run that takes its triggers is stored in this same transaction.
+        row = rows.get(key) or watches.new_watch(session, start.cluster.id, key)
+        row.resource_version = found.resource_version
+        row.listed_at = start.at if found.was_listed and key in start.watches else None
 
 
 def _open(session: Session, start: _Start, owed: list[Owed], seen: Seen) -> Run:

@@ -59,7 +59,7 @@ def _of_kind(kind: WatchedKind, seen: Seen) -> Iterator[Owed]:
         return
     yield from (Owed(_listing(kind, each)) for each in sorted(relabelled))
     if names:
-        texts = [[t for n in names if n in each and (t := each[n].text)] for each in parts]
+        texts = [[each[name][-1] for name in names if each.get(name)] for each in parts]
         # Secrets are never stored: their step reads them again by name.
         yield Owed(_listing(kind, scope, names), () if resource_type.is_secret else texts)
 

@@ -29,6 +29,7 @@ from backscan_tasks.settings import ClusterSettings, Settings
 
 _SPEC = RunSpec(Action.SCAN, scheduled_only=True, is_configured=True)
 _LONGEST_WAIT = timedelta(seconds=LONGEST_WAIT_SECONDS)
+_SECOND_REQUEST = timedelta(seconds=5)
 _IMPORT_EVERY = timedelta(minutes=1)
 
 log = structlog.get_logger()
@@ -97,9 +98,9 @@ class Scheduler:
         if not (self._settings and (seconds := self._settings.refresh_seconds)):
             return
         for each in self._settings.clusters:
-            last = self._catch_ups.get(each.name)
-            if not (last and last <= moment < last + timedelta(seconds=seconds)):
-                self._catch_ups[each.name] = moment
+            due, following = self._catch_ups.get(each.name), moment + timedelta(seconds=seconds)
+            if not (due and moment < due <= following):
+                self._catch_ups[each.name] = following
                 self._runtime.broker.request_catch_up(each.name, seconds)
 
     def _serve(self, settings: Settings, configured: ClusterSettings, moment: datetime) -> int:
@@ -123,6 +124,11 @@ class Scheduler:
                 )
                 work_ids = leases.enqueue(session, run.id, [first_step(spec)])
         until = moment if is_waiting else _next_due(selection, by_job, moment)
+        idle = self._idle.get(configured.name)
+        if settings.refresh_seconds and not (idle and idle.stamp == stamp):
+            # A new policy's triggers count from the next catch-up. One may be under way just now.
+            broker.request_catch_up(configured.name, settings.refresh_seconds)
+            self._catch_ups[configured.name] = moment + _SECOND_REQUEST
         self._idle[configured.name] = _Idle(stamp, moment, until)
         if not jobs:
             return 0

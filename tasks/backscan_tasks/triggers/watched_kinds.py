@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from backscan.cluster.catalog import Catalog, ResourceType
@@ -17,6 +19,7 @@ from backscan_tasks.scanning.namespace_labels import NamespaceLabels
 from backscan_tasks.scanning.needed_listings import checked_types, needed_listings
 from backscan_tasks.scanning.owner_labels import label_listings
 from backscan_tasks.scanning.parts import parts_of
+from backscan_tasks.triggers.changed_triggers import SeenTriggers, TriggerFinder
 
 if TYPE_CHECKING:
     from backscan.cluster.live.cluster import LiveCluster
@@ -43,6 +46,7 @@ class Seen:
 
     changes: dict[WatchKey, "Changes"] = field(default_factory=dict)
     to_list: set[WatchKey] = field(default_factory=set)
+    triggers: dict[WatchKey, SeenTriggers] = field(default_factory=dict)
     namespaces: NamespaceLabels | None = None
     relabelled: set[str] = field(default_factory=set)
     # False if a kind is in neither `changes` nor `to_list`.
@@ -71,6 +75,7 @@ def watched_kinds(
 def watch_all(
     cluster: "LiveCluster",
     kinds: Sequence[WatchedKind],
+    finders: Sequence[TriggerFinder],
     stored: Mapping[WatchKey, Watch],
     namespaces: NamespaceLabels,
     *,
@@ -99,14 +104,35 @@ def watch_all(
         except ClusterError as error:
             seen.problems.append(str(error))
             return
+        if may_list(row, resource_type):
+            seen.to_list.add(key)
+
+    def find_triggers(finder: TriggerFinder) -> None:
+        key, resource_type, _ = finder.kind
+        row = stored.get(key)
+        try:
+            if row:
+                with suppress(ListingExpiredError):
+                    seen.triggers[key] = finder.watch(cluster, row.resource_version)
+                    return
+            elif not cluster.allows("watch", resource_type, key.namespace):
+                raise ForbiddenError
+            if may_list(row, resource_type):
+                seen.triggers[key] = finder.compare(cluster, is_first=not row)
+        except ForbiddenError:
+            seen.problems.append(f"backscan may not watch {resource_type}, so they trigger no rule")
+        except ClusterError as error:
+            seen.problems.append(str(error))
+
+    def may_list(row: Watch | None, resource_type: ResourceType) -> bool:
         if row and row.listed_at and now() - row.listed_at < _RELIST_AFTER:
             seen.problems.append(f"no watch of {resource_type} has worked since it was last listed")
-        else:
-            seen.to_list.add(key)
+            return False
+        return True
 
     types = {key: each for kind in kinds for key, each in kind.types.items()}
     with ThreadPoolExecutor(_WATCHES_AT_ONCE) as pool:
-        watches = pool.map(watch, types, types.values())
+        watches = chain(pool.map(watch, types, types.values()), pool.map(find_triggers, finders))
         try:
             if any(each.namespaced for each in types.values()):
                 seen.namespaces, seen.relabelled = namespaces.caught_up(cluster)

@@ -18,6 +18,7 @@ from backscan.text import counted
 from backscan_tasks.policy_store.access import AccessReviewer
 from backscan_tasks.policy_store.selection import Selection
 from backscan_tasks.settings import ClusterSettings, Settings
+from backscan_tasks.triggers.changed_triggers import trigger_kinds
 from backscan_tasks.triggers.watched_kinds import watched_kinds
 from backscan_worker.doctor.checks import Check, CheckStatus, failure
 from backscan_worker.doctor.publishing import check_report_kinds
@@ -109,6 +110,8 @@ def _check_watches(
     if any(each.namespaced for _, each, _ in needed):
         namespaces = catalog.for_kind("v1", "Namespace") or NAMESPACES
         needed |= {("list", namespaces, ""), ("watch", namespaces, "")}
+    for kind in (e for each in selections for e in trigger_kinds(each, catalog)):
+        needed |= {(verb, kind.type, kind.key.namespace) for verb in ("get", "watch")}
     denied = [each for each in needed - reviewer.denied if reviewer.lacks(*each)]
     for namespace in sorted({namespace for _, _, namespace in denied}):
         check = _denial([each for each in denied if each[2] == namespace], namespace)

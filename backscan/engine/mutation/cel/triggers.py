@@ -6,6 +6,7 @@ from backscan.fields import Field
 from backscan.objects import Json
 from backscan.policies.admission import current_request
 from backscan.policies.compiled import KindSelector, Subject
+from backscan.policies.triggering import trigger_operation
 
 
 class Triggers:
@@ -20,7 +21,7 @@ class Triggers:
             for each in field["resourceRules"].elements()
             if {"CREATE", "UPDATE", "*"}.intersection(each["operations"].texts()) == {"UPDATE"}
         ]
-        if on_update and rules and not current_request():
+        if on_update and rules and not (current_request() or trigger_operation()):
             narrowed = Field(field.mapping() | {"resourceRules": rules}, field.path)
             self._updated = Constraints(
                 narrowed, policy_namespace=policy_namespace, operation="UPDATE"

@@ -203,14 +203,15 @@ def _add_evidence() -> None:
 
 
 def _create_watch_tables() -> None:
-    def cluster() -> sa.Column[int]:
+    def cluster(*, primary_key: bool = True) -> sa.Column[int]:
         owner = sa.ForeignKey("clusters.id", ondelete="CASCADE")
-        return sa.Column("cluster_id", WIDE, owner, primary_key=True)
+        return sa.Column("cluster_id", WIDE, owner, primary_key=primary_key, nullable=False)
 
     op.create_table(
         "watches",
         cluster(),
         *(sa.Column(e, sa.Text(), primary_key=True) for e in ("api_version", "kind", "namespace")),
+        sa.Column("is_for_triggers", sa.Boolean(), primary_key=True),
         _text("resource_version"),
         _text("next_version"),
         sa.Column("listed_at", TIME),
@@ -224,6 +225,18 @@ def _create_watch_tables() -> None:
         _count("repeats"),
         _json("namespaces", "{}"),
         _json("pending", "{}"),
+    )
+    op.create_table(
+        "trigger_objects",
+        sa.Column("key", sa.LargeBinary(), primary_key=True),
+        cluster(primary_key=False),
+        *map(_text, ("namespace", "name", "uid", "digest")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "own_writes",
+        *(sa.Column(name, sa.Text(), primary_key=True) for name in ("uid", "resource_version")),
+        sa.Column("written_at", TIME, nullable=False, index=True),
     )
 
 
