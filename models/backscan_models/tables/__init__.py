@@ -13,6 +13,7 @@ from backscan_models.tables.evidence import (
     ExceptionRow as ExceptionRow,
     ExceptionState as ExceptionState,
 )
+from backscan_models.tables.images import VerificationRow as VerificationRow
 from backscan_models.tables.outbox import (
     Announced as Announced,
     Message as Message,

@@ -30,6 +30,7 @@ def upgrade() -> None:
     op.execute("ALTER TABLE work DROP COLUMN announced_at")
     _add_problems()
     _add_outbox()
+    _add_verifications()
     _add_evidence()
     _add_publishing()
     fill_problems(Session(op.get_bind()))
@@ -199,6 +200,15 @@ def _add_evidence() -> None:
         sa.Column("finding_id", WIDE, link("findings.id"), primary_key=True),
         sa.Column("replaced_at", TIME, primary_key=True),
         sa.Column("verdict_id", WIDE, nullable=False),
+    )
+
+
+def _add_verifications() -> None:
+    op.create_table(
+        "verifications",
+        sa.Column("key", sa.Text(), primary_key=True),
+        sa.Column("value", sa.LargeBinary(), nullable=False),
+        sa.Column("verified_at", TIME, nullable=False),
     )
 
 
