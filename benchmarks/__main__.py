@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from benchmarks import freshness, on_files, on_suites, on_workers, pages, planning
+from benchmarks import freshness, on_files, on_images, on_suites, on_workers, pages, planning
 from benchmarks.figures import Figure, table
 from benchmarks.rig import OWN_WORKLOAD, Rig
 from benchmarks.timing import BenchmarkError
@@ -20,7 +20,7 @@ from scripts.servers.binaries import find_binaries
 _ON_FILES = (
     *(on_files.classic, on_files.cel, on_files.unique),
     *(on_files.scale, on_files.rescans, on_files.startup, on_suites.suites),
-    *(on_files.yaml, planning.generate, planning.targets),
+    *(on_files.yaml, planning.generate, planning.targets, on_images.images),
     pages.pages,
 )
 # In the order of the cluster's size.

@@ -14,6 +14,9 @@ secrets:
   dashboardToken: {name: backscan, key: dashboard-token}
   # The name of a Secret of kubeconfigs for other clusters, mounted at /etc/backscan/kubeconfigs.
   kubeconfigs: ""
+  # The name of a Secret with Docker's config.json, and any files that `registries` and
+  # `trusted_root` name, mounted at /etc/backscan/registries.
+  registries: ""
   # Names of Secrets whose keys become variables, for ${NAME} in the settings: one for `notify`,
   # given to workers and the scheduler, and one for `dashboard_tokens`, given to the dashboard.
   notify: ""

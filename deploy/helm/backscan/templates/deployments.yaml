@@ -6,6 +6,7 @@
 {{- $isDashboard := eq $component "dashboard" }}
 {{- $port := ternary "http" "metrics" $isDashboard }}
 {{- $kubeconfigs := and $isWorker $.Values.secrets.kubeconfigs }}
+{{- $registries := and $isWorker $.Values.secrets.registries }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -71,6 +72,10 @@ spec:
             - name: BACKSCAN_BROKER_URL
               valueFrom:
                 secretKeyRef: {{ toJson $.Values.secrets.broker }}
+            {{- if $registries }}
+            - name: DOCKER_CONFIG
+              value: /etc/backscan/registries
+            {{- end }}
             {{- if $isDashboard }}
             - name: BACKSCAN_DASHBOARD_TOKEN
               valueFrom:
@@ -106,6 +111,9 @@ spec:
             {{- range $index, $map := $policyMaps }}
             - {name: policies-{{ $index }}, mountPath: /etc/backscan/policies/{{ $map }}, readOnly: true}
             {{- end }}
+            {{- if $registries }}
+            - {name: registries, mountPath: /etc/backscan/registries, readOnly: true}
+            {{- end }}
             {{- if $kubeconfigs }}
             - {name: kubeconfigs, mountPath: /etc/backscan/kubeconfigs, readOnly: true}
             {{- end }}
@@ -117,6 +125,10 @@ spec:
         {{- range $index, $map := $policyMaps }}
         - name: policies-{{ $index }}
           configMap: {name: {{ quote $map }}}
+        {{- end }}
+        {{- if $registries }}
+        - name: registries
+          secret: {secretName: {{ quote $registries }}}
         {{- end }}
         {{- if $kubeconfigs }}
         - name: kubeconfigs
