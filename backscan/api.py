@@ -80,6 +80,7 @@ def plan(
     objects: Iterable[dict[str, Any]],
     *,
     retrofit: bool = False,
+    ttl: bool = False,
 ) -> dict[str, Any]:
     """`changes` and `results`. The objects are not modified.
 
@@ -87,9 +88,14 @@ def plan(
     values from the Secrets among the objects. Print or log `shown_patch`, where they are masked.
     A creation has `object` and `shown_object` likewise, and a deletion has `propagation`.
     """
+    from backscan.compiler.documents import compile_policy
     from backscan.engine.planner import plan_changes
+    from backscan.policies.compiled import Companions
+    from backscan.policies.ttl import ttl_policy
 
     compiled = list(policies._compiled.current().policies.values())
+    if ttl:
+        compiled.append(compile_policy(ttl_policy(), Companions()))
     planned = plan_changes(compiled, policies._lookups(objects), retrofit=retrofit)
     return {
         "changes": [_change_json(change) for change in planned.changes],

@@ -71,6 +71,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     # How often changes are caught up with; 0 turns that off.
     refresh_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 30
     remediation: Literal["plan", "apply"] = "plan"
+    # Plan the deletion of objects whose label cleanup.kyverno.io/ttl has expired.
+    ttl: bool = False
+    ttl_kinds: _Names = ("*",)
 
     max_changes: _Count = 100
     writes_per_second: _Positive = 10

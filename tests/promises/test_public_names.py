@@ -22,7 +22,7 @@ EXPORTS = "BackscanError InputError Policies __version__ load_policies plan scan
 FUNCTIONS = {
     "load_policies": "paths",
     "scan": "policies objects",
-    "plan": "policies objects retrofit",
+    "plan": "policies objects retrofit ttl",
 }
 
 OUTPUT = "--output -o"
@@ -38,7 +38,7 @@ COMMANDS = {
     "compare": f"{SOURCE} {EXCEPTIONS} --with",
     "convert": "--resource -r --cluster --kubeconfig --context --namespace -n "
     "--to --partial --guess-plurals",
-    "plan": f"{SOURCE} {EXCEPTIONS} --name --retrofit",
+    "plan": f"{SOURCE} {EXCEPTIONS} --name --retrofit --ttl",
     "fix": f"--resource -r {EXCEPTIONS} {CHOICE} --write --allow",
     "health": f"{SOURCE} --name",
     "apply": f"{ACCOUNT} {OUTPUT} --yes -y --allow --max-changes --canary --canary-timeout",
@@ -72,6 +72,7 @@ SETTINGS = (
     "clusters policies schedule remediation max_changes writes_per_second protected_namespaces "
     "canary canary_timeout_seconds exception_namespaces allowed_hosts keep_runs_days "
     "keep_findings_days steady_seconds all_rules default_registry protected_kinds allow "
+    "ttl ttl_kinds "
     "owner_label rollout_seconds notify dashboard_url dashboard_tokens refresh_seconds"
 )
 CLUSTER_SETTINGS = (

@@ -5,8 +5,10 @@ import json
 import pytest
 import yaml
 
+from backscan.policies.ttl import TTL_LABEL
 from scripts.servers.paths import EXAMPLES
 from tests.support.generating import cleanup
+from tests.support.remediation import Site
 from tests.support.samples import condition, config_map, deployment, pod, resource
 
 DELETE = ("--allow", "delete")
@@ -110,3 +112,26 @@ def test_an_owner_returns_without_what_it_owned(site):
     assert site.apply(plan, *FOR_GOOD, "--canary", "1").status == 0
     assert "not all returns" in site.undo(plan).stdout
     assert site.get("cart", "Deployment")["metadata"]["uid"] != owner["uid"]
+
+
+def test_the_ttl_label_by_flag_and_protected_namespaces(site):
+    site.config_maps("expired", **{TTL_LABEL: "2020-01-01"})
+    site.config_maps("young", **{TTL_LABEL: "30d"})
+    source = "--cluster", "--kubeconfig", site.proxy.kubeconfig, "-n", site.namespace
+    plan = site.backscan.run("plan", "--ttl", *source, "-o", "json").json["plan"]
+    site.backscan.configure(protected_namespaces=[site.namespace])
+    assert (site.apply(plan, *DELETE).status, site.statuses(plan)) == (1, {"expired": "skipped"})
+    site.backscan.configure(protected_namespaces=[])
+    assert (site.apply(plan, *DELETE).status, site.get("expired")) == (0, None)
+
+
+def test_workers_delete_only_what_is_allowed(fleet, proxy, namespace):
+    site = Site(fleet, proxy, namespace)
+    site.config_maps("a", **{TTL_LABEL: "2020-01-01"})
+    fleet.configure(remediation="apply", ttl=True, ttl_kinds=["v1/ConfigMap"])
+    fleet.start_worker()
+    first = fleet.call("backscan.mutate_existing", policy="ttl").id
+    assert site.statuses(first) == {"a": "skipped"}
+    fleet.configure(allow=[{"holds": ["delete"], "policies": ["ttl"]}])
+    fleet.call("backscan.mutate_existing", policy="ttl")
+    assert (site.statuses(first), site.get("a")) == ({"a": "applied"}, None)

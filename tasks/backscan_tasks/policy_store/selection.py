@@ -17,8 +17,9 @@ from backscan.objects import dig
 from backscan.policies.compiled import FOR_PLANS
 from backscan.policies.plan_rule import PlanRule
 from backscan.policies.policy import Policy
-from backscan.policies.roles import DocumentKey, Role
+from backscan.policies.roles import DocumentKey, Role, key_of
 from backscan.policies.schedules import schedule_of
+from backscan.policies.ttl import ttl_policy
 from backscan.values.images import DEFAULT_REGISTRY
 from backscan.values.wildcards import wildcard_match
 from backscan_models.queries.documents import documents_for, unread_for
@@ -60,6 +61,12 @@ class Selection:
         """Raises PolicyError."""
         layers = map(HealthChecks.compile, (self.fallback_checks, self.checks))
         return HealthChecks({kind: e for layer in layers for kind, e in layer.entries.items()})
+
+    def add_ttl_policy(self, settings: Settings) -> None:
+        document = Document(ttl_policy(settings.ttl_kinds))
+        if key_of(document.body) not in self.compiled.documents:
+            documents = msgspec.json.encode([*self.compiled.documents.values(), document])
+            self.compiled = _compiled(documents, self.compiled.all_rules).current()
 
     def is_timed(self, key: DocumentKey) -> bool:
         """Whether workers run it only when its schedule says so, or when it is named."""
@@ -171,6 +178,8 @@ def stored_selection(
     selection = pinned_selection(
         kept, all_rules=settings.all_rules, default_registry=settings.default_registry
     )
+    if settings.ttl:
+        selection.add_ttl_policy(settings)
     selection.stored = True
     selection.generations = {key: row.generation for key, row in rows.items()}
     selection.notes = [f"{key} is {IGNORED}" for key in barred]

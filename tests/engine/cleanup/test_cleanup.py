@@ -1,8 +1,9 @@
 import pytest
 
+from backscan import api
 from backscan.errors import PolicyError
 from backscan.policies.ttl import TTL_LABEL, ttl_policy
-from tests.support.evaluation import only_policy
+from tests.support.evaluation import compiled, only_policy
 from tests.support.generating import actions, cleanup, deleting, forbidding, planned
 from tests.support.mutating import manifest, outcomes
 from tests.support.samples import (
@@ -15,6 +16,7 @@ from tests.support.samples import (
     owned,
     patch_existing,
     pod,
+    require_label,
 )
 
 MAPS = "kinds: [ConfigMap]"
@@ -102,6 +104,8 @@ def test_the_ttl_label():
         **{"shop/aged": "pass", "shop/past": "pass", "shop/young": "skip"},
         **{"shop/bad": "error", "shop/undated": "error"},
     }
+    policies = api.Policies(compiled(require_label()))
+    assert [len(api.plan(policies, maps, ttl=each)["changes"]) for each in (False, True)] == [0, 2]
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,9 @@ def plan(
     retrofit: Annotated[
         bool, typer.Option("--retrofit", help="Also run admission-time mutate rules.")
     ] = False,
+    ttl: Annotated[
+        bool, typer.Option("--ttl", help="Also delete objects whose ttl label has expired.")
+    ] = False,
     output: options.PlainFormat = options.Plain.TABLE,
 ) -> None:
     """Show and store what mutate, generate and cleanup rules would do. No cluster is written."""
@@ -44,6 +47,8 @@ def plan(
 
     read_objects = partial(open_objects, resource, cluster, kubeconfig, context, name)
     command = CommandRun(read_objects, policies, exceptions)
+    if ttl:
+        command.selection.add_ttl_policy(command.settings)
     objects, selection = command.objects, command.selection
     require_policies(selection, policies)
     spec = RunSpec(
