@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from copy import deepcopy
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from backscan.lookups.lookups import Lookups
 
 _Path = str | PathLike[str]
+_Hosts = Iterable[dict[str, Any]]
 
 
 class Policies:
@@ -36,16 +37,18 @@ class Policies:
             for rule, reason, _ in policy.validation.left_out
         ]
 
-    def _lookups(self, objects: Iterable[dict[str, Any]]) -> "Lookups":
+    def _lookups(
+        self, objects: Iterable[dict[str, Any]], hosts: _Hosts = (), trusted_root: _Path = ""
+    ) -> "Lookups":
         from backscan.cluster.files.cluster import FileCluster
         from backscan.lookups.lookups import Lookups
         from backscan.registry.live.registries import LiveRegistries
-        from backscan.registry.options import RegistryOptions
+        from backscan.registry.options import RegistryOptions, read_hosts
 
         return Lookups(
             FileCluster.of(objects),
             global_entries=self._compiled.global_entries,
-            registries=LiveRegistries(RegistryOptions()),
+            registries=LiveRegistries(RegistryOptions(read_hosts(hosts), fspath(trusted_root))),
         )
 
 
@@ -62,15 +65,24 @@ def load_policies(paths: _Path | Iterable[_Path]) -> Policies:
     return Policies(compiled)
 
 
-def scan(policies: Policies, objects: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The `results` of `backscan scan -o json`. The objects stand for the whole cluster."""
+def scan(
+    policies: Policies,
+    objects: Iterable[dict[str, Any]],
+    *,
+    registries: _Hosts = (),
+    trusted_root: _Path = "",
+) -> list[dict[str, Any]]:
+    """The `results` of `backscan scan -o json`. The objects stand for the whole cluster.
+
+    `registries` and `trusted_root` are as in the settings file.
+    """
     from backscan.engine.scanning.direct import scan_directly
     from backscan.results import Result
 
     compiled = list(policies._compiled.current().policies.values())
     return [
         Result(policy, verdict, report.resource).to_json()
-        for report in scan_directly(compiled, policies._lookups(objects))
+        for report in scan_directly(compiled, policies._lookups(objects, registries, trusted_root))
         for policy, verdict in report.judgements
     ]
 
@@ -80,6 +92,7 @@ def plan(
     objects: Iterable[dict[str, Any]],
     *,
     retrofit: bool = False,
+    registries: _Hosts = (),
     ttl: bool = False,
 ) -> dict[str, Any]:
     """`changes` and `results`. The objects are not modified.
@@ -96,7 +109,7 @@ def plan(
     compiled = list(policies._compiled.current().policies.values())
     if ttl:
         compiled.append(compile_policy(ttl_policy(), Companions()))
-    planned = plan_changes(compiled, policies._lookups(objects), retrofit=retrofit)
+    planned = plan_changes(compiled, policies._lookups(objects, registries), retrofit=retrofit)
     return {
         "changes": [_change_json(change) for change in planned.changes],
         "results": [result.to_json() for result in planned.results],

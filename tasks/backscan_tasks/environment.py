@@ -97,4 +97,6 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
 
     clusters = tuple(replace(e, kubeconfig=anchor(e.kubeconfig)) for e in settings.clusters)
     policies = tuple(anchor(path or ".") for path in settings.policies)
+    registries = tuple(replace(e, ca_file=anchor(e.ca_file)) for e in settings.registries)
+    settings = replace(settings, registries=registries, trusted_root=anchor(settings.trusted_root))
     return replace(settings, clusters=clusters, policies=policies)

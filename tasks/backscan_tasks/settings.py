@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from backscan.changes.holds import Hold
 from backscan.errors import InputError
-from backscan.registry.options import RegistryOptions
+from backscan.registry.options import CACHE_SECONDS, RegistryHost, RegistryOptions
 from backscan.values.images import DEFAULT_REGISTRY
 from backscan_tasks.audiences import LimitedToken, Receiver
 
@@ -92,6 +92,11 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     exception_namespaces: tuple[str, ...] | None = None
     allowed_hosts: tuple[str, ...] = ()
 
+    registries: tuple[RegistryHost, ...] = ()
+    trusted_root: str = ""
+    image_cache_seconds: Annotated[int, Meta(ge=0, le=7 * 86_400)] = CACHE_SECONDS
+    kyverno_namespace: Annotated[str, Meta(pattern=r"^[a-z0-9-]+$")] = "kyverno"
+
     # The label that names an owner: on the object, else its workload, else its namespace.
     owner_label: Annotated[str, Meta(pattern=r"^([a-z0-9.-]+/)?[A-Za-z0-9_.-]*$")] = ""
     # How long a workload may be without Pods before its problems count as resolved.
@@ -114,7 +119,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def registry_options(self) -> RegistryOptions:
-        return RegistryOptions()
+        return RegistryOptions(
+            self.registries, self.trusted_root, self.image_cache_seconds, self.kyverno_namespace
+        )
 
     @property
     def applies(self) -> bool:

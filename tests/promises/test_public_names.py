@@ -21,8 +21,8 @@ from backscan_worker.dashboard.site import PAGES
 EXPORTS = "BackscanError InputError Policies __version__ load_policies plan scan"
 FUNCTIONS = {
     "load_policies": "paths",
-    "scan": "policies objects",
-    "plan": "policies objects retrofit ttl",
+    "scan": "policies objects registries trusted_root",
+    "plan": "policies objects retrofit registries ttl",
 }
 
 OUTPUT = "--output -o"
@@ -71,6 +71,7 @@ FORMATS = "table json policyreport openreports sarif junit csv wide"
 SETTINGS = (
     "clusters policies schedule remediation max_changes writes_per_second protected_namespaces "
     "canary canary_timeout_seconds exception_namespaces allowed_hosts keep_runs_days "
+    "registries trusted_root image_cache_seconds kyverno_namespace "
     "keep_findings_days steady_seconds all_rules default_registry protected_kinds allow "
     "ttl ttl_kinds "
     "owner_label rollout_seconds notify dashboard_url dashboard_tokens refresh_seconds"
