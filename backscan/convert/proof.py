@@ -138,6 +138,9 @@ class _Varied(NamedTuple):
 
 
 def _varied(samples: _Samples, policies: list[Policy], lookups: Lookups) -> Iterator[_Varied]:
+    # A made-up image would be asked for in somebody's registry.
+    if any(each.info.kind.endswith("ImageValidatingPolicy") for each in policies):
+        return
     variations = Variations([each.document for each in policies])
     for found, ref in dict.fromkeys((key[0], ref) for key, refs in samples.items() for ref in refs):
         if resource := lookups.cluster.get(found, ref.namespace, ref.name):
