@@ -10,7 +10,6 @@ from backscan.convert.declined import DeclinedError
 from backscan.convert.expressions.syntax import (
     Cel,
     all_of,
-    any_of,
     for_all,
     function,
     literal,
@@ -96,7 +95,7 @@ def _draft(entry: Field, request: Request) -> Draft:
     def verified(check: _Check, image: Cel) -> Cel:
         name, more, sets, _ = check
         counts = (relation(function(name, image, *more, who), ">=", literal(n)) for who, n in sets)
-        return any_of(fits_any(image, _skipped(entry)), all_of(*counts))
+        return all_of(*counts)
 
     validations = [
         {
@@ -109,7 +108,7 @@ def _draft(entry: Field, request: Request) -> Draft:
     ]
     switches = ("mutateDigest", "verifyDigest", "required")
     parts = {
-        "matchImageReferences": [{"glob": each} for each in _globs(entry["imageReferences"])],
+        "matchImageReferences": _selection(entry),
         "credentials": entry["imageRegistryCredentials"].value,
         "validationConfigurations": {name: entry[name].flag(True) for name in switches},
         "attestors": attestors.listed,
@@ -118,6 +117,15 @@ def _draft(entry: Field, request: Request) -> Draft:
     }
     draft.kind, draft.body = "ImageValidatingPolicy", {k: v for k, v in parts.items() if v}
     return draft
+
+
+def _selection(entry: Field) -> list[Json]:
+    """A skipped image must not be selected, or `required` would fail it."""
+    globs, skipped = list(_globs(entry["imageReferences"])), _skipped(entry)
+    if not skipped:
+        return [{"glob": each} for each in globs]
+    selects = all_of(fits_any(Cel("ref"), globs), negated(fits_any(Cel("ref"), skipped)))
+    return [{"expression": selects.text}]
 
 
 def _globs(field: Field) -> Iterator[str]:
