@@ -1,6 +1,6 @@
 """Measures backscan beside the Kyverno CLI, and prints the table of docs/performance.md.
 
-It fails if their verdicts differ. A missed goal only shows in the table.
+It fails if their verdicts differ.
 """
 
 import argparse

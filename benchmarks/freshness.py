@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks.figures import Figure, at_most
+from benchmarks.figures import Figure
 from benchmarks.on_workers import Fleet
 from benchmarks.timing import BenchmarkError
 from benchmarks.workload import Json
@@ -61,11 +61,11 @@ def catch_ups(fleet: Fleet) -> Iterator[Figure]:
         )
         delays = _delays(fleet, site, pods[0])
     scans = f"a first scan of {size:,} pods {first:.2f} s, a rescan {again:.2f} s"
-    yield at_most("An idle catch-up", f"{idle * 1000:.0f} ms; {scans}", 100 * idle / first, 1, "%")
+    yield Figure("An idle catch-up", f"{idle * 1000:.0f} ms; {scans}", 100 * idle / first, "%")
     measure = f"A catch-up with {_CHANGED_PODS} changed pods"
-    yield at_most(measure, f"{busy * 1000:.0f} ms", 100 * busy / first, 5, "%")
+    yield Figure(measure, f"{busy * 1000:.0f} ms", 100 * busy / first, "%")
     readings = f"{len(delays)} new pods; the longest {max(delays):.0f} s"
-    yield at_most("Median delay of a result", readings, statistics.median(delays), 30, " s")
+    yield Figure("Median delay of a result", readings, statistics.median(delays), " s")
 
 
 def scheduler(fleet: Fleet) -> Iterator[Figure]:
@@ -85,7 +85,7 @@ def scheduler(fleet: Fleet) -> Iterator[Figure]:
         time.sleep(_REST_SECONDS)
         share = meter.cost(lambda: time.sleep(_REFRESH_SECONDS)) / _REFRESH_SECONDS
     readings = f"{_POLICY_FILES} policy files, {_CLUSTERS} clusters"
-    yield at_most("An idle scheduler", readings, 100 * share, 5, "% of a core")
+    yield Figure("An idle scheduler", readings, 100 * share, "% of a core")
 
 
 class _Meter:

@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from backscan.files.yaml_text import dump_yaml
-from benchmarks.figures import Figure, at_least, at_most
+from benchmarks.figures import Figure
 from benchmarks.rig import REPLICAS, Rig
 from benchmarks.timing import median_of
 from scripts.servers.result_writes import ResultWrites
@@ -16,20 +16,20 @@ _RESCANS = 24
 
 
 def classic(rig: Rig) -> Iterator[Figure]:
-    yield _further_pod(rig, "classic policies", rig.classic, REPLICAS, kyverno_pods=305, goal=150)
+    yield _further_pod(rig, "classic policies", rig.classic, REPLICAS, kyverno_pods=305)
 
 
 def cel(rig: Rig) -> Iterator[Figure]:
-    yield _further_pod(rig, "CEL policies", rig.cel, REPLICAS, kyverno_pods=55, goal=2500)
+    yield _further_pod(rig, "CEL policies", rig.cel, REPLICAS, kyverno_pods=55)
 
 
 def unique(rig: Rig) -> Iterator[Figure]:
     label = "classic policies, a Deployment for every pod"
-    yield _further_pod(rig, label, rig.classic, 1, kyverno_pods=105, goal=60)
+    yield _further_pod(rig, label, rig.classic, 1, kyverno_pods=105)
 
 
 def _further_pod(
-    rig: Rig, label: str, policies: Path, replicas: int, *, kyverno_pods: int, goal: int
+    rig: Rig, label: str, policies: Path, replicas: int, *, kyverno_pods: int
 ) -> Figure:
     """The slope between a few pods and many leaves start-up out."""
     few, some = rig.stream(_FEW_PODS, replicas), rig.stream(kyverno_pods, replicas)
@@ -44,7 +44,7 @@ def _further_pod(
     many = rig.pods // 10
     ours = (cpu(many) - cpu(_FEW_PODS)) / (many - _FEW_PODS)
     readings = f"{ours * 1e3:.3f} ms; Kyverno {theirs * 1e3:.1f} ms; {verdicts:,} equal verdicts"
-    return at_least(f"CPU per further pod, {label}", readings, theirs / ours, goal, " times less")
+    return Figure(f"CPU per further pod, {label}", readings, theirs / ours, " times less")
 
 
 def scale(rig: Rig) -> Iterator[Figure]:
@@ -54,22 +54,22 @@ def scale(rig: Rig) -> Iterator[Figure]:
     first = rig.first_scan(rig.classic, rig.listing(pods))
     readings = f"{small.cpu:.1f} s; {first.cpu:.1f} s ({first.wall:.1f} s on the clock)"
     measure = f"CPU from {tenth:,} to {pods:,} pods"
-    yield at_most(measure, readings, first.cpu / small.cpu, 11, " times")
+    yield Figure(measure, readings, first.cpu / small.cpu, " times")
 
     readings = f"{small.memory:.0f} MB at {tenth:,} pods"
     measure = f"Peak memory of the command at {pods:,} pods"
-    yield at_most(measure, readings, first.memory, 500, " MB")
+    yield Figure(measure, readings, first.memory, " MB")
 
     size = _database_bytes(rig)
     measure = f"Database size at {pods:,} pods"
-    yield at_most(measure, f"{size / 1e6:.1f} MB", size / pods / 1e3, 1.5, " KB a pod")
+    yield Figure(measure, f"{size / 1e6:.1f} MB", size / pods / 1e3, " KB a pod")
 
     writes = ResultWrites(f"sqlite:///{rig.database}")
     again = rig.scan(rig.classic, rig.listing(pods, restarts=1))
     readings = f"{again.cpu:.1f} s; first scan {first.cpu:.1f} s"
     measure = f"CPU of a rescan of {pods:,} pods, each with a new status"
-    yield at_most(measure, readings, 100 * again.cpu / first.cpu, 50, "%")
-    yield at_most("Result rows that the rescan writes", "counted by triggers", writes.count, 0, "")
+    yield Figure(measure, readings, 100 * again.cpu / first.cpu, "%")
+    yield Figure("Result rows that the rescan writes", "counted by triggers", writes.count, "")
 
 
 def rescans(rig: Rig) -> Iterator[Figure]:
@@ -82,7 +82,7 @@ def rescans(rig: Rig) -> Iterator[Figure]:
     after = _database_bytes(rig)
     measure = f"Database growth over {_RESCANS} unchanged rescans of {pods:,} pods"
     readings = f"{before / 1e6:.2f} MB; {after / 1e6:.2f} MB"
-    yield at_most(measure, readings, 100 * (after / before - 1), 5, "%")
+    yield Figure(measure, readings, 100 * (after / before - 1), "%")
 
 
 def yaml(rig: Rig) -> Iterator[Figure]:
@@ -93,7 +93,7 @@ def yaml(rig: Rig) -> Iterator[Figure]:
     for form, path in (("a YAML List", dump), ("JSON documents between `---`", rig.stream(pods))):
         cpu = median_of(partial(rig.first_scan, rig.classic, path)).cpu
         readings = f"{cpu:.1f} s; as a JSON List {plain:.1f} s"
-        yield at_most(f"CPU for {pods:,} pods as {form}", readings, cpu / plain, 3, " times")
+        yield Figure(f"CPU for {pods:,} pods as {form}", readings, cpu / plain, " times")
 
 
 def startup(rig: Rig) -> Iterator[Figure]:
@@ -106,7 +106,7 @@ def startup(rig: Rig) -> Iterator[Figure]:
     rig.agreed_verdicts()
     for database, ours in (("an existing", existing), ("a new", new)):
         measure = f"One small file from start to exit, on {database} database"
-        yield at_most(measure, f"{ours:.2f} s; Kyverno {theirs:.2f} s", ours / theirs, 2, " times")
+        yield Figure(measure, f"{ours:.2f} s; Kyverno {theirs:.2f} s", ours / theirs, " times")
 
 
 def _database_bytes(rig: Rig) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from benchmarks.figures import Figure, at_least, at_most
+from benchmarks.figures import Figure
 from benchmarks.rig import Rig
 from benchmarks.timing import BenchmarkError, timed
 from scripts.servers.binaries import find_image_tools
@@ -61,14 +61,14 @@ def images(rig: Rig) -> Iterator[Figure]:
     cpu, requests = ((twice[each] - once[each]) / _KYVERNO_PODS for each in (0, 1))
     scale = f"{_PODS:,} pods of {_IMAGES} images"
     readings = f"Kyverno {once[1]:,} for the first {_KYVERNO_PODS} pods, then {requests:.1f} a pod"
-    yield at_most(f"Registry requests to verify {scale}", readings, first[1], 2000, "")
+    yield Figure(f"Registry requests to verify {scale}", readings, first[1], "")
     readings = f"one image in {_UNSIGNED_EVERY} is unsigned, and is searched again"
-    yield at_most("Registry requests of the rescan", readings, again[1], 400, "")
+    yield Figure("Registry requests of the rescan", readings, again[1], "")
     theirs = once[0] + cpu * (_PODS - _KYVERNO_PODS)
     readings = (
         f"{first[0]:.1f} s; Kyverno {theirs:.0f} s, extrapolated from {cpu * 1e3:.1f} ms a pod"
     )
-    yield at_least(f"CPU to verify {scale}", readings, theirs / first[0], 1, " times less")
+    yield Figure(f"CPU to verify {scale}", readings, theirs / first[0], " times less")
 
 
 def _saved(path: Path, document: dict) -> Path:

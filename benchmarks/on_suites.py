@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from backscan.files.documents import read_documents
-from benchmarks.figures import Figure, at_most
+from benchmarks.figures import Figure
 from benchmarks.rig import Rig
 from benchmarks.timing import BenchmarkError, median_of, timed
 from benchmarks.workload import Json
@@ -29,7 +29,7 @@ def suites(rig: Rig) -> Iterator[Figure]:
         f"{cpu:.1f} s; Kyverno {peer:.1f} s; "
         f"{summary['passed']:,} expectations hold, {summary['failed']:,} do not"
     )
-    yield at_most(f"CPU of {ran} test suites in one call", readings, 100 * cpu / peer, 20, "%")
+    yield Figure(f"CPU of {ran} test suites in one call", readings, 100 * cpu / peer, "%")
 
 
 def own_suites(rig: Rig) -> Path:

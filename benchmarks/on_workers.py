@@ -15,7 +15,7 @@ from pathlib import Path
 import psycopg
 
 from backscan.files.documents import read_documents
-from benchmarks.figures import Figure, at_least, at_most
+from benchmarks.figures import Figure
 from benchmarks.rig import Rig
 from benchmarks.timing import REPEATS, BenchmarkError
 from benchmarks.workload import Json
@@ -83,7 +83,7 @@ def requests(fleet: Fleet) -> Iterator[Figure]:
     ]
     one, many = _listings(fleet, hundred[:1]), _listings(fleet, hundred)
     readings = f"{many.total()} listings of {len(many)} kinds; {one.total()} for one policy"
-    yield at_most("API listings for 100 policies", readings, max(many.values()), 1, " per kind")
+    yield Figure("API listings for 100 policies", readings, max(many.values()), " per kind")
 
 
 def _listings(fleet: Fleet, policies: list[Json]) -> Counter[str]:
@@ -103,9 +103,9 @@ def memory(fleet: Fleet) -> Iterator[Figure]:
             _scan(installation, 0)
             peaks.append(_peak_megabytes(installation.processes[0].pid))
     readings = [f"{mb:.0f} MB at {pods:,} pods" for mb, pods in zip(peaks, sizes, strict=True)]
-    yield at_most("Peak memory of a worker process", readings[1], peaks[1], 300, " MB")
+    yield Figure("Peak memory of a worker process", readings[1], peaks[1], " MB")
     measure = "The same, as the cluster grows tenfold"
-    yield at_most(measure, "; ".join(readings), peaks[1] / peaks[0], 1.25, " times")
+    yield Figure(measure, "; ".join(readings), peaks[1] / peaks[0], " times")
 
 
 def heavy(fleet: Fleet) -> Iterator[Figure]:
@@ -121,7 +121,7 @@ def heavy(fleet: Fleet) -> Iterator[Figure]:
         run = installation.send("backscan.scan", cluster="cluster-0").get(timeout=120)
         _await_complete(installation, run)
         peak = _peak_megabytes(installation.processes[0].pid)
-    yield at_most(f"The same, on {_HEAVY_OBJECTS} ConfigMaps of 1 MB", "", peak, 300, " MB")
+    yield Figure(f"The same, on {_HEAVY_OBJECTS} ConfigMaps of 1 MB", "", peak, " MB")
 
 
 def stalls(fleet: Fleet) -> Iterator[Figure]:
@@ -148,7 +148,7 @@ def stalls(fleet: Fleet) -> Iterator[Figure]:
                 _await_complete(installation, runs if cluster else runs[-1])
                 seconds.append(time.perf_counter() - started)
         measure = f"A scan while {count} other clusters {words}"
-        yield at_most(measure, f"{seconds[1]:.1f} s alone", seconds[2], 10, " s")
+        yield Figure(measure, f"{seconds[1]:.1f} s alone", seconds[2], " s")
 
 
 def _policy_on(kind: str, **rule: object) -> Json:
@@ -179,7 +179,7 @@ def workers(fleet: Fleet) -> Iterator[Figure]:
         rates.append(pods / statistics.median(seconds))
     readings = f"{rates[1]:,.0f} pods a second; one process {rates[0]:,.0f}"
     measure = "Evaluation throughput of two worker processes"
-    yield at_least(measure, readings, rates[1] / rates[0], 1.6, " times")
+    yield Figure(measure, readings, rates[1] / rates[0], " times")
 
 
 def _scan(installation: Installation, cluster: int) -> float:

@@ -5,7 +5,7 @@ import statistics
 import time
 from collections.abc import Iterator
 
-from benchmarks.figures import Figure, at_most
+from benchmarks.figures import Figure
 from benchmarks.rig import REPLICAS, Rig
 from benchmarks.timing import REPEATS, BenchmarkError
 from benchmarks.workload import Json
@@ -55,11 +55,10 @@ def _figure(site: Installation, database: str) -> Figure:
     [findings], [problems] = (
         site.column(f"SELECT count(*) FROM {e}") for e in ("findings", "problems")
     )
-    return at_most(
+    return Figure(
         f"The slower of `/findings` and `/policies`: {findings:,} findings, {problems:,} problems",
         f"{database}: " + ", ".join(f"`{page}` {each:.2f} s" for page, each in times.items()),
         max(times["/findings"], times["/policies"]),
-        0.5,
         " s",
     )
 

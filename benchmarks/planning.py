@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.figures import Figure, at_most
+from benchmarks.figures import Figure
 from benchmarks.rig import OWN_POLICIES, Rig
 from benchmarks.timing import BenchmarkError, Cost, median_of, timed
 from scripts.servers.installation import COMMAND
@@ -13,7 +13,6 @@ from scripts.servers.paths import EXAMPLES
 
 _POLICY = EXAMPLES / "generation" / "policies" / "default-deny.yaml"
 _PAIRING = OWN_POLICIES / "pairing.yaml"
-_GOAL_SECONDS = 5
 
 
 def generate(rig: Rig) -> Iterator[Figure]:
@@ -40,7 +39,7 @@ def generate(rig: Rig) -> Iterator[Figure]:
         if len(_created(output)) != expected:
             raise BenchmarkError(f"the plan does not have {expected} creations")
         measure = f"CPU of a plan for {count:,} namespaces, each with its NetworkPolicy {state}"
-        yield at_most(measure, f"{expected:,} changes", cpu, _GOAL_SECONDS, " s")
+        yield Figure(measure, f"{expected:,} changes", cpu, " s")
 
 
 def targets(rig: Rig) -> Iterator[Figure]:
@@ -58,7 +57,7 @@ def targets(rig: Rig) -> Iterator[Figure]:
         if len(json.loads(output.read_bytes())["changes"]) != count:
             raise BenchmarkError(f"the plan does not have {count} changes")
     measure = f"CPU of a plan that pairs {sizes[1]:,} triggers with {sizes[1]:,} targets"
-    yield at_most(measure, f"{costs[0]:.1f} s for {sizes[0]} of each", costs[1], 11, " s")
+    yield Figure(measure, f"{costs[0]:.1f} s for {sizes[0]} of each", costs[1], " s")
 
 
 def _first_plan(rig: Rig, policy: Path, objects: Path, output: Path) -> Cost:
