@@ -22,6 +22,8 @@ AMBIENT_SETTINGS = ("BACKSCAN_", "CELERY_", "KUBERNETES_", "PG")
 # A shell's background job ignores SIGINT, and so would every process that a test interrupts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+Installation.forks = True
+
 # The same examples on every run, and no failure for being slow on a busy machine.
 settings.register_profile(
     "repeatable",

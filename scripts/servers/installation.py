@@ -15,6 +15,7 @@ import sqlalchemy
 import yaml
 
 from backscan_worker import cli
+from scripts.servers.forking import ForkedCommand
 from scripts.servers.processes import Process, wait_until
 
 COMMAND = (sys.executable, "-m", "backscan_worker")
@@ -43,6 +44,9 @@ class Done(NamedTuple):
 
 class Installation:
     """The folder `policies` is the configured one. Close it, or use it in `with`."""
+
+    # The tests turn it on. A benchmark must pay for imports as a user does.
+    forks = False
 
     def __init__(self, folder, database_url="", broker_url=""):
         self.folder = Path(folder)
@@ -105,7 +109,8 @@ class Installation:
         """Starts a command as a process, and waits for `ready` to appear in its log."""
         log = self.folder / f"{arguments[0]}-{len(self.processes)}.log"
         options = {"env": os.environ | self.environment, "cwd": self.folder}
-        process = Process([*COMMAND, *arguments], log, **options)
+        kind, program = (ForkedCommand, ()) if self.forks else (Process, COMMAND)
+        process = kind([*program, *arguments], log, **options)
         self.processes.append(process)
         if ready:
             process.wait_until(lambda: ready in log.read_text())

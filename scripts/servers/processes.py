@@ -51,15 +51,8 @@ class Process:
     def __init__(self, command, log, *, last_signal=signal.SIGKILL, **popen_options):
         self.name = Path(command[0]).name
         self.log = Path(log)
-        with self.log.open("ab") as output:
-            self.popen = subprocess.Popen(
-                [str(word) for word in command],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-                **popen_options,
-            )
+        self.log.touch()
+        self.popen = self._launch([str(word) for word in command], **popen_options)
         # Its input ends when this process does. Unlike a parent-death signal, that holds
         # whichever thread starts the program.
         self._watchdog = subprocess.Popen(
@@ -67,6 +60,11 @@ class Process:
             stdin=subprocess.PIPE,
             start_new_session=True,
         )
+
+    def _launch(self, command, **options):
+        with self.log.open("ab") as output:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+            return subprocess.Popen(command, start_new_session=True, **streams, **options)
 
     @property
     def pid(self):
