@@ -149,9 +149,7 @@ def why_unscheduled(rule: PlanRule) -> str:
         return rule.why_idle
     if rule.admission:
         return "it mutates on admission, so only `backscan plan --retrofit` runs it"
-    return (
-        "it does not ask to run on existing objects, so it waits for a trigger or `backscan plan`"
-    )
+    return "it does not ask to run on existing objects, so only `backscan plan` runs it"
 
 
 def _not_run(rule: str, reason: str) -> str:
