@@ -1,11 +1,14 @@
 """Real servers for the tests that ask for them, and isolation for every test."""
 
+import functools
+import gc
 import os
 import signal
 import uuid
 
 import platformdirs
 import pytest
+import typer.main
 from hypothesis import HealthCheck, settings
 
 from scripts.servers.binaries import OVERRIDE, NoBuildsError, find_binaries
@@ -22,7 +25,10 @@ AMBIENT_SETTINGS = ("BACKSCAN_", "CELERY_", "KUBERNETES_", "PG")
 # A shell's background job ignores SIGINT, and so would every process that a test interrupts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Thousands of commands run here: spare each the imports, the parser and needless collections.
 Installation.forks = True
+typer.main.get_command = functools.cache(typer.main.get_command)
+gc.set_threshold(20_000, 20, 100)
 
 # The same examples on every run, and no failure for being slow on a busy machine.
 settings.register_profile(

@@ -73,7 +73,9 @@ class DocumentKey(NamedTuple):
 
     @property
     def role(self) -> Role:
-        return KINDS[self.group, self.kind].role
+        # Health checks are the one document that is no Kubernetes kind.
+        kind = KINDS.get((self.group, self.kind))
+        return kind.role if kind else Role.HEALTH
 
     @property
     def is_only_for_plans(self) -> bool:

@@ -61,7 +61,7 @@ def test_by_default_it_reads_everything_but_secrets_and_writes_nothing(control_p
         assert not release.allows("get", closed)
     roles = control_plane.list("rbac.authorization.k8s.io/v1", "ClusterRole")
     (role,) = (each for each in roles if release.namespace in each["metadata"]["name"])
-    assert {verb for rule in role["rules"] for verb in rule["verbs"]} == {"get", "list"}
+    assert {verb for rule in role["rules"] for verb in rule["verbs"]} == {"get", "list", "watch"}
 
 
 def test_secrets_custom_kinds_and_writing_are_separate_choices(control_plane):

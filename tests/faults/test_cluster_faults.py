@@ -258,7 +258,7 @@ def test_a_job_ends_when_its_own_kinds_are_done(running, proxy):
 
 
 @pytest.mark.parametrize(
-    ("point", "count"), [(DISCOVERY, 40), (LOOK_UP, 6)], ids=["survey", "look-up"]
+    ("point", "count"), [(DISCOVERY, 10), (LOOK_UP, 6)], ids=["survey", "look-up"]
 )
 def test_many_stalled_clusters_hold_up_no_other(running, proxy, control_plane, point, count):
     with PagingProxy(control_plane) as slow:

@@ -27,7 +27,9 @@ def forks(monkeypatch):
 
 def test_a_pool_gives_the_results_of_one_process(on_each_database, forks, monkeypatch):
     def scanned(name, pods):
-        objects = on_each_database.write("all.yaml", {"kind": "List", "items": [*cluster(pods, 3)]})
+        objects = on_each_database.write(
+            "all.yaml", {"kind": "List", "items": [*cluster(pods, 3, 0)]}
+        )
         done = on_each_database.run(
             "scan", Rig.classic, "-r", objects, "--name", name, "-o", "json"
         )
