@@ -34,6 +34,12 @@ def test_helm_lint_accepts_it(binaries, values):
     assert done.returncode == 0, done.stdout
 
 
+def test_an_upgrade_that_reuses_values_lacks_the_newer_ones(binaries):
+    secrets = dict.fromkeys(("registries", "notify", "limitedTokens"))
+    lacking = rendered(binaries, rbac={"generate": None, "cleanup": None}, secrets=secrets)
+    assert lacking == rendered(binaries)
+
+
 def test_its_version_is_the_packages():
     assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == VERSION
 

@@ -1,6 +1,6 @@
 {{- if .Values.rbac.create }}
 
-{{- range concat .Values.rbac.read .Values.rbac.write .Values.rbac.generate .Values.rbac.cleanup }}
+{{- range concat .Values.rbac.read .Values.rbac.write (.Values.rbac.generate | default list) (.Values.rbac.cleanup | default list) }}
 {{- $isCore := has "" .apiGroups }}
 {{- if or (has "*" .apiGroups) (and $isCore (contains "*" (join " " .resources))) }}
 {{- fail "rbac: a wildcard over all groups or in the core group reaches Secrets or pods/exec: name the groups and resources" }}
