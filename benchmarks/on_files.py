@@ -9,7 +9,6 @@ from backscan.files.yaml_text import dump_yaml
 from benchmarks.figures import Figure
 from benchmarks.rig import REPLICAS, Rig
 from benchmarks.timing import median_of
-from scripts.servers.result_writes import ResultWrites
 
 _FEW_PODS = 5
 _RESCANS = 24
@@ -64,12 +63,10 @@ def scale(rig: Rig) -> Iterator[Figure]:
     measure = f"Database size at {pods:,} pods"
     yield Figure(measure, f"{size / 1e6:.1f} MB", size / pods / 1e3, " KB a pod")
 
-    writes = ResultWrites(f"sqlite:///{rig.database}")
     again = rig.scan(rig.classic, rig.listing(pods, restarts=1))
     readings = f"{again.cpu:.1f} s; first scan {first.cpu:.1f} s"
     measure = f"CPU of a rescan of {pods:,} pods, each with a new status"
     yield Figure(measure, readings, 100 * again.cpu / first.cpu, "%")
-    yield Figure("Result rows that the rescan writes", "counted by triggers", writes.count, "")
 
 
 def rescans(rig: Rig) -> Iterator[Figure]:
