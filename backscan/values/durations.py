@@ -1,7 +1,8 @@
 """Durations as Go writes them, such as `1h30m`, in nanoseconds."""
 
 import re
-from functools import lru_cache
+
+from backscan.values.short_cache import cache_if_short
 
 SECOND = 10**9
 MINUTE = 60 * SECOND
@@ -22,7 +23,7 @@ _UNITS = {
 _TERM = re.compile(rf"(?=\.?[0-9])0*+([0-9]{{0,19}}+)(?:\.([0-9]*+))?({'|'.join(_UNITS)})")
 
 
-@lru_cache(maxsize=4096)
+@cache_if_short(4096)
 def parse_duration(text: str) -> int | None:
     position = 1 if text.startswith(("+", "-")) else 0
     if text[position:] == "0":

@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import lru_cache
+
+from backscan.values.short_cache import cache_if_short
 
 NANOS_PER_UNIT = 10**9
 
@@ -61,7 +62,7 @@ class Quantity:
         return f"{digits}{_DECIMAL_SUFFIXES[power]}"
 
 
-@lru_cache(maxsize=4096)
+@cache_if_short(4096)
 def parse_quantity(text: str) -> Quantity | None:
     """Reads as Kubernetes does: digits are optional, and what is finer than `1n` rounds up."""
     match = _SYNTAX.fullmatch(text)

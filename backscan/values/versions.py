@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache, total_ordering
 
+from backscan.values.short_cache import cache_if_short
+
 _NUMBER = r"(0|[1-9][0-9]{0,19})"
 _LABELS = r"([0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*)"
 _VERSION = re.compile(rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-{_LABELS})?(?:\+{_LABELS})?")
@@ -47,7 +49,7 @@ class Version:
         return self.major, self.minor, self.patch, not labels, labels
 
 
-@lru_cache(maxsize=4096)
+@cache_if_short(4096)
 def parse_version(text: str) -> Version | None:
     """Strictly: three numbers, no leading `v` and no leading zeros."""
     match = _VERSION.fullmatch(text)

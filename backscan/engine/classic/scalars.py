@@ -10,6 +10,7 @@ from backscan.values.durations import parse_duration
 from backscan.values.go_numbers import parse_float, parse_integer, scientific
 from backscan.values.go_text import is_number, printed
 from backscan.values.quantities import parse_quantity
+from backscan.values.short_cache import cache_if_short
 from backscan.values.wildcards import compile_wildcard
 
 Test = Callable[[Any], bool]
@@ -57,7 +58,7 @@ def _compile_text(pattern: str) -> Test:
     choices = [[_term(term.strip(" ")) for term in each.split("&")] for each in pattern.split("|")]
 
     # Clusters repeat a few values endlessly, so most answers are remembered ones.
-    @lru_cache(maxsize=256, typed=True)
+    @cache_if_short(256)
     def fits(value: Any) -> bool:
         for terms in choices:
             for term in terms:
