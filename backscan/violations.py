@@ -7,6 +7,9 @@ from typing import NamedTuple
 from backscan.results import Verdict
 
 VIOLATIONS_PROPERTY = "violations"
+# A rule puts this after a place within a container. The name is added last, so that objects whose
+# containers differ in name alone can share the verdict.
+UNNAMED_CONTAINER = " (container)"
 
 _LISTED = re.compile(r"(/.*?)(?: \(container ([^)]*)\))?(?:, (?=/)|\Z)", re.DOTALL)
 _POD_SECURITY_FIELD = re.compile(r"(?:field error list: \[|, )((?:spec|metadata)\.[^\s:]+)")

@@ -1,7 +1,9 @@
 """Finds the workload that an object belongs to, from the object alone."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypedDict
+
+import msgspec
 
 from backscan.objects import Json, Ref, dig
 from backscan.problems import Workload
@@ -29,6 +31,52 @@ class Placement(NamedTuple):
         return Workload(group, self.workload_kind, ref.namespace, self.workload_name)
 
 
+class _Named(TypedDict, total=False):
+    name: Any
+
+
+class _Spec(TypedDict, total=False):
+    replicas: Any
+    initContainers: list[_Named]
+    containers: list[_Named]
+    ephemeralContainers: list[_Named]
+    template: "_Template"
+    jobTemplate: "_Template"
+
+
+class _Template(TypedDict, total=False):
+    spec: _Spec
+
+
+class _Metadata(TypedDict, total=False):
+    labels: Any
+    ownerReferences: Any
+
+
+class _Outline(TypedDict, total=False):
+    """All that this module reads of an object."""
+
+    metadata: _Metadata
+    spec: _Spec
+    status: _Spec
+
+
+_decode_outline = msgspec.json.Decoder(_Outline).decode
+
+
+def placement_and_containers(text: bytes, ref: Ref) -> tuple[Placement, str]:
+    """From an object's JSON, of which little is decoded."""
+    resource: Any
+    try:
+        try:
+            resource = _decode_outline(text)
+        except msgspec.ValidationError:
+            resource = msgspec.json.decode(text)
+    except (RecursionError, msgspec.DecodeError):
+        return Placement.alone(ref), ""
+    return placement_of(resource, ref), _container_names(resource)
+
+
 def placement_of(resource: Json, ref: Ref) -> Placement:
     owner = _controller(resource, ref.namespace)
     if owner is None:
@@ -39,7 +87,7 @@ def placement_of(resource: Json, ref: Ref) -> Placement:
     return Placement(owner, owner.kind, owner.name, ref.kind == "ReplicaSet" and is_idle)
 
 
-def container_names(resource: Json) -> str:
+def _container_names(resource: Json) -> str:
     """Of a Pod, or of a controller's template; joined with spaces."""
     spec = dig(resource, "spec", "jobTemplate", "spec") or resource.get("spec")
     spec = dig(spec, "template", "spec") or spec

@@ -5,22 +5,21 @@ import io
 import json
 from collections.abc import Iterator
 from itertools import chain
-from typing import BinaryIO
-
-import zstandard
+from typing import TYPE_CHECKING, BinaryIO
 
 from backscan.files.sources import Source
+from backscan.spool import Spool, Spooled
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
 
 
 class Content:
-    """A stream, or a file in another encoding, is kept in memory, compressed.
+    """A stream, or a file in another encoding, is spooled."""
 
-    It goes to no temporary file, since it can hold Secrets.
-    """
-
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._packed: bytes | None = None
+    def __init__(self, source: Source, spool: Spool) -> None:
+        self._source, self._spool = source, spool
+        self._spooled: list[Spooled] | None = None
         blocks = source.blocks()
         self.start = next(blocks, b"")
         encoding = json.detect_encoding(self.start)
@@ -30,17 +29,28 @@ class Content:
             self._keep(chain([self.start], blocks))
 
     def open(self) -> BinaryIO:
-        if self._packed is None:
+        if self._spooled is None:
             return self._source.path.open("rb")
-        reader = zstandard.ZstdDecompressor().stream_reader(self._packed)
-        return io.BufferedReader(reader)
+        return io.BufferedReader(_Joined(read() for read in self._spooled))
 
     def read(self) -> bytes:
         with self.open() as stream:
             return stream.read()
 
     def _keep(self, blocks: Iterator[bytes]) -> None:
-        compressor = zstandard.ZstdCompressor(1).compressobj()
         self.start = next(blocks, b"")
-        pieces = map(compressor.compress, chain([self.start], blocks))
-        self._packed = b"".join(pieces) + compressor.flush()
+        self._spooled = [self._spool.keep(each) for each in chain([self.start], blocks) if each]
+
+
+class _Joined(io.RawIOBase):
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks, self._block = blocks, io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        if length := self._block.readinto(buffer):
+            return length
+        self._block = io.BytesIO(next(self._blocks, b""))
+        return self._block.readinto(buffer)

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
@@ -32,7 +32,8 @@ class _Text(NamedTuple):
 
 
 class FieldPlaces:
-    def __init__(self) -> None:
+    def __init__(self, streams: Mapping[str, Content]) -> None:
+        self._streams = streams
         self._text = lru_cache(maxsize=256)(_read_text)
         self._layout = lru_cache(maxsize=8)(self._lay_out)
         self._template = lru_cache(maxsize=None)(_template_file)
@@ -44,10 +45,11 @@ class FieldPlaces:
         if manifest.is_verbatim:
             node = first_mapping(io.BytesIO(manifest.text))
             return Place(manifest.file, manifest.line + _line(node, steps, container, reads))
-        text = self._text(manifest.file, manifest.stream)
+        stream = self._streams.get(manifest.file)
+        text = self._text(manifest.file, stream)
         if not 0 < manifest.line < len(text.line_starts):
             return Place(manifest.file, manifest.line)
-        node = self._layout(manifest.file, manifest.stream, manifest.line)
+        node = self._layout(manifest.file, stream, manifest.line)
         line = manifest.line + _line(node, steps, container, reads)
         return self._in_template(text, manifest.line, line) or Place(manifest.file, line)
 

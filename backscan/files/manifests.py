@@ -7,9 +7,7 @@ from typing import Any
 import msgspec
 
 from backscan.errors import InputError
-from backscan.files.content import Content
 from backscan.files.documents import Document, documents_of
-from backscan.files.packed_texts import PackedTexts
 from backscan.files.parsed import Parsed, check_object_size
 from backscan.files.sources import Source
 from backscan.files.yaml_text import TEMPLATE
@@ -20,27 +18,21 @@ KIND = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
 _FIELDS: "msgspec.json.Decoder[dict[str, Any]]" = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
-class Manifest(msgspec.Struct, gc=False):
+class Manifest(msgspec.Struct, array_like=True, gc=False):
     """One object. The fields here overrule those in `text` unless it `is_exact`."""
 
     api_version: str
     kind: str
     namespace: str
     name: str
-    texts: PackedTexts | tuple[bytes]
-    index: int
+    uid: str
+    text: bytes
     is_exact: bool
     file: str
     line: int
     # `text` is as the file has it, line for line.
     is_verbatim: bool = False
     name_prefix: str = ""
-    # All that was read, if its file is a stream and so cannot be read again.
-    stream: Content | None = None
-
-    @property
-    def text(self) -> bytes:
-        return self.texts[self.index]
 
     def json(self) -> bytes:
         if self.is_exact:
@@ -54,18 +46,6 @@ class Manifest(msgspec.Struct, gc=False):
             metadata.pop("namespace", None)
         head = {"apiVersion": self.api_version, "kind": self.kind, "metadata": metadata}
         return msgspec.json.encode(head | fields | head)
-
-
-class ManifestTexts(dict[tuple[str, str], PackedTexts]):
-    """By apiVersion and kind, since that is how they are read."""
-
-    def __missing__(self, key: tuple[str, str]) -> PackedTexts:
-        return self.setdefault(key, PackedTexts())
-
-    def keep(self, manifest: Manifest) -> Manifest:
-        texts = self[manifest.api_version, manifest.kind]
-        manifest.texts, manifest.index = texts, texts.add(manifest.text)
-        return manifest
 
 
 def manifests_of(parsed: Parsed, source: Source, passed_over: list[str]) -> Iterator[Manifest]:
@@ -106,8 +86,8 @@ def manifest_of(document: Document) -> Manifest:
         error.file, error.line = document.file, document.line
         raise
     exact = "managedFields" not in body["metadata"]
-    names = api_version, kind, namespace, name
-    return Manifest(*names, (text,), 0, exact, document.file, document.line, name_prefix=prefix)
+    names = api_version, kind, namespace, name, str(body["metadata"].get("uid") or "")
+    return Manifest(*names, text, exact, document.file, document.line, name_prefix=prefix)
 
 
 def _text(body: Json, *path: str) -> str:

@@ -42,8 +42,8 @@ class Reading(NamedTuple):
     reads: ReadSet
     # Equal for two kinds only if the same parts of the policy apply to both.
     variant: object
-    # A failure's words may quote more than that.
-    has_free_wording: bool
+    # What a failure's words may quote besides, or None if that may be anything.
+    wording: ReadSet | None
 
 
 class KindSelector(NamedTuple):

@@ -1,12 +1,17 @@
 """What a report says besides its results."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from backscan.objects import Json, Ref
 from backscan.problems import Workload
 from backscan.results import Judgement, Verdict
+
+# An object, with the name of its cluster.
+InCluster = tuple[str, Ref]
+# An object's workload, and whether the object is dormant.
+Placed = tuple[Workload, bool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,15 +29,14 @@ class Heading:
     origin: Callable[[Ref], tuple[str, int] | None] = lambda _ref: None
     # For tables. With several clusters, each result names its own in a property.
     clusters: Collection[str] = ()
-    # By cluster and identity, the workload of each object that has a controller, and whether the
-    # object is dormant.
-    placements: Mapping[tuple[str, ...], tuple[Workload, bool]] = field(default_factory=dict)
+    # Of those among some objects that have a controller.
+    placements: Callable[[Collection[InCluster]], Mapping[InCluster, Placed]] = lambda _: {}
     # Each as its policy's kind, namespace and name, and its own name.
     mutating_rules: Collection[tuple[str, ...]] = ()
     # Those of the fields at which it fails.
     places: Callable[[Ref, Judgement], Sequence[tuple[str, int]]] = lambda _ref, _judgement: ()
     # Of the failing objects that are not their own workload.
-    workloads: Mapping[Ref, Workload] = field(default_factory=dict)
+    workloads: Callable[[], Iterable[tuple[Ref, Workload]]] = tuple
     # By cluster, where the results are stored ones.
     scanned_at: Mapping[str, datetime | None] = field(default_factory=dict)
     # By cluster and policy, where that is known more exactly.

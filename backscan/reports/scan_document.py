@@ -34,14 +34,11 @@ def write_json(reports: Iterable[Report], out: BinaryIO, heading: Heading) -> No
         results = b"".join(texts)
         out.write(results[1:] if is_first else results)
         is_first = False
-    if heading.workloads:
-        out.write(b'\n],"workloads":[\n')
-        owned = sorted(heading.workloads.items())
-        out.write(
-            b",\n".join(
-                encode({"resource": r.to_json(), "workload": w.to_json()}) for r, w in owned
-            )
-        )
+    owned, before = iter(heading.workloads()), b'\n],"workloads":[\n'
+    while some := list(islice(owned, _OBJECTS_PER_WRITE)):
+        lines = (encode({"resource": r.to_json(), "workload": w.to_json()}) for r, w in some)
+        out.write(before + b",\n".join(lines))
+        before = b",\n"
     out.write(b'\n],"summary":' + encode(summary.totals) + b"}\n")
 
 

@@ -1,18 +1,22 @@
 """Groups a report's findings into problems, by workload and worst first."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from backscan.objects import Ref
 from backscan.problems import RESULTS_IN_ORDER, Workload, rule_identity, severity_rank
-from backscan.reports.heading import Heading
+from backscan.reports.heading import Heading, InCluster, Placed
 from backscan.reports.sharing import Judgements, Shared, Summary
 from backscan.results import FINDING_OUTCOMES, UNPLANNED, Outcome, PolicyInfo, Report, Verdict
 
 # A policy's kind, namespace and name, and the identity of its rule.
 _Rule = tuple[str, str, str, str]
+_Findings = list[tuple[_Rule, PolicyInfo, Verdict]]
+
+_OBJECTS_PER_QUESTION = 1000
 
 
 class Place(NamedTuple):
@@ -52,19 +56,11 @@ class Grouped(NamedTuple):
 
 
 def group_problems(reports: Iterable[Report], heading: Heading) -> Grouped:
-    summary, findings_of = Summary(), Shared(_findings)
+    summary = Summary()
     places: dict[Place, dict[_Rule, Problem]] = defaultdict(dict)
     waiting: set[tuple[Place, _Rule]] = set()
     dormant: set[tuple[Place, _Rule]] = set()
-    for report in reports:
-        summary.add(report.judgements)
-        if not (found := findings_of(report.judgements)):
-            continue
-        ref, cluster = report.resource, str(heading.run["cluster"])
-        if len(heading.clusters) > 1:
-            cluster = dict(found[0][2].properties).get("cluster", cluster)
-        known = heading.placements.get((cluster, *ref.identity))
-        workload, is_dormant = known or (Workload.alone(ref), False)
+    for (cluster, ref), (workload, is_dormant), found in _placed(reports, heading, summary):
         place, counted = Place(cluster, workload), set()
         for rule, policy, verdict in found:
             is_change = (*policy[:3], verdict.rule) in heading.mutating_rules
@@ -92,7 +88,26 @@ def group_problems(reports: Iterable[Report], heading: Heading) -> Grouped:
     return Grouped(listed, count_apart(waiting), count_apart(dormant - waiting), summary)
 
 
-def _findings(judgements: Judgements) -> list[tuple[_Rule, PolicyInfo, Verdict]]:
+def _placed(
+    reports: Iterable[Report], heading: Heading, summary: Summary
+) -> Iterator[tuple[InCluster, Placed, _Findings]]:
+    """The objects that have findings. Every report is added to the summary."""
+    pending, findings_of = iter(reports), Shared(_findings)
+    while batch := list(islice(pending, _OBJECTS_PER_QUESTION)):
+        failing = []
+        for ref, _, judgements in batch:
+            summary.add(judgements)
+            if found := findings_of(judgements):
+                cluster = str(heading.run["cluster"])
+                if len(heading.clusters) > 1:
+                    cluster = dict(found[0][2].properties).get("cluster", cluster)
+                failing.append(((cluster, ref), found))
+        known = heading.placements([each for each, _ in failing])
+        for each, found in failing:
+            yield each, known.get(each) or (Workload.alone(each[1]), False), found
+
+
+def _findings(judgements: Judgements) -> _Findings:
     return [
         ((*policy[:3], rule_identity(verdict.rule)), policy, verdict)
         for policy, verdict in judgements

@@ -11,7 +11,7 @@ class ReadSet:
     """One place in a value. Where that is a list, it also stands for the list's elements.
 
     Having a place at all means that its shape is read: whether it is there, its type, the length
-    of a list, whether a mapping is empty, and the value of a scalar.
+    of a list, and the value of a scalar.
     """
 
     __slots__ = ("fields", "has_element_keys", "has_keys", "is_whole")
@@ -22,6 +22,10 @@ class ReadSet:
         # The keys of a mapping that is at this place, and of those in a list that is.
         self.has_keys = False
         self.has_element_keys = False
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.fields or self.is_whole or self.has_keys)
 
     def at(self, *path: str) -> "ReadSet":
         place = self

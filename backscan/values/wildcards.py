@@ -25,11 +25,11 @@ def compile_wildcard(pattern: str) -> Callable[[str], bool]:
         return lambda text: text.startswith(prefix)
     if not has_wildcard(suffix := pattern.lstrip("*")):
         return lambda text: text.endswith(suffix)
-    fullmatch = re.compile(_as_regex(pattern), re.DOTALL).fullmatch
+    fullmatch = re.compile(as_regex(pattern), re.DOTALL).fullmatch
     return lambda text: fullmatch(text) is not None
 
 
-def _as_regex(pattern: str) -> str:
+def as_regex(pattern: str) -> str:
     first, *rest = (".".join(map(re.escape, part.split("?"))) for part in pattern.split("*"))
     if not rest:
         return first

@@ -104,7 +104,7 @@ def test_each_usual_form_is_read_in_pieces_and_as_it_is_whole(tmp_path, in_piece
     for _ in range(25):
         text = FORMS[form](objects(rng)).replace("\n", rng.choice(["\n", "\n", "\r\n"]))
         path.write_bytes(text.encode(rng.choice(["utf-8", "utf-8", "utf-8-sig", "utf-16"])))
-        block_bytes = rng.randint(900, 999) if form == "jq" else rng.randint(1, 99)
+        block_bytes = rng.randint(900, 9999) if form == "jq" else rng.choice([1, 7, 99, 9999])
         assert not isinstance(whole := outcome(path), str)
         assert in_pieces(path, block_bytes, may_read_whole=False) == whole
 
@@ -117,8 +117,16 @@ def test_a_damaged_file_is_refused_or_read_as_it_is_whole(tmp_path, in_pieces, f
         at = rng.randrange(len(text))
         put = rng.choice(["", '"', ",", "]", "}", "\n", "\n- ", "\n---\n", "\nitems:\n", " #"])
         path.write_text(text[:at] + put + text[at + rng.choice([0, 1, 9, len(text)]) :])
-        whole, pieces = outcome(path), in_pieces(path)
+        whole, pieces = outcome(path), in_pieces(path, rng.choice([64, 9999]))
         assert isinstance(pieces, str) if isinstance(whole, str) else pieces == whole
+
+
+def test_an_item_may_hold_what_looks_like_the_start_of_the_next(tmp_path, in_pieces):
+    items = [config_map(f"c{number}") for number in range(9)]
+    items[3]["spec"] = [config_map("inner"), config_map("other")]
+    items[5]["data"] = {"text": json.dumps(items[:2])}
+    (path := tmp_path / "dump").write_text(json.dumps(as_list(items)))
+    assert in_pieces(path, 2**16, may_read_whole=False)[1] == items
 
 
 def test_an_alias_reaches_from_one_item_to_another(tmp_path, in_pieces):

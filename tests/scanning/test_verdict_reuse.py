@@ -133,13 +133,13 @@ def test_a_rule_that_reads_the_clock_is_evaluated_again(local, family):
 @pytest.fixture
 def judged(monkeypatch):
     """The name of each object that a scanner has been asked about."""
-    names, judge = [], Scanner.judge
+    names, judge = [], Scanner.judge_text
 
-    def recording(scanner, resource, ref, keys):
+    def recording(scanner, text, ref, key):
         names.append(ref.name)
-        return judge(scanner, resource, ref, keys)
+        return judge(scanner, text, ref, key)
 
-    monkeypatch.setattr(Scanner, "judge", recording)
+    monkeypatch.setattr(Scanner, "judge_text", recording)
     return names
 
 

@@ -1,8 +1,8 @@
 """A cluster made of the objects in files."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +11,17 @@ import msgspec
 from backscan.cluster.catalog import Catalog, ResourceType
 from backscan.cluster.files.api import answer
 from backscan.cluster.files.kinds import FileKinds
+from backscan.cluster.files.names import NameIndex, complete_names
+from backscan.cluster.pages import FilePage
 from backscan.cluster.shapes import Shape
 from backscan.errors import InputError, NotFoundError, RefusedError
 from backscan.files.documents import Document, unlisted
+from backscan.files.manifest_store import Block, ManifestStore
 from backscan.files.manifests import Manifest, manifest_of
 from backscan.files.parsed import check_depth
 from backscan.files.resources import read_manifests
 from backscan.limits import PAGE_BYTES, PAGE_OBJECTS
-from backscan.objects import Json, Ref, api_group, dig, qualified_name
+from backscan.objects import Json, Ref, api_group, dig
 
 _WHOLE_OBJECT_SUBRESOURCES = ("", "status", "ephemeralcontainers", "resize", "finalize", "approval")
 
@@ -27,25 +30,28 @@ class FileCluster:
     """Objects are told apart by group, kind, namespace and name, and each has one version."""
 
     def __init__(self, manifests: Iterable[Manifest], passed_over: Iterable[str] = ()) -> None:
-        self.passed_over = list(passed_over)
+        self._store = store = (
+            manifests if isinstance(manifests, ManifestStore) else ManifestStore(None, manifests)
+        )
+        self.passed_over, self.streams = list(passed_over), store.streams
         self.notes: list[str] = []
         # Objects that rules will miss, because their kind is misspelt.
         self.gaps: list[str] = []
-        self._by_version: dict[tuple[str, str], list[Manifest]] = defaultdict(list)
-        for manifest in manifests:
-            self._by_version[manifest.api_version, manifest.kind].append(manifest)
         self._kinds = FileKinds(
             (
                 _decoded(manifest)
                 for version in ("apiextensions.k8s.io/v1", "apiextensions.k8s.io/v1beta1")
-                for manifest in self._by_version.get((version, "CustomResourceDefinition"), ())
+                for manifest in store.of(version, "CustomResourceDefinition")
             ),
-            {key: any(each.namespace for each in kept) for key, kept in self._by_version.items()},
+            {key: any(each.namespace for each in store.of(*key)) for key in store.blocks},
         )
-        self._sorted_keys: dict[tuple[str, str], list[tuple[str, str]]] = {}
-        self._by_kind: dict[tuple[str, str], dict[tuple[str, str], Manifest]] = defaultdict(dict)
-        for (api_version, kind), kept in self._by_version.items():
-            self._index(api_group(api_version), kind, kept)
+        self._by_kind: dict[tuple[str, str], list[Block]] = defaultdict(list)
+        for (api_version, kind), blocks in store.blocks.items():
+            self._by_kind[api_group(api_version), kind] += blocks
+            self._note_doubt(api_group(api_version), kind, blocks[0])
+        for (group, kind), blocks in self._by_kind.items():
+            complete_names(blocks, store.spool, self._kinds.is_namespaced(group, kind))
+        self._indexes: dict[tuple[str, str], NameIndex] = {}
 
     @classmethod
     def load(cls, paths: Sequence[Path]) -> "FileCluster":
@@ -74,40 +80,25 @@ class FileCluster:
         return (manifest.file, manifest.line) if manifest and manifest.file else None
 
     def manifest(self, ref: Ref) -> Manifest | None:
-        return self._named(ref.group, ref.kind).get((ref.namespace, ref.name))
+        return self._index(ref.group, ref.kind).get(ref.namespace, ref.name)
 
     def catalog(self) -> Catalog:
         return self._kinds.catalog
 
     def pages(self, resource_type: ResourceType, namespace: str = "") -> Iterator[list[bytes]]:
-        kept = self._by_version.get((resource_type.api_version, resource_type.kind), [])
-        if namespace and resource_type.namespaced:
-            kept = [each for each in kept if each.namespace == namespace]
-        page: list[bytes] = []
-        size = 0
-        for each in kept:
-            page.append(each.json())
-            size += len(page[-1])
-            if len(page) == PAGE_OBJECTS or size >= PAGE_BYTES:
-                yield page
-                page, size = [], 0
-        if page:
-            yield page
+        namespace = namespace if resource_type.namespaced else ""
+        blocks = self._store.blocks.get((resource_type.api_version, resource_type.kind), [])
+        return filter(None, (_page(each, namespace) for each in _grouped(blocks)))
 
     def objects(self, resource_type: ResourceType, namespace: str = "") -> list[Json]:
-        named = self._named(resource_type.group, resource_type.kind)
-        keys = self._sorted_keys.get((resource_type.group, resource_type.kind), [])
-        if len(keys) != len(named):
-            keys = self._sorted_keys[resource_type.group, resource_type.kind] = sorted(named)
-        if namespace and resource_type.namespaced:
-            keys = keys[bisect_left(keys, (namespace,)) : bisect_left(keys, (namespace + "\0",))]
-        return [_decoded(named[key]) for key in keys]
+        index = self._index(resource_type.group, resource_type.kind)
+        return [*map(_decoded, index.sorted(namespace if resource_type.namespaced else ""))]
 
     def get(
         self, resource_type: ResourceType, namespace: str, name: str, subresource: str = ""
     ) -> Json | None:
-        key = namespace if resource_type.namespaced else "", name
-        manifest = self._named(resource_type.group, resource_type.kind).get(key)
+        index = self._index(resource_type.group, resource_type.kind)
+        manifest = index.get(namespace if resource_type.namespaced else "", name)
         if manifest is None:
             return None
         if subresource == "scale":
@@ -125,43 +116,43 @@ class FileCluster:
     def shape(self, resource_type: ResourceType) -> Shape | None:
         return self._kinds.shape(resource_type)
 
-    def _named(self, group: str, kind: str) -> dict[tuple[str, str], Manifest]:
-        return self._by_kind.get((group, kind), {})
+    def _index(self, group: str, kind: str) -> NameIndex:
+        """Made when first needed, since it grows with the cluster."""
+        if (group, kind) not in self._indexes:
+            self._indexes[group, kind] = NameIndex(self._by_kind.get((group, kind), []))
+        return self._indexes[group, kind]
 
-    def _index(self, group: str, kind: str, manifests: list[Manifest]) -> None:
-        """Gives each object the namespace and name that an API server would."""
-        named = self._by_kind[group, kind]
-        namespaced = self._kinds.is_namespaced(group, kind)
+    def _note_doubt(self, group: str, kind: str, block: Block) -> None:
         doubt, is_near_miss = self._kinds.doubt_about(group, kind)
         if doubt:
+            first = block.manifests()[0]
             (self.gaps if is_near_miss else self.notes).append(
-                f"{manifests[0].file}:{manifests[0].line}: {doubt}"
+                f"{first.file}:{first.line}: {doubt}"
             )
-        generated: dict[tuple[str, str], int] = defaultdict(int)
-        for each in manifests:
-            if namespaced is not None and namespaced != bool(each.namespace):
-                each.namespace, each.is_exact = "default" if namespaced else "", False
-            while not each.name:
-                generated[each.namespace, each.name_prefix] += 1
-                name = f"{each.name_prefix}{generated[each.namespace, each.name_prefix]:05}"
-                each.name, each.is_exact = "" if (each.namespace, name) in named else name, False
-            if (first := named.setdefault((each.namespace, each.name), each)) is not each:
-                raise _repeated(first, each)
+
+
+def _grouped(blocks: list[Block]) -> Iterator[list[Block]]:
+    """As many at a time as a page can take."""
+    group: list[Block] = []
+    count = size = 0
+    for block in blocks:
+        if group and (count + block.count > PAGE_OBJECTS or size >= PAGE_BYTES):
+            yield group
+            group, count, size = [], 0, 0
+        group.append(block)
+        count, size = count + block.count, size + block.size
+    yield group
+
+
+def _page(blocks: list[Block], namespace: str) -> FilePage:
+    manifests = [each for block in blocks for each in block.manifests()]
+    if namespace:
+        manifests = [each for each in manifests if each.namespace == namespace]
+    return FilePage(manifests, partial(_page, blocks, namespace))
 
 
 def _decoded(manifest: Manifest) -> Json:
     return msgspec.json.decode(manifest.json(), type=Json)
-
-
-def _repeated(first: Manifest, second: Manifest) -> InputError:
-    subject = f"{first.kind} {qualified_name(first.namespace, first.name)}"
-    where = f", first at {first.file}:{first.line}" if first.file else ""
-    return InputError(
-        f"{subject} is given twice{where}",
-        file=second.file,
-        line=second.line,
-        remedy="remove or rename one of them",
-    )
 
 
 def _scale(resource: Json) -> Json:

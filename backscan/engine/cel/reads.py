@@ -24,8 +24,21 @@ def policy_reading(policy: Field, exceptions: Iterable[Json], template: tuple[st
     for exception in exceptions:
         conditions = expressions_in(Field(exception)["spec"]["matchConditions"])
         reads.include(expression_reads(conditions, Field(None))).at("metadata", "namespace")
-    is_worded = any(each["messageExpression"].value for each in spec["validations"].elements())
-    return Reading(reads, template, is_worded or bool(spec["auditAnnotations"].value))
+    return Reading(reads, template, _wording_reads(spec, template))
+
+
+def _wording_reads(spec: Field, template: tuple[str, ...]) -> ReadSet | None:
+    wordings = [
+        *(each["messageExpression"] for each in spec["validations"].elements()),
+        *(each["valueExpression"] for each in spec["auditAnnotations"].elements()),
+    ]
+    if not (wordings := [each for each in wordings if each.text()]):
+        return ReadSet()
+    try:
+        reads = expression_reads(wordings, spec["variables"])
+    except UnboundedReadError:
+        return None
+    return controller_reads(reads, template) if template else reads
 
 
 def expression_reads(expressions: Iterable[Field], variables: Field) -> ReadSet:

@@ -88,8 +88,7 @@ def compile_validating_policy(
 
     def reading_for(resource_type: ResourceType) -> Reading | None:
         if constraints.covers(resource_type):
-            reading = policy_reading(root, companions.scan_exceptions, ())
-            return reading._replace(variant=resource_type.kind)
+            return policy_reading(root, companions.scan_exceptions, ())
         paths = (
             e.template_path
             for e, (family, _) in zip(generated, families, strict=True)

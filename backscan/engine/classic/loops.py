@@ -1,5 +1,6 @@
 """What every `foreach` entry has, whether it validates or mutates."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,8 @@ from backscan.fields import Field
 from backscan.languages.jmespath.query import AbsentValueError, compile_query
 from backscan.limits import NESTED_ELEMENTS
 from backscan.policies.admission import current_request
+
+_REQUEST_PATH = re.compile(r"request(?:\.[A-Za-z]+)+")
 
 
 class _Outermost(Scope):
@@ -40,6 +43,8 @@ class Loop:
         self.preconditions = compile_guard(field["preconditions"])
         self._request = current_request()
         self._is_nested = depth > 0
+        is_plain = _REQUEST_PATH.fullmatch(self._list) and not (self._request or depth)
+        self._plain_path = self._list.split(".")[1:] if is_plain else None
         self._has_nested = depth == 0 and field["foreach"].present
 
     def elements(self, scope: Scope) -> list[Any]:
@@ -58,8 +63,19 @@ class Loop:
 
     def elements_if_any(self, scope: Scope) -> list[Any]:
         """An absent list is empty; other errors are raised."""
-        # Many rules loop over the same few lists.
         is_shared = scope.parent is None
+        if is_shared and self._plain_path:
+            # Most lists are absent, which a query can only say with an exception.
+            value = scope["request"]
+            for name in self._plain_path:
+                if type(value) is not dict:
+                    break
+                if name not in value:
+                    return []
+                value = value[name]
+            else:
+                return value if type(value) is list else [value]
+        # Many rules loop over the same few lists.
         if is_shared and self._list in scope.lists:
             return scope.lists[self._list]
         readings = clock.readings

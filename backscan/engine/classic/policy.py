@@ -29,6 +29,7 @@ from backscan.policies.compiled import (
 )
 from backscan.policies.roles import DocumentKey, key_of
 from backscan.results import Outcome, Verdict
+from backscan.values.read_sets import ReadSet
 
 _JUDGING = ("validate", "verifyImages")
 _RULE_FIELDS = (
@@ -152,7 +153,7 @@ def _reading(
         reads.add_conditions(exception["spec"].get("conditions"))
     matches = [*(each.match for each in rules), *(each.match for each in exceptions)]
     variant = [match.fitting_blocks(resource_type) for match in matches]
-    return Reading(reads.read_set(), variant, reads.has_free_wording)
+    return Reading(reads.read_set(), variant, None if reads.has_free_wording else ReadSet())
 
 
 def _in_own_scope(name: str, judge_rule: RuleJudge) -> RuleJudge:

@@ -1,9 +1,12 @@
 """A file may leave a quantity unquoted, as in `cpu: 2`. A cluster returns every one as text."""
 
+from collections.abc import Callable, Iterator
+from functools import cache
 from operator import is_not
 from typing import Any
 
 from backscan.engine.pod_templates import CONTAINER_LISTS, TEMPLATE_PATHS, is_namesake
+from backscan.generated_source import Constants, block
 from backscan.objects import Json
 from backscan.values.go_text import as_written
 
@@ -44,10 +47,31 @@ def with_quoted_quantities(resource: Json, group: str) -> Json:
     """The very same object if it has no unquoted quantity; else a copy that shares the rest."""
     kind = resource.get("kind", "")
     places = _WORKLOADS.get(kind) or (None if group else _CORE_KINDS.get(kind))
-    if places is None or is_namesake(group, kind):
+    if places is None or is_namesake(group, kind) or not _doubt_for(kind)(resource):
         return resource
     quoted: Json = _quoted(resource, places)
     return quoted
+
+
+@cache
+def _doubt_for(kind: str) -> Callable[[Json], bool | None]:
+    """The test is false where every quantity is plainly text, which it tells far more quickly."""
+    places = _WORKLOADS.get(kind) or _CORE_KINDS[kind]
+    test: Callable[[Json], bool | None] = Constants().function("value0", _doubts(places, 0))
+    return test
+
+
+def _doubts(places: _Places, level: int) -> Iterator[str]:
+    value, each, inner = f"value{level}", f"each{level}", f"value{level + 1}"
+    if not places:
+        yield f"for {each} in {value}.values() if type({value}) is dict else ({value},):"
+        yield f" if type({each}) is not str: return True"
+        return
+    yield f"for {each} in {value} if type({value}) is list else ({value},):"
+    yield f" if type({each}) is not dict: return True"
+    for key, below in places.items():
+        lines = f"{inner} = {each}[{key!r}]", *_doubts(below, level + 1)
+        yield from (f" {line}" for line in block(f"if {key!r} in {each}:", *lines))
 
 
 def _quoted(value: Any, places: _Places) -> Any:

@@ -93,10 +93,6 @@ class RuleReads:
             reads.at("metadata", "namespace")
         if self._kind != "Pod" and (pod := request.fields.get(POD_FIELD)):
             reads.include(controller_reads(pod, template_path(self._kind)))
-        # A violation names its container.
-        for place in reads.walk():
-            for name in place.fields.keys() & CONTAINER_LISTS:
-                place.at(name, "name")
         return reads
 
     def _pod(self) -> ReadSet:
@@ -161,9 +157,9 @@ class RuleReads:
                 return [self._request]
             if name == "images":
                 spec = self._pod().at("spec")
-                read_whole(
-                    spec.at(each, field) for each in CONTAINER_LISTS for field in ("name", "image")
-                )
+                for listed in map(spec.at, CONTAINER_LISTS):
+                    listed.has_keys = True
+                    read_whole([listed.at("name"), listed.at("image")])
                 return []
             if name not in bound:
                 raise UnboundedReadError

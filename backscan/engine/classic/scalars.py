@@ -11,7 +11,7 @@ from backscan.values.go_numbers import parse_float, parse_integer, scientific
 from backscan.values.go_text import is_number, printed
 from backscan.values.quantities import parse_quantity
 from backscan.values.short_cache import cache_if_short
-from backscan.values.wildcards import compile_wildcard
+from backscan.values.wildcards import as_regex, compile_wildcard
 
 Test = Callable[[Any], bool]
 
@@ -40,6 +40,20 @@ def compile_scalar(pattern: Any) -> Test:
     return lambda value: (
         parse(value) == pattern if isinstance(value, str) else is_number(value) and value == pattern
     )
+
+
+@lru_cache(maxsize=4096)
+def text_test(pattern: str) -> Callable[[str], object] | None:
+    """A quicker test for text alone, if the pattern has nothing but words and wildcards."""
+    choices = [f"{re.escape(pattern)}\\Z"]
+    for choice in pattern.split("|"):
+        choices.append("")
+        for term in (each.strip(" ") for each in choice.split("&")):
+            sign, operand = split_operator(term)
+            if _RANGE.fullmatch(term) or sign not in ("", "!") or _readings(operand.strip()):
+                return None
+            choices[-1] += f"(?{sign or '='}{as_regex(operand.strip())}\\Z)"
+    return re.compile("|".join(choices), re.DOTALL).match
 
 
 def range_bounds(text: str) -> tuple[str, str] | None:
@@ -87,8 +101,7 @@ def _term(text: str) -> Test:
 def _comparison(sign: str, operand: str) -> Test:
     """Compares as durations if both sides are, else as quantities, else as text."""
     holds, fits = _RELATIONS[sign], compile_wildcard(operand)
-    parsers: tuple[Callable[[str], Any], ...] = (parse_duration, parse_quantity)
-    readings = [(parse, wanted) for parse in parsers if (wanted := parse(operand)) is not None]
+    readings = _readings(operand)
     whole = int(operand) if _SHORT_INTEGER.fullmatch(operand) else None
 
     def test(value: Any) -> bool:
@@ -105,6 +118,11 @@ def _comparison(sign: str, operand: str) -> Test:
         return holds(fits(scientific(float(value)) if is_number(value) else printed(value)), True)
 
     return test
+
+
+def _readings(operand: str) -> list[tuple[Callable[[str], Any], Any]]:
+    parsers: tuple[Callable[[str], Any], ...] = (parse_duration, parse_quantity)
+    return [(parse, wanted) for parse in parsers if (wanted := parse(operand)) is not None]
 
 
 def _as_amount(value: Any) -> str:

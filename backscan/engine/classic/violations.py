@@ -1,13 +1,14 @@
 """Lists every place where an object breaks a pattern. Kyverno names only the first."""
 
+from itertools import pairwise
 from typing import Any
 
 from backscan.engine.classic.misses import KeyOrIndex, Miss, path_of
 from backscan.engine.classic.scope import Scope
 from backscan.engine.pod_templates import CONTAINER_LISTS
-from backscan.objects import Json, dig
+from backscan.objects import Json
 from backscan.results import Properties, Verdict
-from backscan.violations import VIOLATIONS_PROPERTY
+from backscan.violations import UNNAMED_CONTAINER, VIOLATIONS_PROPERTY
 
 _SEPARATOR = ", "
 
@@ -17,8 +18,7 @@ def violations(misses: list[Miss], scope: Scope, target: Json) -> Properties:
     resource = scope["request"]["object"]
     start = [] if target is resource else _steps_to(target, resource)
     places = [
-        path_of(miss.steps) if start is None else _place(start + miss.steps, resource)
-        for miss in misses
+        path_of(miss.steps) if start is None else _place(start + miss.steps) for miss in misses
     ]
     return ((VIOLATIONS_PROPERTY, _SEPARATOR.join(dict.fromkeys(places))),)
 
@@ -45,14 +45,8 @@ def _steps_to(element: Json, resource: Json) -> list[KeyOrIndex] | None:
     return None
 
 
-def _place(steps: list[KeyOrIndex], resource: Json) -> str:
-    value: Any = resource
-    is_container = False
-    for step in steps:
-        value = value[step] if type(step) is int or step in value else {}
-        if not isinstance(value, (dict, list)):
-            break
-        if is_container and (name := dig(value, "name")):
-            return f"{path_of(steps)} (container {name})"
-        is_container = step in CONTAINER_LISTS
-    return path_of(steps)
+def _place(steps: list[KeyOrIndex]) -> str:
+    is_in_container = any(
+        listed in CONTAINER_LISTS and type(step) is int for listed, step in pairwise(steps)
+    )
+    return path_of(steps) + UNNAMED_CONTAINER * is_in_container

@@ -1,4 +1,4 @@
-"""Names the containers that break a rule which, like any CEL expression, only says that it fails.
+"""Finds the containers that break a rule which, like any CEL expression, only says that it fails.
 
 The object is judged again with one container at a time. Otherwise a second privileged container
 would give the very verdict that the first gave.
@@ -16,53 +16,59 @@ from backscan.policies.compiled import Judge, Subject
 from backscan.policies.policy import Policy
 from backscan.results import Outcome, Verdict
 from backscan.values.read_sets import ReadSet
-from backscan.violations import VIOLATIONS_PROPERTY
+from backscan.violations import UNNAMED_CONTAINER, VIOLATIONS_PROPERTY
 
 # Past this, the cost would grow with the square of the object's size.
 _MOST_CONTAINERS = 50
 # Patterns and Pod Security say where they fail.
 _OWN_PLACES = (VIOLATIONS_PROPERTY, "controls")
+_FAIL = Outcome.FAIL
 
 
-def naming_containers(
+def finding_containers(
     judge: Judge, policy: Policy, resource_type: ResourceType, outside_reads: Callable[[], int]
 ) -> Judge:
-    path = _pod_spec_path(resource_type)
-    if not path or b"ontainers" not in encode(policy.document["spec"]):
+    if not (path := _searched_path(policy, resource_type)):
         return judge
 
     def failing(subject: Subject, lists: Json) -> set[str]:
         other = _with(subject.resource, path, lists)
         verdicts = judge(Subject(other, subject.ref, subject.type, subject.lookups))
-        return {each.rule for each in verdicts if each.outcome is Outcome.FAIL}
+        return {each.rule for each in verdicts if each.outcome is _FAIL}
 
-    def judge_and_name(subject: Subject) -> Sequence[Verdict]:
+    def judge_and_find(subject: Subject) -> Sequence[Verdict]:
         reads = outside_reads()
         verdicts = judge(subject)
+        for each in verdicts:
+            # A rule that asks other systems is not made to ask again.
+            if each.outcome is _FAIL and outside_reads() == reads:
+                return with_places(subject, verdicts)
+        return verdicts
+
+    def with_places(subject: Subject, verdicts: Sequence[Verdict]) -> Sequence[Verdict]:
         rules = {each.rule for each in verdicts if _fails_somewhere(each)}
-        # A rule that asks other systems is not made to ask again.
-        if not rules or outside_reads() != reads:
-            return verdicts
-        containers = list(_containers(dig(subject.resource, *path)))
+        containers = list(_containers(dig(subject.resource, *path))) if rules else []
         if not 1 < len(containers) <= _MOST_CONTAINERS:
             return verdicts
         none: Json = {name: [] for name, _, _ in containers}
         places: dict[str, list[str]] = {rule: [] for rule in rules - failing(subject, none)}
         for name, index, container in containers if places else ():
             for rule in places.keys() & failing(subject, none | {name: [container]}):
-                place = f"/{'/'.join(path)}/{name}/{index}/ (container {dig(container, 'name')})"
-                places[rule].append(place)
-        return [_naming(each, places.get(each.rule)) for each in verdicts]
+                places[rule].append(f"/{'/'.join(path)}/{name}/{index}/{UNNAMED_CONTAINER}")
+        return [_placed(each, places.get(each.rule)) for each in verdicts]
 
-    return judge_and_name
+    return judge_and_find
 
 
-def add_container_names(reads: ReadSet, resource_type: ResourceType) -> None:
-    """A verdict can name the containers that its policy reads."""
-    if path := _pod_spec_path(resource_type):
+def add_container_lists(reads: ReadSet, policy: Policy, resource_type: ResourceType) -> None:
+    """Whether containers are looked for depends on how many there are, in any list."""
+    if path := _searched_path(policy, resource_type):
         for name in CONTAINER_LISTS:
-            if reads.reaches(*path, name):
-                reads.at(*path, name, "name")
+            reads.at(*path, name)
+
+
+def _searched_path(policy: Policy, resource_type: ResourceType) -> tuple[str, ...]:
+    return _pod_spec_path(resource_type) if b"ontainers" in encode(policy.document["spec"]) else ()
 
 
 def _pod_spec_path(resource_type: ResourceType) -> tuple[str, ...]:
@@ -73,7 +79,7 @@ def _pod_spec_path(resource_type: ResourceType) -> tuple[str, ...]:
 
 
 def _fails_somewhere(verdict: Verdict) -> bool:
-    return verdict.outcome is Outcome.FAIL and not any(
+    return verdict.outcome is _FAIL and not any(
         name in _OWN_PLACES for name, _ in verdict.properties
     )
 
@@ -88,7 +94,7 @@ def _with(value: Json, path: Sequence[str], fields: Json) -> Json:
     return value | ({path[0]: _with(value[path[0]], path[1:], fields)} if path else fields)
 
 
-def _naming(verdict: Verdict, places: list[str] | None) -> Verdict:
+def _placed(verdict: Verdict, places: list[str] | None) -> Verdict:
     if not places or not _fails_somewhere(verdict):
         return verdict
     named = VIOLATIONS_PROPERTY, ", ".join(places)

@@ -1,45 +1,38 @@
-"""Judges objects of one type by several policies."""
+"""Judges objects of one type by several policies, evaluating only what cannot be shared."""
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
-from operator import call
-from typing import NamedTuple
+from functools import cached_property, lru_cache, partial
+from itertools import repeat
 
-from backscan import clock
+import msgspec
+
 from backscan.cluster.catalog import ResourceType
-from backscan.engine.scanning.failing_containers import naming_containers
+from backscan.engine.scanning.answers import Answer, Remembered, Ruling, SharedAnswers, Verdicts
+from backscan.engine.scanning.container_names import naming_of
+from backscan.engine.scanning.evaluation import Evaluator
 from backscan.engine.scanning.gaps import PolicyGaps
-from backscan.engine.scanning.sharing import Keys, Remembered, SharedVerdicts, Sharing
-from backscan.engine.scanning.versions import judge_at_all_versions
-from backscan.errors import ClusterUnavailableError, unexpected_failure
+from backscan.engine.scanning.policy_keys import PolicyKeys, compile_policy_keys
+from backscan.engine.scanning.sharing import Sharing, hold
 from backscan.lookups.lookups import Lookups
 from backscan.objects import Json, Ref
-from backscan.policies.compiled import Judge, Subject
+from backscan.policies.compiled import Reading, Subject
 from backscan.policies.policy import Policy
-from backscan.results import EXCEPTIONS_PROPERTY, Outcome, PolicyInfo, Verdict, reportable
-from backscan.secrets import MASK, WITHHELD, masked
+from backscan.results import Outcome, PolicyInfo, Verdict, reportable
+from backscan.values.read_sets import ReadSet
 
 _REMEMBERED_ANSWERS = 1024
-_REMEMBERED_PER_POLICY = 64
+_REMEMBERED_WORDINGS = 64
+# For all of a scanner's policies together.
+_REMEMBERED_RULINGS = 50_000
+_LONGEST_REMEMBERED_KEY = 1024
 
-Verdicts = tuple[Verdict, ...]
-Known = Sequence[Verdicts | None]
-
-
-class Answer(NamedTuple):
-    """What each of a scanner's policies says about one object."""
-
-    # None for a policy that could not judge it, since a look-up got no answer.
-    verdicts: tuple[Verdicts | None, ...]
-    # Positions of the policies whose verdicts rest on more than the object's stored content.
-    volatile: frozenset[int] = frozenset()
+_UNREADABLE = (Verdict("", Outcome.ERROR, "the object is nested too deeply or has a bad number"),)
+_NONE: frozenset[int] = frozenset()
+_decode = msgspec.json.Decoder().decode
 
 
 class Scanner:
-    """Equal answers are usually the very same object, so callers can cache on them.
-
-    A `sharing` may be for more policies than these.
-    """
+    """A `sharing` may be for more policies than these."""
 
     def __init__(
         self,
@@ -49,135 +42,111 @@ class Scanner:
         gaps: PolicyGaps,
         other_versions: Sequence[ResourceType] = (),
         sharing: Sharing | None = None,
-        shared: SharedVerdicts | None = None,
+        shared: SharedAnswers | None = None,
     ) -> None:
-        self._policies = policies
-        self._type = resource_type
-        self._lookups = lookups
-        self._judges = [
-            naming_containers(judge, each, resource_type, self._outside_reads)
-            for each in policies
-            for judge in [judge_at_all_versions(each, resource_type, other_versions)]
-        ]
-        self._gaps = gaps
+        self._type, self._lookups = resource_type, lookups
+        self._evaluator = Evaluator(policies, resource_type, lookups, gaps, other_versions)
         self._sharing = sharing or Sharing(policies, resource_type)
-        self._identity = self._sharing.identity(policies)
-        self._shared = SharedVerdicts() if shared is None else shared
-        self._nothing = Remembered((None,) * len(policies), False, False)
-        # Watching each policy apart costs time, so it starts with the first that needs it.
-        self._watchful = resource_type.is_secret or bool(gaps.given_up)
-        self._reportable = [
-            lru_cache(_REMEMBERED_PER_POLICY)(partial(_reportable, policy.info))
-            for policy in policies
+        self._shared = shared or SharedAnswers()
+        self._identities = identities = tuple(map(self._sharing.identity, policies))
+        self._readings = [*map(self._sharing.reading, policies)]
+        self._in_namespaces = {
+            position
+            for position, reading in enumerate(self._readings)
+            if reading and reading.reads.reaches("metadata", "namespace")
+        }
+        self._rulings = [self._shared.of_policies.setdefault(each, {}) for each in identities]
+        self._most_rulings = _REMEMBERED_RULINGS // (len(policies) or 1)
+        self._ruling = [
+            lru_cache(_REMEMBERED_WORDINGS)(partial(_ruling, policy.info, reading))
+            for policy, reading in zip(policies, self._readings, strict=True)
         ]
-        self._remembered = lru_cache(_REMEMBERED_ANSWERS)(self._to_remember)
-        self._reported = lru_cache(_REMEMBERED_ANSWERS)(self._report)
+        self._answer = lru_cache(_REMEMBERED_ANSWERS)(Answer)
 
-    def judge(self, resource: Json, ref: Ref, keys: Keys | None = None) -> Answer:
-        key = self._identity, (keys or self._sharing.keys(resource)).shared
-        remembered, lookups = self._shared.get(key, self._nothing), self._lookups
-        label_reads = lookups.label_reads
-        lookups.label_reads += remembered.read_labels
-        if remembered.is_complete:
-            return self._reported(Answer(remembered.verdicts))
-        subject, known = Subject(resource, ref, self._type, lookups), remembered.verdicts
-        answer = None if self._watchful else self._judge_quickly(subject, known)
-        if answer is None:
-            self._watchful = True
-            answer = self._judge_watchfully(subject, known)
-        if remembered is self._nothing:
-            self._shared.remember(key, self._remembered(answer, lookups.label_reads != label_reads))
-        return self._reported(answer)
-
-    def _to_remember(self, answer: Answer, read_labels: bool) -> Remembered:
-        kept = tuple(
-            verdicts
-            if verdicts is not None
-            and position not in answer.volatile
-            and self._sharing.is_shared(policy, verdicts)
-            else None
-            for position, (policy, verdicts) in enumerate(
-                zip(self._policies, answer.verdicts, strict=True)
-            )
-        )
-        return Remembered(kept, None not in kept, read_labels)
-
-    def _report(self, answer: Answer) -> Answer:
-        return Answer(tuple(map(call, self._reportable, answer.verdicts)), answer.volatile)
-
-    def _outside_reads(self) -> int:
-        return self._lookups.reads + self._lookups.secret_reads + clock.readings
-
-    def _judge_quickly(self, subject: Subject, known: Known) -> Answer | None:
-        before = self._outside_reads()
-        pairs = zip(self._judges, known, strict=True)
-        try:
-            verdicts = tuple(
-                [tuple(judge(subject)) if kept is None else kept for judge, kept in pairs]
-            )
-        except Exception:
-            return None
-        is_plain = self._outside_reads() == before and not self._lookups.gaps
-        return Answer(verdicts) if is_plain else None
-
-    def _judge_watchfully(self, subject: Subject, known: Known) -> Answer:
-        answers, volatile = [], set()
-        for position, (policy, judge) in enumerate(zip(self._policies, self._judges, strict=True)):
-            reads = self._outside_reads()
-            kept = known[position]
-            answers.append(self._judge_by(policy, judge, subject) if kept is None else kept)
-            if self._type.is_secret or self._outside_reads() != reads or self._lookups.gaps:
-                volatile.add(position)
-            if self._lookups.gaps:
-                self._gaps.by_policy[policy.info] |= self._lookups.gaps
-                self._lookups.gaps.clear()
-        return Answer(tuple(answers), frozenset(volatile))
-
-    def _judge_by(self, policy: Policy, judge: Judge, subject: Subject) -> Verdicts | None:
-        lookups, is_secret, name = self._lookups, self._type.is_secret, policy.info.qualified_name
-        lookups.gaps.clear()
-        secret_reads = lookups.secret_reads
-        if policy.info not in self._gaps.given_up:
+    def judge_text(self, text: bytes, ref: Ref, key: bytes = b"") -> Answer:
+        """`key` is the sharing's for that text, if the caller has it."""
+        key, lookups = key or self._sharing.key(text), self._lookups
+        remembered, label_reads = self._shared.of_objects.get(key), lookups.label_reads
+        known, is_own = None, False
+        if remembered:
+            lookups.label_reads += remembered.read_labels
+            if (is_own := remembered.identities is self._identities) and remembered.is_whole:
+                return remembered.answer
+            known = remembered.verdicts_of(self._identities)
+        if known is not None and None not in known:
+            answer = shared = self._answer(tuple(known), _NONE)
+        else:
             try:
-                with lookups.guarding_secrets(name, knows_secret=is_secret):
-                    verdicts = _guarded(judge, subject)
-                    if verdicts and (is_secret or lookups.secret_reads != secret_reads):
-                        return self._redacted(verdicts, policy, judge, subject)
-                    return verdicts
-            except ClusterUnavailableError as error:
-                self._gaps.given_up[policy.info] = str(error)
-        reason = self._gaps.given_up[policy.info]
-        lookups.gaps.add(f"some {self._type} were not judged by {name}: {reason}")
-        return None
+                resource = _decode(text)
+            except (RecursionError, msgspec.DecodeError):
+                return Answer((_UNREADABLE,) * len(self._identities))
+            answer, shared = self._judge(resource, ref, known)
+        if not is_own:
+            read_labels = lookups.label_reads != label_reads
+            news = Remembered(self._identities, shared, shared is answer, read_labels)
+            self._shared.remember(key, news)
+        return answer
 
-    def _redacted(
-        self, verdicts: Verdicts, policy: Policy, judge: Judge, subject: Subject
-    ) -> Verdicts:
-        """Keeps each outcome, but takes its words from a pass that never saw a Secret's values."""
-        resource = masked(subject.resource) if self._type.is_secret else subject.resource
-        blind = Subject(resource, subject.ref, self._type, self._lookups.masking(MASK))
-        spoken = {(each.rule, each.outcome): each for each in _guarded(judge, blind)}
-        return tuple(
-            spoken.get((verdict.rule, verdict.outcome)) or _withheld(verdict, policy)
-            for verdict in verdicts
-        )
+    def judge(self, resource: Json, ref: Ref) -> Answer:
+        return self._judge(resource, ref, None)[0]
+
+    @cached_property
+    def _policy_keys(self) -> PolicyKeys | None:
+        if not any(self._readings):
+            return None
+        return compile_policy_keys([each.reads if each else ReadSet() for each in self._readings])
+
+    def _judge(
+        self, resource: Json, ref: Ref, verdicts: list[Verdicts | None] | None
+    ) -> tuple[Answer, Answer]:
+        """Fills the gaps in the verdicts. The second answer has only what may be shared."""
+        keys = None
+        if verdicts is None:
+            keys = self._keys_of(resource)
+            verdicts = [
+                ruling and (ruling.naming(resource) if ruling.naming else ruling.verdicts)
+                for ruling in map(dict.get, self._rulings, keys or repeat(b""))
+            ]
+        pending = [position for position, each in enumerate(verdicts) if each is None]
+        lookups, label_reads = self._lookups, self._lookups.label_reads
+        subject = Subject(resource, ref, self._type, lookups)
+        evaluated, volatile = self._evaluator.evaluate(subject, pending)
+        # A kept ruling would not tell that it rests on the namespace's labels.
+        unkept = volatile if lookups.label_reads == label_reads else volatile | self._in_namespaces
+        unshared = []
+        for position, said in zip(pending, evaluated, strict=True):
+            if said is None:
+                unshared.append(position)
+                continue
+            said, naming, is_shared, is_kept = ruling = self._ruling[position](said)
+            verdicts[position] = naming(resource) if naming else said
+            if not is_shared or position in volatile:
+                unshared.append(position)
+            elif keys and is_kept and position not in unkept:
+                self._keep(self._rulings[position], keys[position], ruling)
+        answer = self._answer(tuple(verdicts), volatile)
+        for position in unshared:
+            verdicts[position] = None
+        return answer, Answer(tuple(verdicts)) if unshared else answer
+
+    def _keys_of(self, resource: Json) -> list[bytes] | None:
+        try:
+            return self._policy_keys(resource) if self._policy_keys else None
+        except (OverflowError, RecursionError):
+            return None
+
+    def _keep(self, rulings: dict[bytes, Ruling], key: bytes, ruling: Ruling) -> None:
+        if len(rulings) >= self._most_rulings:
+            rulings.clear()
+        if len(key) <= _LONGEST_REMEMBERED_KEY:
+            rulings[key] = ruling
 
 
-def _reportable(policy: PolicyInfo, verdicts: Verdicts | None) -> Verdicts | None:
-    return verdicts and tuple([reportable(policy, verdict) for verdict in verdicts])
-
-
-def _guarded(judge: Judge, subject: Subject) -> Verdicts:
-    try:
-        return tuple(judge(subject))
-    except ClusterUnavailableError:
-        raise
-    except Exception as error:
-        return (Verdict("", Outcome.ERROR, unexpected_failure(error)),)
-
-
-def _withheld(verdict: Verdict, policy: Policy) -> Verdict:
-    plain = policy.validation.plain_messages.get(verdict.rule)
-    message = plain if plain and verdict.outcome is Outcome.FAIL else WITHHELD
-    kept = tuple(pair for pair in verdict.properties if pair[0] == EXCEPTIONS_PROPERTY)
-    return Verdict(verdict.rule, verdict.outcome, message, kept)
+def _ruling(policy: PolicyInfo, reading: Reading | None, verdicts: Verdicts) -> Ruling:
+    reported = tuple([reportable(policy, each) for each in verdicts])
+    if reading is None:
+        return Ruling(reported, naming_of(reported), False, False)
+    wording = reading.wording
+    is_shared = hold(reported, is_worded=wording is not None)
+    is_kept = hold(reported, is_worded=wording is not None and wording.is_empty)
+    return Ruling(reported, naming_of(reported), is_shared, is_kept)

@@ -1,24 +1,27 @@
 """Lets objects share the verdicts of policies that cannot tell them apart.
 
-One key over what the policies read serves sibling Pods, a controller and its ReplicaSets, and the
-same object in a later scan.
+One key over what all the policies read serves sibling Pods, a controller and its ReplicaSets, and
+the same object in a later scan. An object with a new key still shares the verdicts of each policy
+in whose own read set it is like an earlier object.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
 from hashlib import sha256
-from typing import NamedTuple
-
-from msgspec.json import encode
 
 from backscan.cluster.catalog import ResourceType
 from backscan.digests import digest_of
-from backscan.engine.scanning.failing_containers import add_container_names
+from backscan.engine.scanning.container_names import add_container_names
+from backscan.engine.scanning.failing_containers import add_container_lists
 from backscan.engine.scanning.projection import compile_projection
-from backscan.objects import Json
 from backscan.policies.compiled import Reading
 from backscan.policies.policy import Policy
 from backscan.results import FINDING_OUTCOMES, Outcome, Verdict
 from backscan.values.read_sets import ReadSet, UnboundedReadError
+
+# Takes an object's JSON text.
+Key = Callable[[bytes], bytes]
 
 # A policy that reads one of these would spoil the key for all the others, so it is left out of it.
 _MOVING = (("status",), ("metadata", "resourceVersion"))
@@ -31,100 +34,96 @@ _INDIVIDUAL = (
     ("spec", "volumes", "name"),
     ("spec", "containers", "volumeMounts", "name"),
 )
-_ALIKE = ("Deployment", "ReplicaSet")
-_REMEMBERED_KEYS = 50_000
-
-
-class Keys(NamedTuple):
-    # Equal for objects that the `shared` policies cannot tell apart.
-    shared: bytes
-    # The same for the `lasting` policies, which also read what is an object's own.
-    lasting: bytes
-
-
-class Remembered(NamedTuple):
-    """Per policy, the verdicts that hold without evaluating it, or None."""
-
-    verdicts: tuple[tuple[Verdict, ...] | None, ...]
-    is_complete: bool
-    # They rest on the labels of the namespace, whose name is then part of the key.
-    read_labels: bool
-
-
-class SharedVerdicts(dict[tuple[str, bytes], Remembered]):
-    """By a scanner's identity and an object's shared key. One serves a whole scan."""
-
-    def remember(self, key: tuple[str, bytes], remembered: Remembered) -> None:
-        if len(self) >= _REMEMBERED_KEYS:
-            self.clear()
-        self[key] = remembered
+_ALIKE = {"Deployment": "deployments", "ReplicaSet": "replicasets"}
 
 
 class Sharing:
-    """For policies on one type. Never for Secrets: a digest would let their values be guessed."""
+    """For policies on one type. Never for Secrets: a digest would let their values be guessed.
 
-    def __init__(self, policies: Sequence[Policy], resource_type: ResourceType) -> None:
-        self._lasting: dict[str, Reading] = {
-            policy.digest: reading
-            for policy in policies
-            if (reading := _reading(policy, resource_type))
-            and not any(reading.reads.reaches(*path) for path in _MOVING)
-        }
-        self._shared = {
-            digest: reading
-            for digest, reading in self._lasting.items()
-            if not any(reading.reads.reaches(*path) for path in _INDIVIDUAL)
-        }
-        is_templated = resource_type.group == "apps" and resource_type.kind in _ALIKE
-        self._family = "" if is_templated else str(resource_type)
-        own = [e.reads for digest, e in self._lasting.items() if digest not in self._shared]
-        self._shared_key = _Key([each.reads for each in self._shared.values()])
-        self._own_key = _Key(own) if own else None
+    A Deployment and a ReplicaSet get equal keys if both sharings have the same `all_policies`.
+    """
 
-    def keys(self, resource: Json) -> Keys:
-        shared = self._shared_key.of(resource)
-        return Keys(shared, self._own_key.of(resource, shared) if self._own_key else shared)
+    def __init__(
+        self,
+        policies: Sequence[Policy],
+        resource_type: ResourceType,
+        all_policies: Sequence[Policy] = (),
+    ) -> None:
+        self._lasting = _lasting_readings(policies, resource_type)
+        self._shared = {digest: e for digest, e in self._lasting.items() if _is_common(e.reads)}
+        self._type, self._all_policies = resource_type, all_policies
+        self._is_templated = resource_type.group == "apps" and resource_type.kind in _ALIKE
+        self._family = "" if self._is_templated else str(resource_type)
 
-    def identity(self, policies: Sequence[Policy]) -> str:
-        """Equal for two types if these policies treat equal keys alike on both."""
-        readings = ((each.digest, self._shared.get(each.digest)) for each in policies)
-        return digest_of([self._family, [(digest, e and e.variant) for digest, e in readings]])
+    @cached_property
+    def key(self) -> Key:
+        """Equal for objects that the policies with a `reading` cannot tell apart."""
+        readings = [*self._shared.values()]
+        for kind, plural in _ALIKE.items() if self._is_templated else ():
+            if kind != self._type.kind:
+                twin = replace(self._type, kind=kind, plural=plural)
+                scanning = [each for each in self._all_policies if each.scans(twin)]
+                lasting = _lasting_readings(scanning, twin).values()
+                readings += [each for each in lasting if _is_common(each.reads)]
+        return _key(self._family, readings)
 
-    def is_shared(self, policy: Policy, verdicts: Sequence[Verdict]) -> bool:
-        return _hold(self._shared.get(policy.digest), verdicts)
+    @cached_property
+    def own_key(self) -> Key | None:
+        """The same for the other lasting policies, which read what is an object's own."""
+        own = [each for digest, each in self._lasting.items() if digest not in self._shared]
+        return _key(self._family, own) if own else None
+
+    def reading(self, policy: Policy) -> Reading | None:
+        """None if its verdicts are never shared."""
+        return self._shared.get(policy.digest)
+
+    def identity(self, policy: Policy) -> str:
+        """Equal for two types if the policy treats equal keys alike on both."""
+        reading = self.reading(policy)
+        read = reading and (reading.variant, reading.reads.outline())
+        return digest_of([self._family, policy.digest, read])
 
     def is_lasting(self, policy: Policy, verdicts: Sequence[Verdict]) -> bool:
-        return _hold(self._lasting.get(policy.digest), verdicts)
+        reading = self._lasting.get(policy.digest)
+        return reading is not None and hold(verdicts, is_worded=reading.wording is not None)
 
 
-class _Key:
-    def __init__(self, read_sets: Sequence[ReadSet]) -> None:
-        reads = ReadSet()
-        for each in read_sets:
-            reads.include(each)
-        self._project = compile_projection(reads)
-        self._salt = digest_of(reads.outline()).encode()
+def hold(verdicts: Sequence[Verdict], *, is_worded: bool) -> bool:
+    """Whether they hold for every object with the same key, which may cover a failure's wording.
 
-    def of(self, resource: Json, more: bytes = b"") -> bytes:
-        return sha256(self._salt + more + encode(self._project(resource))).digest()[:16]
-
-
-def _reading(policy: Policy, resource_type: ResourceType) -> Reading | None:
-    # A Namespace is selected by its own name and labels, where others are by their namespace's.
-    if resource_type.is_secret or resource_type.kind == "Namespace":
-        return None
-    try:
-        reading = policy.validation.reading_for(resource_type)
-    except (UnboundedReadError, RecursionError):
-        return None
-    if reading:
-        add_container_names(reading.reads, resource_type)
-    return reading
-
-
-def _hold(reading: Reading | None, verdicts: Sequence[Verdict]) -> bool:
-    """An error's words may quote anything."""
-    if reading is None:
-        return False
-    own = FINDING_OUTCOMES if reading.has_free_wording else (Outcome.ERROR,)
+    An error's words may quote anything.
+    """
+    own = (Outcome.ERROR,) if is_worded else FINDING_OUTCOMES
     return not any(each.outcome in own for each in verdicts)
+
+
+def _key(family: str, readings: Iterable[Reading]) -> Key:
+    reads = ReadSet()
+    for each in readings:
+        reads.include(each.reads).include(each.wording or ReadSet())
+    add_container_names(reads)
+    project, salt = compile_projection(reads), digest_of([family, reads.outline()]).encode()
+    return lambda text: sha256(salt + project(text)).digest()[:16]
+
+
+def _lasting_readings(
+    policies: Iterable[Policy], resource_type: ResourceType
+) -> dict[str, Reading]:
+    """By the policy's digest."""
+    readings = {}
+    # A Namespace is selected by its own name and labels, where others are by their namespace's.
+    is_apart = resource_type.is_secret or resource_type.kind == "Namespace"
+    for policy in () if is_apart else policies:
+        try:
+            reading = policy.validation.reading_for(resource_type)
+        except (UnboundedReadError, RecursionError):
+            continue
+        if reading and not any(reading.reads.reaches(*path) for path in _MOVING):
+            add_container_lists(reading.reads, policy, resource_type)
+            is_worded = reading.wording is not None and _is_common(reading.wording)
+            readings[policy.digest] = reading if is_worded else reading._replace(wording=None)
+    return readings
+
+
+def _is_common(reads: ReadSet) -> bool:
+    return not any(reads.reaches(*path) for path in (*_MOVING, *_INDIVIDUAL))

@@ -1,7 +1,7 @@
 """Cuts JSON into the items of its lists, or into the objects that stand in a row."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
 import msgspec
@@ -13,6 +13,9 @@ from backscan.files.sources import BLOCK_BYTES
 from backscan.limits import OBJECT_BYTES
 
 _SPACE = re.compile(rb"[ \t\r\n]*")
+# From the end of one item to the first key of the next.
+_SEAM = re.compile(rb'[ \t\r\n]*,[ \t\r\n]*(\{[ \t\r\n]*"\w+")')
+_LONGEST_GUESS = 2**16
 _skip_value = msgspec.json.Decoder(msgspec.Raw).decode
 
 
@@ -39,8 +42,24 @@ class _Reader:
             raise NotInPiecesError
 
     def skip(self, length: int) -> None:
-        self.line += self._data.count(b"\n", self._at, self._at + length)
-        self._at += length
+        start, self._at = self._at, self._at + length
+        # Finding none is much quicker than counting none.
+        if self._data.find(b"\n", start, self._at) >= 0:
+            self.line += self._data.count(b"\n", start, self._at)
+
+    def take_alike_items(self, add: Callable[[bytes, int], bool]) -> None:
+        """Call it after an item. The next ones probably end where the same seam comes again.
+
+        That spares a pass over each. `add` is False for text that is no whole item.
+        """
+        if not (found := _SEAM.match(self._data, self._at)):
+            return
+        data, seam, gap = self._data, b"}" + found[0], found.start(1) - self._at
+        lines_in_gap = data.count(b"\n", self._at, found.start(1))
+        while (end := data.find(seam, self._at, self._at + _LONGEST_GUESS) + 1) and add(
+            data[self._at + gap : end], self.line + lines_in_gap
+        ):
+            self.skip(end - self._at)
 
     def peek(self, most_bytes: int) -> bytes | None:
         """The value that starts here, unless it is much longer."""
@@ -117,3 +136,4 @@ def _collect_list(reader: _Reader, collector: Collector) -> None:
 def _collect_items(reader: _Reader, collector: Collector) -> None:
     for _ in reader.elements(b"[", b"]"):
         collector.add_item(*reader.value(), is_verbatim=True)
+        reader.take_alike_items(collector.add_if_item)

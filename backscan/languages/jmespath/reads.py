@@ -34,25 +34,33 @@ def _follow(node: Node, current: Places | Roots) -> Places:
             return found
         case "filter_projection":
             elements = _follow(children[0], current)
-            _follow(children[2], elements)
+            _read_keys(_follow(children[2], elements))
             return _follow(children[1], elements)
         case "value_projection":
             read_whole(_follow(children[0], current))
             return []
         case "or" | "and" | "multi_select_list":
-            return list(dict.fromkeys(e for child in children for e in _follow(child, current)))
+            operands = [_follow(child, current) for child in children]
+            for tested in operands[:-1] if node.kind != "multi_select_list" else ():
+                _read_keys(tested)
+            return list(dict.fromkeys(each for places in operands for each in places))
         case "not_expression":
-            _follow(children[0], current)
+            _read_keys(_follow(children[0], current))
             return []
         case "function_expression" if node.value in ("keys", "length") and len(children) == 1:
-            for place in _follow(children[0], current):
-                place.has_keys = place.has_element_keys = True
+            _read_keys(_follow(children[0], current))
             return []
     # An `&expression` sees only the other arguments, which count whole.
     for child in children:
         if child.kind != "expref":
             read_whole(_follow(child, current))
     return []
+
+
+def _read_keys(places: Places) -> None:
+    """Also for a test of truth, since an empty mapping is false."""
+    for place in places:
+        place.has_keys = place.has_element_keys = True
 
 
 def _fields(places: Places, name: str) -> Places:

@@ -1,6 +1,6 @@
 """What reports say of findings besides their verdicts: whose they are, and since when."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -12,6 +12,7 @@ from backscan.objects import Ref
 from backscan.problems import Workload, rule_identity
 from backscan.reports.heading import Heading
 from backscan.results import Judgement
+from backscan_models.db import bulk
 from backscan_models.db.keys import key_prefix, starts_with
 from backscan_models.tables import ClusterRow, Coverage, ObjectRow, ProblemRow
 
@@ -22,7 +23,9 @@ _WORKLOAD = (
 )
 
 
-def failing_workloads(session: Session, cluster_id: int, namespace: str) -> dict[Ref, Workload]:
+def failing_workloads(
+    session: Session, cluster_id: int, namespace: str
+) -> Iterator[tuple[Ref, Workload]]:
     """The workload of each object that has a controller, and a failure or a warning."""
     query: Select[*tuple[Any, ...]] = Select(*map(col, (*_NAMES, *_WORKLOAD))).where(
         starts_with(ObjectRow.key, key_prefix(cluster_id)),
@@ -31,7 +34,9 @@ def failing_workloads(session: Session, cluster_id: int, namespace: str) -> dict
     )
     if namespace:
         query = query.where(col(ObjectRow.namespace) == namespace)
-    return {Ref(*row[:4]): Workload(*row[4:]) for row in session.connection().execute(query)}
+    query = query.order_by(*_NAMES).execution_options(yield_per=bulk.BATCH)
+    for rows in session.connection().execute(query).partitions():
+        yield from [(Ref(*row[:4]), Workload(*row[4:])) for row in rows]
 
 
 def first_sightings(

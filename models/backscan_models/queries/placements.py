@@ -3,30 +3,30 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from sqlalchemy import Select
 from sqlmodel import Session, col, select
 
-from backscan.objects import api_group
 from backscan.problems import Workload
-from backscan.reports.heading import Heading
+from backscan.reports.heading import Heading, InCluster, Placed
 from backscan.results import Outcome
-from backscan_models.db.keys import key_prefix, starts_with
-from backscan_models.queries.selection import OF_REVISION, Query
-from backscan_models.tables import Action, ClusterRow, ObjectRow, RevisionRow, VerdictRow
+from backscan_models.db import bulk
+from backscan_models.db.keys import object_key
+from backscan_models.queries.selection import OF_REVISION
+from backscan_models.tables import Action, ClusterRow, RevisionRow, VerdictRow
+
+_PLACEMENTS = """SELECT "key", workload_group, workload_kind, namespace, workload_name, dormant
+    FROM objects WHERE "key" {among} AND owner_key IS NOT NULL"""
 
 
 def with_placements(session: Session, heading: Heading, clusters: Collection[str]) -> Heading:
-    workloads: dict[tuple[str, ...], tuple[Workload, bool]] = {}
-    columns = "api_version kind namespace name workload_group workload_kind workload_name dormant"
-    query: Query = Select(*(getattr(ObjectRow, name) for name in columns.split()))
-    query = query.where(col(ObjectRow.owner_key).is_not(None))
-    for cluster in session.exec(select(ClusterRow).where(col(ClusterRow.name).in_(clusters))).all():
-        rows = session.connection().execute(
-            query.where(starts_with(ObjectRow.key, key_prefix(cluster.id)))
-        )
-        for version, kind, namespace, name, group, workload_kind, workload_name, dormant in rows:
-            workload = Workload(group, workload_kind, namespace, workload_name)
-            workloads[cluster.name, api_group(version), kind, namespace, name] = workload, dormant
+    """The heading asks the session as the report is written."""
+    named = select(ClusterRow.name, ClusterRow.id).where(col(ClusterRow.name).in_(clusters))
+    ids = dict(session.exec(named).all())
+
+    def placements(objects: Collection[InCluster]) -> dict[InCluster, Placed]:
+        by_key = {object_key(ids[name], ref): (name, ref) for name, ref in objects if name in ids}
+        rows = bulk.select_among(session, _PLACEMENTS, by_key)
+        return {by_key[key]: (Workload(*names), bool(dormant)) for key, *names, dormant in rows}
+
     planning = select(RevisionRow.id).where(RevisionRow.action == Action.PLAN).correlate(None)
     rules = (
         select(RevisionRow.kind, RevisionRow.namespace, RevisionRow.name, VerdictRow.rule)
@@ -34,4 +34,4 @@ def with_placements(session: Session, heading: Heading, clusters: Collection[str
         .where(col(VerdictRow.revision_id).in_(planning), VerdictRow.result != Outcome.ERROR)
     )
     mutating = frozenset(tuple(row) for row in session.exec(rules.distinct()))
-    return replace(heading, clusters=clusters, placements=workloads, mutating_rules=mutating)
+    return replace(heading, clusters=clusters, placements=placements, mutating_rules=mutating)

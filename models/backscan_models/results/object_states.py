@@ -14,7 +14,7 @@ from backscan_models.results.shared_rows import SharedRows
 from backscan_models.tables import ObjectRow
 
 _OBJECTS = """SELECT "key", content, labels, set_id, fail_count + warn_count + error_count,
-    workload_key, dormant
+    workload_key, dormant, origin
     FROM objects WHERE "key" {among}"""
 _FINDINGS = """SELECT object_key, id, verdict_id FROM findings
     WHERE object_key {among} AND resolution IS NULL"""
@@ -28,6 +28,7 @@ class ObjectState(NamedTuple):
     findings: Sequence[tuple[int, int]]
     workload_key: bytes | None = None
     dormant: bool = False
+    origin: str = ""
 
 
 class Population(NamedTuple):
@@ -51,13 +52,13 @@ def read_states(
         findings[key].append((id, verdict_id))
     all_results: dict[tuple[int | None, ...], ObjectResults] = {(None,): NOTHING}
     states = {}
-    for key, content, labels, set_id, has_findings, workload_key, dormant in rows:
+    for key, content, labels, set_id, has_findings, workload_key, dormant, origin in rows:
         own = findings[key] if has_findings else ()
         identity = (set_id, *[verdict_id for _, verdict_id in own])
         if identity not in all_results:
             all_results[identity] = shared.results(set_id, identity[1:])
         states[key] = ObjectState(
-            content, labels, all_results[identity], own, workload_key, dormant
+            content, labels, all_results[identity], own, workload_key, dormant, origin
         )
     return states
 

@@ -24,7 +24,6 @@ from backscan_models.tables import Finding, ObjectRow, Resolution, Run
 
 _UNKNOWN = ObjectState(None, None, NOTHING, ())
 _RESULT_COLUMNS = ("set_id", "pass_count", "fail_count", "warn_count", "error_count", "skip_count")
-_WHOLE_COLUMNS = [name for name in ObjectRow.model_fields if name != "origin"]
 
 
 class Listed(NamedTuple):
@@ -35,6 +34,8 @@ class Listed(NamedTuple):
     content: bytes | None = None
     labels: bytes | None = None
     containers: str = ""
+    # Its file and line.
+    origin: str = ""
 
 
 class Update(NamedTuple):
@@ -68,6 +69,11 @@ def record(
             lost = frozenset() if is_current else precedence.lost_jobs(update.ref)
             writes.add(update, states.get(update.key, _UNKNOWN), lost)
         writes.flush(session)
+
+
+def record_origins(session: Session, origins: Sequence[tuple[str, bytes]]) -> None:
+    """Each with its object's key. An object can move in its files, and yet be the same."""
+    bulk.update(session, ObjectRow, ("origin",), origins)
 
 
 class _Writes:
@@ -109,7 +115,7 @@ class _Writes:
 
     def flush(self, session: Session) -> None:
         store_shared_rows(session, self._changed)
-        bulk.insert(session, ObjectRow, self._whole, columns=_WHOLE_COLUMNS, replace=True)
+        bulk.insert(session, ObjectRow, self._whole, replace=True)
         bulk.update(session, ObjectRow, _RESULT_COLUMNS, self._results_only)
         self._findings.write(session, self._cluster_id, self._run_id)
         mark_changed(session, self._run_id, filter(None, self._workloads))
@@ -143,6 +149,7 @@ class _Writes:
             seen.content,
             seen.labels,
             *self._results(new),
+            seen.origin if seen.origin and new.findings else old.origin,
         )
         self._whole.append(row)
 

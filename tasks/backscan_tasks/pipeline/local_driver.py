@@ -21,7 +21,7 @@ from backscan_tasks.runs.lifecycle import LOCAL_STEP, fail_abandoned_commands, f
 from backscan_tasks.runs.policies import RunPolicies
 from backscan_tasks.runs.spec import RunSpec
 from backscan_tasks.runs.writer import RunWriter
-from backscan_tasks.scanning.chunks import MemoryChunks
+from backscan_tasks.scanning.chunks import LocalChunks
 from backscan_tasks.settings import Settings
 
 # Long, since nobody takes over from a command, and a laptop may doze.
@@ -56,7 +56,7 @@ def run_locally(
         policies = RunPolicies(session, run, selection)
     assert lease, "nobody else can have seen the step"
     try:
-        writer, chunks = RunWriter(database, lease), MemoryChunks()
+        writer, chunks = RunWriter(database, lease), LocalChunks()
         steps = Steps(writer, policies, source.connect, settings, chunks, watcher)
         try:
             _drive(steps, deque([first_step(spec)]))

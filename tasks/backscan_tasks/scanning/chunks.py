@@ -1,14 +1,23 @@
-"""Where a listing's pages wait to be judged: in the database for workers, else in memory."""
+"""Where a listing's pages wait to be judged: in the database for workers, else in a spool."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+import zstandard
 from sqlalchemy import delete
 from sqlmodel import Session, col, select
 
-from backscan.files.packed_texts import pack, unpack
+from backscan.cluster.pages import FilePage, Page
+from backscan.spool import Spool
 from backscan_models.tables import Chunk
 from backscan_tasks.runs.writer import RunWriter
-from backscan_tasks.scanning.parts import Page
+
+# No JSON text holds this byte.
+_SEPARATOR = b"\0"
+
+
+def pack(page: Page) -> bytes:
+    return zstandard.compress(_SEPARATOR.join(page), 1)
 
 
 class Place(NamedTuple):
@@ -52,17 +61,22 @@ class DatabaseChunks:
         return Place(*session.exec(query).one())
 
     def page(self, session: Session, chunk_id: int) -> Page:
-        return unpack(session.get_one(Chunk, chunk_id).objects)
+        return zstandard.decompress(session.get_one(Chunk, chunk_id).objects).split(_SEPARATOR)
 
 
-class MemoryChunks:
+class LocalChunks:
     def __init__(self) -> None:
-        self._kept: dict[int, tuple[Place, bytes]] = {}
+        self._kept: dict[int, tuple[Place, Callable[[], Page]]] = {}
+        self._spool = Spool()
         self._last_id = 0
 
     def add(self, place: Place, page: Page) -> None:
         self._last_id += 1
-        self._kept[self._last_id] = place, pack(page)
+        if isinstance(page, FilePage):
+            self._kept[self._last_id] = place, page.read_again
+        else:
+            spooled = self._spool.keep(_SEPARATOR.join(page))
+            self._kept[self._last_id] = place, lambda: spooled().split(_SEPARATOR)
 
     def clear(self, listing_id: int) -> None:
         self._kept = {id: e for id, e in self._kept.items() if e[0].listing_id != listing_id}
@@ -74,4 +88,4 @@ class MemoryChunks:
         return self._kept[chunk_id][0]
 
     def page(self, session: Session, chunk_id: int) -> Page:
-        return unpack(self._kept[chunk_id][1])
+        return self._kept[chunk_id][1]()

@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from backscan.cluster.pages import part_of
 from backscan.engine.images.asking import asks_registries
 from backscan.registry.protocol import Registries
 from backscan_models.runs import records as runs
@@ -90,12 +91,12 @@ class ImageStep:
             return None, waiting
         with self._writer.database.reading() as session:
             page = self._chunks.page(session, unjudged.chunk_id)
-        places = sorted(before.keys() - waiting.keys()) if before else range(len(page))
+        places = sorted(before.keys() - waiting.keys()) if before else [*range(len(page))]
         again: dict[int, Future[Any]] = {}
-        judged = self._judge.judge(unjudged.part, [page[place] for place in places], again)
+        judged = self._judge.judge(unjudged.part, part_of(page, places), again)
         waiting |= {places[index]: answer for index, answer in again.items()}
         # The owners' labels were stored when the chunk was first judged.
-        return self._judge.store(judged._replace(labels=[])), waiting
+        return self._judge.store(judged._replace(labels=[], is_addition=True)), waiting
 
     def _end(self, job_key: str) -> None:
         with self._writer.transaction() as session:

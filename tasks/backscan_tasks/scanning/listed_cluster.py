@@ -6,13 +6,14 @@ from typing import Any
 import msgspec
 
 from backscan.cluster.catalog import Catalog, ResourceType
+from backscan.cluster.pages import Page
 from backscan.cluster.protocol import Cluster
 from backscan.cluster.shapes import Shape
 from backscan.objects import Json, ref_of
 from backscan_models.db.connection import Database
 from backscan_models.runs import records as runs
 from backscan_tasks.scanning.chunks import Chunks
-from backscan_tasks.scanning.parts import Page, parts_of
+from backscan_tasks.scanning.parts import parts_of
 
 
 class ListedCluster:

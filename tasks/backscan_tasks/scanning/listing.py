@@ -9,6 +9,7 @@ import msgspec
 from sqlalchemy import update
 from sqlmodel import col
 
+from backscan.cluster.pages import Page, identify
 from backscan.cluster.protocol import Cluster
 from backscan.errors import ClusterError, ClusterUnavailableError, ListingExpiredError
 from backscan.objects import Ref
@@ -23,7 +24,7 @@ from backscan_tasks.runs import events
 from backscan_tasks.runs.writer import RunWriter
 from backscan_tasks.scanning.chunks import Chunks, Place
 from backscan_tasks.scanning.pages import Judged
-from backscan_tasks.scanning.parts import Page, Part, identify, parts_of
+from backscan_tasks.scanning.parts import Part, parts_of
 from backscan_tasks.settings import Settings
 
 if TYPE_CHECKING:

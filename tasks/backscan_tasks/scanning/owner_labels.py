@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from backscan.cluster.catalog import Catalog, ResourceType
+from backscan.cluster.pages import Page, identify
 from backscan.cluster.protocol import Cluster
 from backscan.errors import ClusterError
 from backscan.objects import Ref, dig
@@ -20,7 +21,7 @@ from backscan_models.runs import records as runs
 from backscan_models.runs.plans import changes_of
 from backscan_models.tables import Action, Listing
 from backscan_tasks.runs.writer import RunWriter
-from backscan_tasks.scanning.parts import Page, Part, identify
+from backscan_tasks.scanning.parts import Part
 
 if TYPE_CHECKING:
     from backscan.cluster.live.cluster import LiveCluster

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from backscan.cluster.catalog import ResourceType
+from backscan.cluster.pages import Page, identify, origins_in
+from backscan.engine.scanning.answers import SharedAnswers
 from backscan.engine.scanning.gaps import PolicyGaps
-from backscan.engine.scanning.sharing import SharedVerdicts
 from backscan.errors import ClusterUnavailableError
 from backscan.lookups.lookups import Lookups
 from backscan.registry.protocol import AnswerPending
@@ -18,14 +19,14 @@ from backscan_models.results.health import Assessment, record_health
 from backscan_models.results.object_results import ObjectResults
 from backscan_models.results.object_states import read_states
 from backscan_models.results.ownership import Labelled
-from backscan_models.results.updates import Update
+from backscan_models.results.updates import Update, record_origins
 from backscan_models.tables import Action
 from backscan_models.tables.job_keys import HEALTH_JOB, job_key_of
 from backscan_tasks.runs.policies import RunPolicies
 from backscan_tasks.runs.writer import RunWriter
 from backscan_tasks.scanning.health import HealthAssessor
 from backscan_tasks.scanning.owner_labels import labels_in, store_labels
-from backscan_tasks.scanning.parts import Page, Part, identify
+from backscan_tasks.scanning.parts import Part
 from backscan_tasks.scanning.verdicts import Verdicts
 
 
@@ -39,6 +40,10 @@ class Judged(NamedTuple):
     # By job.
     gaps: dict[str, set[str]]
     labels: list[Labelled]
+    # The new origin, and the key, of each object with findings that has moved in its files.
+    moved: list[tuple[str, bytes]]
+    # An earlier page may have had reports on the same objects.
+    is_addition: bool = False
 
 
 class PageJudge:
@@ -50,7 +55,7 @@ class PageJudge:
         self._writer, self._policies, self._lookups = writer, policies, lookups
         self._keeps_reports = keeps_reports
         self._verdicts: dict[Part, Verdicts] = {}
-        self._shared = SharedVerdicts()
+        self._shared = SharedAnswers()
         self.gaps = PolicyGaps()
 
     def judge(
@@ -59,21 +64,26 @@ class PageJudge:
         """`waiting` is given the places of the objects that wait for a registry's answer."""
         names = identify(part.type, page)
         keys = [object_key(self._writer.run.cluster_id, ref) for ref, _ in names]
-        judged = Judged(part.type, [], [], [], {}, labels_in(self._writer, part.type, page))
+        judged = Judged(part.type, [], [], [], {}, labels_in(self._writer, part.type, page), [])
         if set(part.job_keys) - {HEALTH_JOB}:
             with self._writer.database.reading() as session:
                 states = read_states(session, self._writer.shared, keys)
             verdicts, judgements_of = self._verdicts_for(part), cache(_judgements)
             verdicts.start_page()
-            for place, (raw, key, (ref, uid)) in enumerate(zip(page, keys, names, strict=True)):
+            objects = zip(page, keys, names, origins_in(page), strict=True)
+            for place, (raw, key, (ref, uid), origin) in enumerate(objects):
                 try:
-                    results, update = verdicts.judge(raw, key, ref, uid, states.get(key))
+                    results, update = verdicts.judge(
+                        raw, key, ref, uid, origin, old := states.get(key)
+                    )
                 except AnswerPending as pending:
                     assert waiting is not None, "only the images step asks in the background"
                     waiting[place] = pending.answer
                     continue
                 if update:
                     judged.updates.append(update)
+                if old and origin and results.findings and origin != old.origin:
+                    judged.moved.append((origin, key))
                 if self._keeps_reports and (judgements := judgements_of(results)):
                     judged.reports.append(Report(ref, uid, judgements))
             for policy, gaps in self.gaps.take().items():
@@ -96,17 +106,21 @@ class PageJudge:
             self._writer.fall_short(gaps, [job_key])
         store_labels(self._writer, judged.labels)
         self._writer.record(judged.updates)
+        if judged.moved:
+            with self._writer.transaction() as session:
+                record_origins(session, judged.moved)
         if judged.assessments:
             with self._writer.transaction() as session:
                 record_health(session, self._writer.run, judged.assessments)
-        return judged._replace(updates=[], labels=[])
+        return judged._replace(updates=[], labels=[], moved=[])
 
     def _verdicts_for(self, part: Part) -> Verdicts:
         if part not in self._verdicts:
             # One kind's at a time, which keeps memory level.
             revisions = self._policies.revisions(Action.SCAN)
-            chosen = [revisions[key] for key in part.job_keys if key != HEALTH_JOB]
-            self._verdicts = {part: Verdicts(chosen, part, self._lookups, self.gaps, self._shared)}
+            self._verdicts = {
+                part: Verdicts(revisions, part, self._lookups, self.gaps, self._shared)
+            }
         return self._verdicts[part]
 
 

@@ -1,6 +1,6 @@
 """Gives each object of a page its results, evaluating only what cannot be reused."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import cache, lru_cache
 from hashlib import sha256
 from typing import NamedTuple
@@ -8,25 +8,25 @@ from typing import NamedTuple
 import msgspec
 
 from backscan.digests import digest_of
+from backscan.engine.scanning.answers import Answer, SharedAnswers
 from backscan.engine.scanning.gaps import PolicyGaps
-from backscan.engine.scanning.scanner import Answer, Scanner
-from backscan.engine.scanning.sharing import SharedVerdicts, Sharing
+from backscan.engine.scanning.scanner import Scanner
+from backscan.engine.scanning.sharing import Sharing
 from backscan.errors import ClusterUnavailableError, EvaluationError
 from backscan.lookups.lookups import Lookups
 from backscan.objects import Ref
 from backscan.policies.policy import Policy
-from backscan.results import Outcome, Verdict
-from backscan.workloads import Placement, container_names, placement_of
+from backscan.results import Verdict
+from backscan.workloads import placement_and_containers
 from backscan_models.results.object_results import NOTHING, ObjectResults, PolicyResults, Revision
 from backscan_models.results.object_states import ObjectState
 from backscan_models.results.updates import Listed, Update
+from backscan_models.tables.job_keys import HEALTH_JOB
 from backscan_tasks.scanning.parts import Part
 
 # An object's `content` is a digest of all of it, and then one of what the policies read.
 _DIGEST_BYTES = 10
-_decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.encode
-_UNREADABLE = (Verdict("", Outcome.ERROR, "the object is nested too deeply or has a bad number"),)
 
 
 class _Reuse(NamedTuple):
@@ -37,21 +37,23 @@ class _Reuse(NamedTuple):
 
 
 class Verdicts:
-    """Judges objects of one type by some policies."""
+    """Judges objects of one type by the policies of a part."""
 
     def __init__(
         self,
-        revisions: Sequence[tuple[Policy, Revision]],
+        all_revisions: Mapping[str, tuple[Policy, Revision]],
         part: Part,
         lookups: Lookups,
         gaps: PolicyGaps,
-        shared: SharedVerdicts,
+        shared: SharedAnswers,
     ) -> None:
         self._type, self._other_versions = part.type, part.other_versions
         self._lookups, self._gaps = lookups, gaps
+        revisions = [all_revisions[key] for key in part.job_keys if key != HEALTH_JOB]
         self._policies = [policy for policy, _ in revisions]
         self._revisions = [revision for _, revision in revisions]
-        self._sharing, self._shared = Sharing(self._policies, part.type), shared
+        all_policies = [policy for policy, _ in all_revisions.values()]
+        self._sharing, self._shared = Sharing(self._policies, part.type, all_policies), shared
         self._scanner = lru_cache(maxsize=64)(self._make_scanner)
         self._entry = lru_cache(maxsize=8192)(self._make_entry)
         self._lasts = lru_cache(maxsize=8192)(self._entry_lasts)
@@ -65,7 +67,7 @@ class Verdicts:
         self._is_known = cache(lambda old, new: old.merged(new).equals(old))
 
     def judge(
-        self, raw: bytes, key: bytes, ref: Ref, uid: str, old: ObjectState | None
+        self, raw: bytes, key: bytes, ref: Ref, uid: str, origin: str, old: ObjectState | None
     ) -> tuple[ObjectResults, Update | None]:
         # Even a digest of a Secret would let its values be guessed.
         whole = b"" if self._type.is_secret else sha256(raw).digest()[:_DIGEST_BYTES]
@@ -75,20 +77,16 @@ class Verdicts:
         is_same = bool(whole) and stored[:_DIGEST_BYTES] == whole
         if is_same and not (reuse := self._reuse(known, False)).pending:
             return self._object_results(reuse, None), None
-        try:
-            resource = _decode(raw)
-            keys = self._sharing.keys(resource)
-        except (RecursionError, msgspec.DecodeError):
-            reuse = self._reuse(NOTHING, False)
-            results = self._object_results(reuse, Answer((_UNREADABLE,) * len(reuse.pending)))
-            return results, Update(key, ref, results, Listed(uid, Placement.alone(ref)))
-        placement, containers = placement_of(resource, ref), container_names(resource)
-        read = sha256(keys.lasting + _encode((uid, placement, containers))).digest()[:_DIGEST_BYTES]
+        sharing = self._sharing
+        shared_key, own_key = sharing.key(raw), sharing.own_key(raw) if sharing.own_key else b""
+        placement, containers = placement_and_containers(raw, ref)
+        rest = _encode((uid, placement, containers))
+        read = sha256(shared_key + own_key + rest).digest()[:_DIGEST_BYTES]
         is_alike = is_same or stored[_DIGEST_BYTES:] == read
         reuse, answer = self._reuse(known if is_alike else NOTHING, not is_same), None
         label_reads = self._lookups.label_reads
         if reuse.pending:
-            answer = self._scanner(reuse.pending).judge(resource, ref, keys)
+            answer = self._scanner(reuse.pending).judge_text(raw, ref, shared_key)
         if self._lookups.label_reads != label_reads:
             labels = self._labels(ref.namespace)
         results = self._object_results(reuse, answer)
@@ -97,7 +95,7 @@ class Verdicts:
             return results, None
         # A Secret's uid alone shows when it has been replaced.
         content = whole + read if whole else sha256(uid.encode()).digest()[:_DIGEST_BYTES]
-        listed = Listed(uid, placement, content, labels, containers)
+        listed = Listed(uid, placement, content, labels, containers, origin)
         return results, Update(key, ref, results, listed)
 
     def _find_reuse(self, old: ObjectResults, has_moved: bool) -> _Reuse:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from sqlmodel import Session
 
-from backscan.files.packed_texts import pack
+from backscan.cluster.pages import Page
 from backscan_models.tables import Chunk, Listing
-from backscan_tasks.scanning.parts import Page
+from backscan_tasks.scanning.chunks import pack
 from backscan_tasks.triggers.watched_kinds import Seen, WatchedKind
 
 _PAGE_SIZE = 500

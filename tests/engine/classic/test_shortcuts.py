@@ -43,6 +43,17 @@ def test_a_shortcut_agrees_with_its_pattern(data, pattern, is_of_labels):
     assert compile_shortcut(pattern)(value) == (not mismatches(pattern, value))
 
 
+WORDS = st.text("ab1m*?!|& -<.\n", max_size=7)
+
+
+@settings(max_examples=1000)
+@given(WORDS, st.lists(st.text("ab1m .\n", max_size=3), min_size=8))
+def test_the_quick_test_of_text_agrees_with_the_general_one(pattern, texts):
+    shortcut = compile_shortcut({"a": pattern})
+    for text in (*texts, pattern):
+        assert shortcut({"a": text}) == (not mismatches({"a": pattern}, {"a": text}))
+
+
 @pytest.mark.parametrize("key", ["(a)", "<(a)", "^(a)"])
 def test_a_pattern_with_conditions_has_no_shortcut(key):
     assert compile_shortcut({"spec": [{key: "x"}]}) is None

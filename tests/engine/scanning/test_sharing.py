@@ -5,10 +5,11 @@ from unittest import mock
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from backscan.engine.scanning.scanner import Scanner
-from backscan.engine.scanning.sharing import SharedVerdicts
+from backscan.engine.scanning import sharing
+from backscan.engine.scanning.evaluation import Evaluator
 from backscan.files.documents import read_documents
 from benchmarks.rig import Rig
+from benchmarks.workload import cluster
 from tests.support.classic_policies import policy, subject
 from tests.support.evaluation import scan
 from tests.support.samples import (
@@ -128,28 +129,100 @@ def test_an_expression_that_tells_siblings_apart_judges_each(expression):
     assert [each["result"] for each in results] == ["pass", "fail"]
 
 
-def test_running_pods_and_their_controllers_are_judged_once_a_template(monkeypatch):
-    judged, judge = [], Scanner._judge_quickly
-    monkeypatch.setattr(
-        Scanner, "_judge_quickly", lambda *given: judged.append(given[1].ref.kind) or judge(*given)
-    )
+@pytest.fixture
+def evaluated(monkeypatch):
+    """For each object that was evaluated, its name and by how many policies."""
+    calls, evaluate = [], Evaluator.evaluate
+
+    def recording(evaluator, subject, positions):
+        calls.extend([(subject.ref.name, len(positions))] if positions else [])
+        return evaluate(evaluator, subject, positions)
+
+    monkeypatch.setattr(Evaluator, "evaluate", recording)
+    return calls
+
+
+def fresh_scan(*given):
+    with mock.patch.object(sharing, "_lasting_readings", return_value={}):
+        return scan(*given)
+
+
+@pytest.mark.parametrize("path", [Rig.classic, Rig.cel], ids=["classic", "cel"])
+def test_running_pods_and_their_controllers_are_judged_once_a_template(evaluated, path):
     template = deployment("cart")
     objects = [template, template | {"kind": "ReplicaSet"}]
     for name in "abc":
         volumes = [{"name": f"token-{name}", "projected": {}}]
         objects.append(pod(name, spec={"nodeName": name, "volumes": volumes}))
-    documents = [each.body for each in read_documents([Rig.classic]).documents]
-    in_cel = [each.body for each in read_documents([Rig.cel]).documents]
 
-    for policies in (documents, in_cel):
-        judged.clear()
-        scan(policies, *objects)
-        assert len(judged) == 2
+    scan([each.body for each in read_documents([path]).documents], *objects)
+    assert sorted(evaluated) == [("a", 10), ("cart", 10)]
+
+
+@pytest.mark.parametrize("path", [Rig.classic, Rig.cel], ids=["classic", "cel"])
+def test_a_lifelike_cluster_gets_the_verdicts_of_fresh_evaluations(path):
+    given = [each.body for each in read_documents([path]).documents], *cluster(300, 3, 0)
+    assert scan(*given) == fresh_scan(*given)
+
+
+def test_a_policy_for_deployments_alone_leaves_the_others_shared_with_replica_sets(evaluated):
+    everywhere = policy({"validate": {"pattern": {"spec": {"containers": [{"image": "?*"}]}}}})
+    match = {"any": [{"resources": {"kinds": ["Deployment"]}}]}
+    scaled = policy({"match": match, "validate": {"pattern": {"spec": {"paused": False}}}})
+    scaled["metadata"]["name"] = "scaled"
+    template = deployment("cart")
+
+    scan([everywhere, scaled], template, template | {"kind": "ReplicaSet"})
+    assert sum(count for _, count in evaluated) == 2
+
+
+def two_containers(name, **first):
+    containers = [{"name": f"{name}-app", "image": name, **first}, {"name": "log", "image": name}]
+    return subject(spec={"containers": containers}, name=name)
+
+
+@pytest.mark.parametrize(
+    ("without_tty", "field"),
+    [
+        (policy({"validate": {"pattern": {"spec": {"containers": [{"X(tty)": "null"}]}}}}), "tty/"),
+        (policy({"validate": each_container(**checks("element.tty || 'no'", True))}), ""),
+        (cel_policy("guard", "object.spec.containers.all(c, !has(c.tty))"), ""),
+    ],
+    ids=["pattern", "deny", "cel"],
+)
+def test_other_workloads_share_a_failure_under_their_own_container_names(
+    evaluated, without_tty, field
+):
+    by_image = cel_policy("images", "object.spec.containers.all(c, c.image != '')")
+    results = scan([without_tty, by_image], *(two_containers(each, tty=True) for each in "ab"))
+
+    assert [each["properties"]["violations"] for each in results if each["result"] == "fail"] == [
+        f"/spec/containers/0/{field} (container {name}-app)" for name in "ab"
+    ]
+    assert evaluated == [("a", 2), ("b", 1)]
+
+
+@pytest.mark.parametrize(
+    ("wording", "messages", "times"),
+    [
+        ("object.spec.containers[0].name", ["a-app", "b-app", "b-app"], 2),
+        ("object.metadata.name", ["a", "b", "twin"], 3),
+    ],
+)
+def test_a_failure_is_shared_only_as_far_as_its_wording_is_alike(
+    evaluated, wording, messages, times
+):
+    document = cel_policy("guard", "false")
+    document["spec"]["validations"][0]["messageExpression"] = wording
+    twin = two_containers("b") | {"metadata": {"name": "twin", "namespace": "shop"}}
+
+    results = scan(document, two_containers("a"), two_containers("b"), twin)
+    assert ([each["message"] for each in results], len(evaluated)) == (messages, times)
 
 
 FIELDS = ("containers", "name", "image", "a", "b")
 VALUES = st.recursive(
-    st.sampled_from(["x", "y", "", 0, 1, True, None]),
+    st.sampled_from(["x", "y", "", 0, 1, 1.5, 2**70, True, None]),
     lambda inner: (
         st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(FIELDS), inner, max_size=3)
     ),
@@ -181,6 +254,9 @@ QUERIES = st.lists(
             " | keys(@)",
             " | length(@)",
             " || 'x'",
+            " && 'x'",
+            " | !@",
+            "[?!a]",
         ]
     ),
     max_size=3,
@@ -218,12 +294,11 @@ POLICIES = st.one_of(
 
 
 @settings(max_examples=300)
-@given(POLICIES, st.lists(VALUES, min_size=8, max_size=8))
-def test_a_shared_verdict_equals_a_fresh_one(document, values):
+@given(st.lists(POLICIES, min_size=1, max_size=3), st.lists(VALUES, min_size=8, max_size=8))
+def test_a_shared_verdict_equals_a_fresh_one(documents, values):
+    documents = [each | {"metadata": {"name": f"p{at}"}} for at, each in enumerate(documents)]
     specs = [{field: value} for field in ("a", "containers") for value in values]
     specs += [{"a": {field: value}, "b": [{field: value}]} for field in "ab" for value in values]
     pods = [resource("v1", "Pod", f"pod-{at}", "shop", spec=each) for at, each in enumerate(specs)]
 
-    shared = scan(document, *pods)
-    with mock.patch.object(SharedVerdicts, "remember"):
-        assert shared == scan(document, *pods)
+    assert scan(documents, *pods) == fresh_scan(documents, *pods)

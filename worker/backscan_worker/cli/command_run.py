@@ -9,12 +9,9 @@ import msgspec
 from backscan.changes.change import Plan
 from backscan.compiler.choice import EVERY_POLICY, PolicyChoice
 from backscan.reports.heading import Heading
-from backscan.reports.merging import merged_reports
-from backscan.reports.sharing import Shared
-from backscan.results import FINDING_OUTCOMES, Report
+from backscan.reports.spooled_reports import SpooledReports
 from backscan_models.queries.headings import heading_of
 from backscan_models.results.health import Assessment
-from backscan_models.results.origins import record_origins
 from backscan_models.tables import ChangeRow, Job
 from backscan_tasks.environment import load_settings, open_database
 from backscan_tasks.pipeline.local_driver import run_locally
@@ -31,13 +28,13 @@ class Found(ProgressBar):
 
     def __init__(self) -> None:
         super().__init__()
-        self.reports: list[Report] = []
+        self.reports = SpooledReports()
         self.assessments: list[Assessment] = []
         self.plan = Plan((), ())
         self.changes: Sequence[ChangeRow] = ()
 
     def judged(self, judged: Judged) -> None:
-        self.reports += judged.reports
+        (self.reports.join if judged.is_addition else self.reports.add)(judged.reports)
         self.assessments += judged.assessments
 
     def planned(self, plan: Plan, changes: Sequence[ChangeRow]) -> None:
@@ -76,14 +73,6 @@ class CommandRun:
             run = run_locally(
                 self.database, lambda: self.settings, source, spec, self.selection, jobs, found
             )
-        self._record_origins(run.cluster_id, found.reports)
-        found.reports = merged_reports(found.reports)
         with self.database.reading() as session:
-            return replace(heading_of(session, run), origin=self.objects.origin), found
-
-    def _record_origins(self, cluster_id: int, reports: Sequence[Report]) -> None:
-        has_findings = Shared(lambda said: any(e.outcome in FINDING_OUTCOMES for _, e in said))
-        refs = (each.resource for each in reports if has_findings(each.judgements))
-        if origins := {ref: origin for ref in refs if (origin := self.objects.origin(ref))}:
-            with self.database.writing() as session:
-                record_origins(session, cluster_id, origins)
+            heading, files = heading_of(session, run), self.objects.files
+        return replace(heading, origin=files.origin) if files else heading, found

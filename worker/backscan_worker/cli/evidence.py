@@ -1,16 +1,19 @@
 """What a scan gives besides its results: places, times, workloads and exceptions."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 from backscan.reports.formats import Format
 from backscan.reports.heading import Heading
 from backscan.results import FINDING_OUTCOMES, Report
 from backscan.text import storable
+from backscan_models.db.connection import Session
 from backscan_models.queries.evidence import failing_workloads, first_sightings
 from backscan_models.queries.names import chosen_clusters
+from backscan_models.queries.placements import with_placements
 from backscan_models.runs.records import get_run
 from backscan_models.tables import now
 from backscan_tasks.policy_store.exception_rows import list_given
@@ -18,24 +21,22 @@ from backscan_worker.cli.command_run import CommandRun
 
 
 def with_evidence(
-    heading: Heading, command: CommandRun, output: Format, *, needs_workloads: bool
+    session: Session, heading: Heading, command: CommandRun, output: Format
 ) -> Heading:
-    objects = command.objects
-    if output is Format.SARIF and not objects.source.is_live:
+    """The heading asks the session as the report is written."""
+    run, files = get_run(session, heading.run["id"]), command.objects.files
+    workloads = partial(failing_workloads, session, run.cluster_id, run.namespace)
+    heading = replace(heading, workloads=workloads)
+    if output.is_table:
+        return with_placements(session, heading, [heading.run["cluster"]])
+    if output is Format.SARIF and files:
         from backscan.reports.places import FindingPlaces
 
-        policies, catalog = command.selection.compiled.policies, objects.source.connect().catalog()
-        places = FindingPlaces(policies.values(), objects.manifest, catalog.for_kind)
-        heading = replace(heading, places=places)
-    if output is Format.JSON or needs_workloads:
-        with command.database.reading() as session:
-            run = get_run(session, heading.run["id"])
-            workloads = failing_workloads(session, run.cluster_id, run.namespace)
-        heading = replace(heading, workloads=workloads)
+        policies = command.selection.compiled.policies.values()
+        return replace(heading, places=FindingPlaces(policies, files))
     if output is Format.CSV:
-        with command.database.reading() as session:
-            cluster = chosen_clusters(session, [heading.run["cluster"]])
-            heading = replace(heading, first_seen=first_sightings(session, cluster, now()))
+        cluster = chosen_clusters(session, [heading.run["cluster"]])
+        return replace(heading, first_seen=first_sightings(session, cluster, now()))
     return heading
 
 
@@ -46,7 +47,7 @@ def list_exceptions(heading: Heading, command: CommandRun) -> None:
 
 
 def print_exceptions(
-    reports: Sequence[Report], command: CommandRun, expires: datetime, reason: str
+    reports: Iterable[Report], command: CommandRun, expires: datetime, reason: str
 ) -> None:
     from backscan.files.yaml_text import dump_yaml
     from backscan.reports.exceptions import exceptions_for

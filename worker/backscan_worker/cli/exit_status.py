@@ -29,6 +29,10 @@ class Gate:
         self.has_tripped = False
         self._lesser = SEVERITIES[SEVERITIES.index(threshold or "info") + 1 :]
 
+    def look_at(self, reports: Iterable[Report]) -> None:
+        for _ in self.watch(reports):
+            pass
+
     def watch(self, reports: Iterable[Report]) -> Iterator[Report]:
         last = None
         for report in reports:

@@ -1,6 +1,6 @@
 """Turns a command's arguments into a source of objects and a selection of policies."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -12,8 +12,7 @@ from backscan.compiler.choice import EVERY_POLICY, PolicyChoice, duplicates
 from backscan.digests import digest_of
 from backscan.errors import InputError
 from backscan.files.documents import Document, read_documents
-from backscan.files.manifests import Manifest
-from backscan.objects import Ref, dig
+from backscan.objects import dig
 from backscan.text import counted, storable
 from backscan_models.db.connection import Database
 from backscan_tasks.pipeline.local_driver import ObjectSource
@@ -35,9 +34,7 @@ class Objects:
     source: ObjectSource
     notes: Sequence[str] = ()
     gaps: Sequence[str] = ()
-    origin: Callable[[Ref], tuple[str, int] | None] = lambda _ref: None
-    # The object as it was read, where it came from a file.
-    manifest: Callable[[Ref], Manifest | None] = lambda _ref: None
+    files: FileCluster | None = None
     # How to reach the same cluster again.
     kubeconfig: str = ""
     context: str = ""
@@ -63,8 +60,7 @@ def open_objects(
             source,
             [*passed_over_notes(files.passed_over), *files.notes],
             files.gaps,
-            files.origin,
-            files.manifest,
+            files,
         )
     from backscan.cluster.live.cluster import LiveCluster
 

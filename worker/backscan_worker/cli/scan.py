@@ -1,6 +1,7 @@
 """`backscan scan`."""
 
 import sys
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -11,6 +12,7 @@ import typer
 
 from backscan.errors import InputError
 from backscan.reports.formats import Format, write_reports
+from backscan.results import Report
 from backscan.text import counted
 from backscan_worker.cli import options
 from backscan_worker.cli.exit_status import Gate, leave
@@ -61,7 +63,6 @@ def scan(
     """Judge objects by policies, store the results and print them."""
     from backscan.compiler.choice import PolicyChoice
     from backscan.reports.baseline import Baseline, count_known, skipping_known
-    from backscan_models.queries.placements import with_placements
     from backscan_models.tables import Action
     from backscan_tasks.runs.jobs import policy_jobs
     from backscan_tasks.runs.spec import RunSpec
@@ -83,26 +84,27 @@ def scan(
     jobs = policy_jobs(selection, Action.SCAN, selection.concerned(Action.SCAN), spec)
     heading, found = command.run(spec, jobs)
     list_exceptions(heading, command)
-    heading = with_evidence(heading, command, output, needs_workloads=bool(known))
-    if output.is_table:
-        with command.database.reading() as session:
-            heading = with_placements(session, heading, [heading.run["cluster"]])
-    reports = counting = found.reports
-    if known:
-        reports = list(known.marked(reports, heading.workloads))
-        counting = list(skipping_known(reports))
-        note = f"{counted(count_known(reports), 'finding is', 'findings are')} in the baseline"
-        heading = replace(heading, notes=(*heading.notes, f"{note}, and not counted as failing"))
     gate = Gate(fail_on)
-    if generate_exceptions:
-        print_exceptions(reports, command, heading.time + timedelta(days=expires_in), reason)
-    else:
-        watched = list(gate.watch(counting))
-        # The other formats are records, and one of them is the next baseline.
-        shown = watched if output.is_table or output is Format.JUNIT else reports
-        write_reports(output, shown, sys.stdout.buffer, heading)
+    with command.database.reading() as session:
+        heading = with_evidence(session, heading, command, output)
+        reports: Iterable[Report] = found.reports
+        if known:
+            reports = list(known.marked(reports, dict(heading.workloads())))
+            note = f"{counted(count_known(reports), 'finding is', 'findings are')} in the baseline"
+            heading = replace(
+                heading, notes=(*heading.notes, f"{note}, and not counted as failing")
+            )
+        if generate_exceptions:
+            print_exceptions(reports, command, heading.time + timedelta(days=expires_in), reason)
+        elif known and not (output.is_table or output is Format.JUNIT):
+            # These formats are records, and one of them is the next baseline.
+            gate.look_at(skipping_known(reports))
+            write_reports(output, reports, sys.stdout.buffer, heading)
+        else:
+            shown = skipping_known(reports) if known else reports
+            write_reports(output, gate.watch(shown), sys.stdout.buffer, heading)
     if generate_exceptions or not output.is_table:
         complain_of_remarks(heading)
-        if not (reports or heading.shortfalls):
+        if not (found.reports or heading.shortfalls):
             complain("no results: no policy matched any object")
     leave(incomplete=bool(heading.shortfalls), found=gate.has_tripped)
