@@ -12,6 +12,10 @@ def storable(text: str) -> str:
     return text if text.isprintable() else _UNSTORABLE.sub("\ufffd", text)
 
 
+def all_storable(*texts: str) -> tuple[str, ...]:
+    return texts if "".join(texts).isprintable() else tuple(map(storable, texts))
+
+
 def bounded(message: str) -> str:
     if len(message) > MESSAGE_CHARACTERS:
         message = message[: MESSAGE_CHARACTERS - 1] + "…"

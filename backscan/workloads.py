@@ -78,40 +78,45 @@ def placement_and_containers(text: bytes, ref: Ref) -> tuple[Placement, str]:
 
 
 def placement_of(resource: Json, ref: Ref) -> Placement:
-    owner = _controller(resource, ref.namespace)
+    metadata = resource["metadata"]
+    owner = _controller(metadata.get("ownerReferences"), ref.namespace)
     if owner is None:
         return Placement.alone(ref)
     if ref.kind == "Pod":
-        return Placement(owner, *_workload_of_pod(resource, owner))
+        return Placement(owner, *_workload_of_pod(metadata.get("labels"), owner))
     is_idle = dig(resource, "spec", "replicas") == 0 and not dig(resource, "status", "replicas")
     return Placement(owner, owner.kind, owner.name, ref.kind == "ReplicaSet" and is_idle)
 
 
 def _container_names(resource: Json) -> str:
     """Of a Pod, or of a controller's template; joined with spaces."""
-    spec = dig(resource, "spec", "jobTemplate", "spec") or resource.get("spec")
-    spec = dig(spec, "template", "spec") or spec
-    if not isinstance(spec, dict) or "containers" not in spec:
+    spec = resource.get("spec")
+    for template in ("jobTemplate", "template"):
+        if type(spec) is dict and template in spec:
+            spec = dig(spec[template], "spec") or spec
+    if type(spec) is not dict or "containers" not in spec:
         return ""
-    lists = (spec.get(name) for name in ("initContainers", "containers", "ephemeralContainers"))
-    return " ".join([str(dig(e, "name")) for each in lists if type(each) is list for e in each])
+    names = []
+    for name in ("initContainers", "containers", "ephemeralContainers"):
+        if type(listed := spec.get(name)) is list:
+            for each in listed:
+                names.append(f"{each.get('name') if type(each) is dict else None}")
+    return " ".join(names)
 
 
-def _controller(resource: Json, namespace: str) -> Ref | None:
-    owners = resource["metadata"].get("ownerReferences")
-    for owner in owners if isinstance(owners, list) else ():
+def _controller(owners: Any, namespace: str) -> Ref | None:
+    for owner in owners if type(owners) is list else ():
         # A static pod's controller is its Node, which is no workload.
-        if dig(owner, "controller") is True and owner.get("kind") != "Node":
-            api_version, kind, name = (str(owner.get(f)) for f in ("apiVersion", "kind", "name"))
-            return Ref(api_version, kind, namespace, name)
+        if type(owner) is dict and owner.get("controller") is True and owner.get("kind") != "Node":
+            field = owner.get
+            return Ref(f"{field('apiVersion')}", f"{field('kind')}", namespace, f"{field('name')}")
     return None
 
 
-def _workload_of_pod(pod: Json, owner: Ref) -> tuple[str, str]:
-    if owner.kind == "ReplicaSet":
-        suffix = f"-{dig(pod, 'metadata', 'labels', 'pod-template-hash')}"
-        if owner.name.endswith(suffix):
-            return "Deployment", owner.name.removesuffix(suffix)
-    if owner.kind == "Job" and (scheduled := _SCHEDULED_JOB.fullmatch(owner.name)):
+def _workload_of_pod(labels: Any, owner: Ref) -> tuple[str, str]:
+    _, kind, _, name = owner
+    if kind == "ReplicaSet" and name.endswith(suffix := f"-{dig(labels, 'pod-template-hash')}"):
+        return "Deployment", name.removesuffix(suffix)
+    if kind == "Job" and (scheduled := _SCHEDULED_JOB.fullmatch(name)):
         return "CronJob", scheduled[1]
-    return owner.kind, owner.name
+    return kind, name

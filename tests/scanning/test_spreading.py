@@ -21,7 +21,7 @@ def forks(monkeypatch):
     started, fork = [], os.fork
     monkeypatch.setattr(os, "fork", lambda: started.append(1) or fork())
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2})
-    monkeypatch.setattr("backscan.cluster.files.cluster.PAGE_OBJECTS", 7)
+    monkeypatch.setattr("backscan.cluster.files.cluster._PAGE_OBJECTS", 7)
     monkeypatch.setattr("backscan.files.manifest_store._BLOCK_OBJECTS", 7)
     monkeypatch.setattr("backscan.spool._MEMORY_BYTES", 0)
     return started

@@ -20,9 +20,11 @@ from backscan.files.manifest_store import Block, ManifestStore
 from backscan.files.manifests import Manifest, manifest_of
 from backscan.files.parsed import check_depth
 from backscan.files.resources import read_manifests
-from backscan.limits import PAGE_BYTES, PAGE_OBJECTS
+from backscan.limits import PAGE_BYTES
 from backscan.objects import Json, Ref, api_group, dig
 
+# More than an API server is asked for, since each page costs a few transactions.
+_PAGE_OBJECTS = 2000
 _WHOLE_OBJECT_SUBRESOURCES = ("", "status", "ephemeralcontainers", "resize", "finalize", "approval")
 
 
@@ -136,7 +138,7 @@ def _grouped(blocks: list[Block]) -> Iterator[list[Block]]:
     group: list[Block] = []
     count = size = 0
     for block in blocks:
-        if group and (count + block.count > PAGE_OBJECTS or size >= PAGE_BYTES):
+        if group and (count + block.count > _PAGE_OBJECTS or size >= PAGE_BYTES):
             yield group
             group, count, size = [], 0, 0
         group.append(block)

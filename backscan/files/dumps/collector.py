@@ -1,5 +1,6 @@
 """Makes manifests of a large file's pieces, decoding only a small header of each object."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -25,6 +26,8 @@ from backscan.objects import Json, api_group, dig
 from backscan.spool import Spool
 
 _ALL_BUT_OPENERS = bytes(set(range(256)) - set(b"{["))
+_ALL_BUT_MARKS = bytes(set(range(256)) - set(b'{[]}"'))
+_INNERMOST = re.compile(rb"\{\}|\[\]")
 
 
 class NotInPiecesError(Exception):
@@ -140,12 +143,23 @@ def _sound_header(text: bytes) -> _Header | None:
     try:
         header = _HEADER.decode(text)
         # Skipping over a value checks neither its encoding nor its depth.
-        if not text.isascii() or len(text.translate(None, _ALL_BUT_OPENERS)) > NESTING_DEPTH:
+        if not text.isascii() or _may_be_too_deep(text):
             decoded(text)
     except (*UNDECODABLE, InputError):
         return None
     name = header.metadata.name
     return header if name and "{{" not in name + header.metadata.namespace else None
+
+
+def _may_be_too_deep(text: bytes) -> bool:
+    if len(text.translate(None, _ALL_BUT_OPENERS)) <= NESTING_DEPTH:
+        return False
+    if b"\\" in text:
+        return True
+    # With no escapes, a pair of quotes that stand together has no bracket between them.
+    marks = text.translate(None, _ALL_BUT_MARKS).replace(b'""', b"")
+    # Taking out the innermost pairs lowers the depth by one at most.
+    return b'"' in marks or len(_INNERMOST.sub(b"", marks)) // 2 >= NESTING_DEPTH
 
 
 @lru_cache(maxsize=1024)

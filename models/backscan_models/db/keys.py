@@ -16,8 +16,9 @@ def hashed_id(content: bytes) -> int:
 
 def object_key(cluster_id: int, ref: Ref) -> bytes:
     """Sorts by cluster, kind and namespace, so that a page's rows lie together on disk."""
-    prefix = key_prefix(cluster_id, ref.group, ref.kind, ref.namespace)
-    return prefix + _short(f"{ref.namespace}/{ref.name}", 12)
+    api_version, kind, namespace, name = ref
+    prefix = key_prefix(cluster_id, api_version.rpartition("/")[0], kind, namespace)
+    return prefix + _short(f"{namespace}/{name}", 12)
 
 
 @lru_cache(maxsize=1024)
@@ -43,6 +44,7 @@ def workload_prefix(cluster_id: int, kind: str, namespace: str, name: str) -> by
     return workloads_prefix(cluster_id, namespace) + _short(f"{kind}/{namespace}/{name}", 9)
 
 
+@lru_cache(maxsize=1024)
 def workloads_prefix(cluster_id: int, namespace: str) -> bytes:
     return key_prefix(cluster_id) + _short(namespace, 3)
 
@@ -58,4 +60,4 @@ def starts_with(key: bytes, prefix: bytes) -> ColumnElement[bool]:
 
 
 def _short(text: str, size: int) -> bytes:
-    return blake2b(text.encode(errors="surrogatepass"), digest_size=size).digest()
+    return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=size).digest()

@@ -1,7 +1,7 @@
 """What the policies say about one object, in the pieces that the database shares."""
 
 from collections.abc import Collection, Iterable
-from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -12,6 +12,7 @@ from backscan_models.tables.job_keys import job_key_of
 
 _COUNT_BITS = 32
 _COUNT_UNITS = {outcome: 1 << (_COUNT_BITS * place) for place, outcome in enumerate(Outcome)}
+_verdict_of = attrgetter("verdict")
 
 
 class Revision:
@@ -51,30 +52,33 @@ class StoredVerdict(NamedTuple):
 class PolicyResults:
     """All that one revision says about an object, which may be nothing."""
 
+    __slots__ = (
+        *("basis", "counts", "findings", "judgements"),
+        *("reusable", "revision", "shared", "stored_verdicts"),
+    )
+
     def __init__(
         self, revision: Revision, stored_verdicts: Iterable[StoredVerdict], reusable: bool
     ) -> None:
         self.revision = revision
         self.reusable = reusable
-        self.stored_verdicts = sorted(stored_verdicts, key=lambda each: each.verdict)
-        self.findings = [
-            each for each in self.stored_verdicts if each.verdict.outcome in FINDING_OUTCOMES
-        ]
-        self.shared = [
-            each for each in self.stored_verdicts if each.verdict.outcome not in FINDING_OUTCOMES
-        ]
-        self.basis = msgspec.json.encode((revision.id, reusable, [each.id for each in self.shared]))
+        self.stored_verdicts = sorted(stored_verdicts, key=_verdict_of)
+        self.findings: list[StoredVerdict] = []
+        self.shared: list[StoredVerdict] = []
+        self.judgements: list[Judgement] = []
         # All five counts in one integer, so that an object's are added in one step.
-        self.counts = sum(_COUNT_UNITS[each.verdict.outcome] for each in self.stored_verdicts)
-
-    @cached_property
-    def judgements(self) -> list[Judgement]:
-        return [(self.revision.info, each.verdict) for each in self.stored_verdicts]
+        self.counts = 0
+        for each in self.stored_verdicts:
+            outcome = each.verdict.outcome
+            (self.findings if outcome in FINDING_OUTCOMES else self.shared).append(each)
+            self.judgements.append((revision.info, each.verdict))
+            self.counts += _COUNT_UNITS[outcome]
+        self.basis = msgspec.json.encode((revision.id, reusable, [each.id for each in self.shared]))
 
     @classmethod
     def of(cls, revision: Revision, verdicts: Iterable[Verdict], reusable: bool) -> "PolicyResults":
         return cls(
-            revision, (StoredVerdict.of(revision, verdict) for verdict in verdicts), reusable
+            revision, [StoredVerdict.of(revision, verdict) for verdict in verdicts], reusable
         )
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import msgspec
 from sqlmodel import Session, col, select
 
 from backscan.objects import Ref, api_group
@@ -20,7 +21,7 @@ _FINDINGS = """SELECT object_key, id, verdict_id FROM findings
     WHERE object_key {among} AND resolution IS NULL"""
 
 
-class ObjectState(NamedTuple):
+class ObjectState(msgspec.Struct, gc=False):
     content: bytes | None
     labels: bytes | None
     results: ObjectResults

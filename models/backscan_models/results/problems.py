@@ -7,14 +7,17 @@ the run ends: by then the old Pods and the new have both been seen.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any, NamedTuple
 
+import msgspec
 from sqlalchemy import delete
 from sqlmodel import Session, col, select
 
 from backscan.problems import rule_identity, severity_rank, written_rule
 from backscan.results import UNPLANNED, Outcome
 from backscan_models.db import bulk
+from backscan_models.results.object_results import Revision
 from backscan_models.results.problem_endings import Ending, Subject, endings_of
 from backscan_models.results.shared_rows import SharedRows
 from backscan_models.tables import (
@@ -66,7 +69,7 @@ class _Stored(NamedTuple):
     final_at: Any
 
 
-class _Seen(NamedTuple):
+class _Seen(msgspec.Struct, gc=False):
     """What some findings of one problem have in common."""
 
     facts: _Facts
@@ -111,6 +114,7 @@ class _Settler:
         self._now: Any = bulk.timestamp(session, moment)
         self._after_grace = bulk.timestamp(session, moment + grace)
         announced = session.get(Announced, cluster_id)
+        self._described = cache(_described)
         self._tells = bool(announced and announced.is_summarised)
 
     def settle(self, keys: Sequence[bytes]) -> None:
@@ -151,29 +155,26 @@ class _Settler:
         verdict_ids = {row[1] for row in rows}
         self._shared.load(self._session, (), verdict_ids)
         described = {id: self._describe(id) for id in verdict_ids}
+        # Few facts are distinct, however many workloads there are.
+        facts_of, merged = cache(_facts), cache(_merged)
         present: dict[Subject, _Seen] = {}
         for key, verdict_id, dormant, kind, owner, first_seen in rows:
-            job_key, identity, state, policy, rule, rank, result = described[verdict_id]
-            state = ProblemState.DORMANT.value if dormant else state
-            seen = _Seen(_Facts(state, policy, rule, rank, result, kind, owner or ""), first_seen)
-            other = present.setdefault(subject := (key, job_key, identity), seen)
-            if other is not seen:
-                present[subject] = _merged(seen, other)
+            job_key, identity, of_verdict = described[verdict_id]
+            facts = facts_of(of_verdict, dormant, kind, owner)
+            if other := present.get(subject := (key, job_key, identity)):
+                if facts.state == other.facts.state:
+                    facts, first_seen = (
+                        merged(facts, other.facts),
+                        min(first_seen, other.first_seen),
+                    )
+                elif _PRECEDENCE.index(other.facts.state) < _PRECEDENCE.index(facts.state):
+                    continue
+            present[subject] = _Seen(facts, first_seen)
         return present
 
-    def _describe(self, verdict_id: int) -> tuple[str, str, str, str, str, int, str]:
+    def _describe(self, verdict_id: int) -> tuple[str, str, _Facts]:
         _, revision, (rule, outcome, _, properties) = self._shared.stored_verdict(verdict_id)
-        waits = revision.action == Action.PLAN and outcome is not Outcome.ERROR
-        waits = waits and UNPLANNED not in properties
-        return (
-            revision.job_key,
-            rule_identity(rule),
-            (ProblemState.WAITING if waits else ProblemState.OPEN).value,
-            revision.info.qualified_name[:LONGEST_POLICY_NAME],
-            written_rule(rule),
-            severity_rank(revision.info.severity),
-            outcome.value,
-        )
+        return self._described(revision, rule, outcome, UNPLANNED in properties)
 
     def _stored(self, keys: Sequence[bytes]) -> dict[Subject, list[_Stored]]:
         """Oldest first."""
@@ -239,12 +240,26 @@ def _is_aside(facts: _Facts) -> bool:
     return facts.state in _PRECEDENCE[1:]
 
 
-def _merged(one: _Seen, other: _Seen) -> _Seen:
-    a, b = one.facts, other.facts
-    if a.state != b.state:
-        return min(one, other, key=lambda each: _PRECEDENCE.index(each.facts.state))
+def _described(
+    revision: Revision, rule: str, outcome: Outcome, is_unplanned: bool
+) -> tuple[str, str, _Facts]:
+    """A finding's job, its rule's identity, and the facts that do not depend on its object."""
+    waits = revision.action == Action.PLAN and outcome is not Outcome.ERROR and not is_unplanned
+    state = ProblemState.WAITING if waits else ProblemState.OPEN
+    policy = revision.info.qualified_name[:LONGEST_POLICY_NAME]
+    rank = severity_rank(revision.info.severity)
+    facts = _Facts(state.value, policy, written_rule(rule), rank, outcome.value, "", "")
+    return revision.job_key, rule_identity(rule), facts
+
+
+def _facts(of_verdict: _Facts, dormant: bool, kind: str, owner: str | None) -> _Facts:
+    state = ProblemState.DORMANT.value if dormant else of_verdict.state
+    return of_verdict._replace(state=state, kinds=kind, owners=owner or "")
+
+
+def _merged(a: _Facts, b: _Facts) -> _Facts:
+    """They are in one state."""
     lists = [
         x if x == y else joined(f"{x},{y}".split(",")) for x, y in zip(a[4:], b[4:], strict=True)
     ]
-    facts = _Facts(a.state, a.policy, max(a.rule, b.rule), min(a.rank, b.rank), *lists)
-    return _Seen(facts, min(one.first_seen, other.first_seen))
+    return _Facts(a.state, a.policy, max(a.rule, b.rule), min(a.rank, b.rank), *lists)

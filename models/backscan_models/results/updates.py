@@ -1,15 +1,15 @@
 """The only writer of results. Callers hold the cluster's lock."""
 
 from collections.abc import Sequence
-from functools import cache
-from typing import NamedTuple
+from functools import cache, partial
 
+import msgspec
 from sqlalchemy import delete, exists
 from sqlmodel import Session, col
 
 from backscan.objects import Ref
 from backscan.problems import Workload
-from backscan.text import storable
+from backscan.text import all_storable, storable
 from backscan.workloads import Placement
 from backscan_models.db import bulk
 from backscan_models.db.keys import object_key, workload_key
@@ -26,7 +26,7 @@ _UNKNOWN = ObjectState(None, None, NOTHING, ())
 _RESULT_COLUMNS = ("set_id", "pass_count", "fail_count", "warn_count", "error_count", "skip_count")
 
 
-class Listed(NamedTuple):
+class Listed(msgspec.Struct, gc=False):
     """The object itself, as a run saw it."""
 
     uid: str
@@ -38,7 +38,7 @@ class Listed(NamedTuple):
     origin: str = ""
 
 
-class Update(NamedTuple):
+class Update(msgspec.Struct, gc=False):
     """What a run says about one object. Without `listed`, no entry may be reusable."""
 
     key: bytes
@@ -82,6 +82,7 @@ class _Writes:
         self._shared = shared
         self._merged = cache(_merge_stored if is_stored else _merge_ad_hoc)
         self._results = cache(lambda results: (results.set_id, *results.counts))
+        self._placed = cache(partial(_placement_columns, run.cluster_id))
         self._changed: set[ObjectResults] = set()
         self._findings = FindingChanges()
         self._whole: list[bulk.Row] = []
@@ -129,29 +130,39 @@ class _Writes:
     def _write_whole(
         self, update: Update, seen: Listed, old: ObjectState, new: ObjectResults, has_news: bool
     ) -> None:
-        owner, workload = seen.placement.owner, seen.placement.workload(update.ref)
-        key, dormant = workload_key(self._cluster_id, workload), seen.placement.dormant
-        has_moved = (key, dormant) != (old.workload_key, old.dormant)
+        ref, placement = update.ref, seen.placement
+        placed = self._placed(placement, placement.owner or ref)
+        owner, key, dormant = placement.owner, placed[1], placement.dormant
+        has_moved = key != old.workload_key or dormant != old.dormant
         if has_news or (has_moved and (owner or old.workload_key)):
-            self._workloads |= {key, old.workload_key}
-            if owner and update.ref.kind != "Pod":
+            self._workloads.update((key, old.workload_key))
+            if owner and ref.kind != "Pod":
                 # What it controls may have been filed under its own name.
-                self._workloads.add(workload_key(self._cluster_id, Workload.alone(update.ref)))
+                self._workloads.add(workload_key(self._cluster_id, Workload.alone(ref)))
+        origin = seen.origin if seen.origin and new.findings else old.origin
         row = (
             update.key,
             self._cluster_id,
-            *map(storable, (*update.ref, seen.uid)),
-            object_key(self._cluster_id, owner) if owner else None,
-            key,
-            *map(storable, (workload.group, workload.kind, workload.name)),
-            dormant,
+            *all_storable(*ref, seen.uid),
+            *placed,
             storable(seen.containers),
             seen.content,
             seen.labels,
             *self._results(new),
-            seen.origin if seen.origin and new.findings else old.origin,
+            origin,
         )
         self._whole.append(row)
+
+
+def _placement_columns(cluster_id: int, placement: Placement, top: Ref) -> bulk.Row:
+    """`top` is the owner, or else the object. Siblings share these."""
+    workload = placement.workload(top)
+    return (
+        object_key(cluster_id, top) if placement.owner else None,
+        workload_key(cluster_id, workload),
+        *all_storable(workload.group, workload.kind, workload.name),
+        placement.dormant,
+    )
 
 
 def _merge_stored(

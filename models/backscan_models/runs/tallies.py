@@ -46,20 +46,27 @@ def _count(session: Session, objects: ColumnElement[bool], findings: ColumnEleme
     sums = select(func.sum(ObjectRow.pass_count), func.sum(ObjectRow.skip_count))
     passes, skips = session.exec(sums.where(objects, active)).one()
     is_unplanned = col(VerdictRow.properties).contains('"{}":"{}"'.format(*UNPLANNED))
-    unplanned = func.count().filter(is_unplanned)
-    open_findings = session.connection().execute(
-        select(RevisionRow.action, VerdictRow.result, RevisionRow.severity, func.count())
-        .add_columns(unplanned)
-        .select_from(Finding)
+    # Many findings share a verdict, which is then looked up once.
+    by_verdict = (
+        select(Finding.verdict_id, func.count().label("findings"))
         .join(ObjectRow, col(ObjectRow.key) == Finding.object_key)
-        .join(VerdictRow, col(VerdictRow.id) == Finding.verdict_id)
-        .join(RevisionRow, col(RevisionRow.id) == VerdictRow.revision_id)
         .where(findings, col(Finding.resolved_at).is_(None), active)
+        .group_by(col(Finding.verdict_id))
+        .subquery()
+    )
+    total = func.sum(by_verdict.c.findings)
+    open_findings = session.connection().execute(
+        select(RevisionRow.action, VerdictRow.result, RevisionRow.severity, total)
+        .add_columns(total.filter(is_unplanned))
+        .select_from(by_verdict)
+        .join(VerdictRow, col(VerdictRow.id) == by_verdict.c.verdict_id)
+        .join(RevisionRow, col(RevisionRow.id) == VerdictRow.revision_id)
         .group_by(RevisionRow.action, VerdictRow.result, RevisionRow.severity)
     )
     counts = Counter({(Outcome.PASS.value, ""): int(passes or 0)})
     counts[Outcome.SKIP.value, ""] = int(skips or 0)
-    for action, result, severity, count, without_change in open_findings:
+    for action, result, severity, summed, unplanned in open_findings:
+        count, without_change = int(summed), int(unplanned or 0)
         waits = action == Action.PLAN and result != Outcome.ERROR
         waiting = count - without_change if waits else 0
         counts += Counter({(WAITING, severity): waiting, (result, severity): count - waiting})

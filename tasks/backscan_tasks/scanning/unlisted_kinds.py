@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import msgspec
+
 from backscan.cluster.absence import doubts_about
 from backscan.cluster.builtin import builtin_types
 from backscan.cluster.catalog import Catalog
@@ -58,7 +60,7 @@ def withdraw_from_unlisted(
     writer.record(
         each
         if (each.ref.group, each.ref.kind) in served
-        else each._replace(ending=Resolution.DELETED)
+        else msgspec.structs.replace(each, ending=Resolution.DELETED)
         for each in updates
         if run.namespace in ("", each.ref.namespace)
     )

@@ -1,9 +1,9 @@
 """Gives each object of a page its results, evaluating only what cannot be reused."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from hashlib import sha256
-from typing import NamedTuple
 
 import msgspec
 
@@ -29,7 +29,8 @@ _DIGEST_BYTES = 10
 _encode = msgspec.json.encode
 
 
-class _Reuse(NamedTuple):
+@dataclass(frozen=True, slots=True, eq=False)
+class _Reuse:
     """Per policy, the entry that still holds or None, and the positions of the Nones."""
 
     kept: tuple[PolicyResults | None, ...]
@@ -48,6 +49,7 @@ class Verdicts:
         shared: SharedAnswers,
     ) -> None:
         self._type, self._other_versions = part.type, part.other_versions
+        self._is_secret = part.type.is_secret
         self._lookups, self._gaps = lookups, gaps
         revisions = [all_revisions[key] for key in part.job_keys if key != HEALTH_JOB]
         self._policies = [policy for policy, _ in revisions]
@@ -55,7 +57,7 @@ class Verdicts:
         all_policies = [policy for policy, _ in all_revisions.values()]
         self._sharing, self._shared = Sharing(self._policies, part.type, all_policies), shared
         self._scanner = lru_cache(maxsize=64)(self._make_scanner)
-        self._entry = lru_cache(maxsize=8192)(self._make_entry)
+        self._entry = lru_cache(maxsize=4096)(self._make_entry)
         self._lasts = lru_cache(maxsize=8192)(self._entry_lasts)
         self._labels = lru_cache(maxsize=8192)(self._digest_labels)
         self.start_page()
@@ -70,7 +72,7 @@ class Verdicts:
         self, raw: bytes, key: bytes, ref: Ref, uid: str, origin: str, old: ObjectState | None
     ) -> tuple[ObjectResults, Update | None]:
         # Even a digest of a Secret would let its values be guessed.
-        whole = b"" if self._type.is_secret else sha256(raw).digest()[:_DIGEST_BYTES]
+        whole = b"" if self._is_secret else sha256(raw).digest()[:_DIGEST_BYTES]
         labels = self._labels(ref.namespace) if old and old.labels else None
         stored = (old.content or b"") if old and old.labels == labels else b""
         known = old.results if old else NOTHING
@@ -120,12 +122,12 @@ class Verdicts:
     def _make_results(self, reuse: _Reuse, answer: Answer | None) -> ObjectResults:
         entries = list(reuse.kept)
         if answer:
-            for index, position in enumerate(reuse.pending):
+            entry, volatile = self._entry, answer.volatile
+            for index, verdicts in enumerate(answer.verdicts):
                 # A policy that gave no answer has no entry, so its stored one stays.
-                if (verdicts := answer.verdicts[index]) is not None:
-                    entries[position] = self._entry(
-                        position, verdicts, index not in answer.volatile
-                    )
+                if verdicts is not None:
+                    position = reuse.pending[index]
+                    entries[position] = entry(position, verdicts, index not in volatile)
         return ObjectResults(filter(None, entries))
 
     def _make_entry(
