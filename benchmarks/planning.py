@@ -12,7 +12,6 @@ from scripts.servers.installation import COMMAND
 from scripts.servers.paths import EXAMPLES
 
 _POLICY = EXAMPLES / "generation" / "policies" / "default-deny.yaml"
-_PAIRING = OWN_POLICIES / "pairing.yaml"
 
 
 def generate(rig: Rig) -> Iterator[Figure]:
@@ -43,7 +42,12 @@ def generate(rig: Rig) -> Iterator[Figure]:
 
 
 def targets(rig: Rig) -> Iterator[Figure]:
-    """Each ConfigMap is a trigger, and a precondition finds the one account that names it."""
+    yield _pairing(rig, "classic", OWN_POLICIES / "pairing.yaml")
+    yield _pairing(rig, "CEL", OWN_POLICIES / "pairing-cel.yaml")
+
+
+def _pairing(rig: Rig, family: str, policy: Path) -> Figure:
+    """Each ConfigMap is a trigger, and a condition finds the one account that names it."""
     objects, output = rig.folder / "pairs.json", rig.folder / "plan.json"
     sizes, costs = (500, 5_000), []
     for count in sizes:
@@ -53,11 +57,11 @@ def targets(rig: Rig) -> Iterator[Figure]:
             for name in (f"app-{each}" for each in range(count))
         ]
         objects.write_text(json.dumps({"kind": "List", "items": items}))
-        costs.append(median_of(lambda: _first_plan(rig, _PAIRING, objects, output)).cpu)
+        costs.append(median_of(lambda: _first_plan(rig, policy, objects, output)).cpu)
         if len(json.loads(output.read_bytes())["changes"]) != count:
             raise BenchmarkError(f"the plan does not have {count} changes")
-    measure = f"CPU of a plan that pairs {sizes[1]:,} triggers with {sizes[1]:,} targets"
-    yield Figure(measure, f"{costs[0]:.1f} s for {sizes[0]} of each", costs[1], " s")
+    measure = f"CPU of a {family} plan that pairs {sizes[1]:,} triggers with {sizes[1]:,} targets"
+    return Figure(measure, f"{costs[0]:.1f} s for {sizes[0]} of each", costs[1], " s")
 
 
 def _first_plan(rig: Rig, policy: Path, objects: Path, output: Path) -> Cost:

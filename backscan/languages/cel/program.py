@@ -7,6 +7,7 @@ from backscan.errors import EvaluationError, ExpressionSyntaxError
 from backscan.languages.cel.compiler import Compiler
 from backscan.languages.cel.dialects import Dialect, environment_of
 from backscan.languages.cel.frames import FIRST_LOCAL, Code, CostLimitError
+from backscan.languages.cel.nodes import Node
 from backscan.languages.cel.parser import parse
 from backscan.limits import EVALUATION_STEPS
 
@@ -50,11 +51,19 @@ def compile_expression(
 
     Without them, any name is looked for in the bindings and none draws a caution.
     """
-    compiler = Compiler(environment_of(dialect), variables)
     try:
-        code = compiler.compile(parse(text))
+        return _program(text, parse(text), Compiler(environment_of(dialect), variables))
     except RecursionError:
         raise ExpressionSyntaxError("the expression is nested too deeply") from None
+
+
+def compile_tree(tree: Node) -> Program:
+    """For a part of an expression that has compiled in Kyverno's dialect."""
+    return _program("", tree, Compiler(environment_of(Dialect.KYVERNO), None))
+
+
+def _program(text: str, tree: Node, compiler: Compiler) -> Program:
+    code = compiler.compile(tree)
     return Program(text, code, compiler.frame_size, tuple(dict.fromkeys(compiler.cautions)))
 
 

@@ -9,6 +9,7 @@ from backscan.engine.cel.conditions import Conditions, ignores_failures
 from backscan.engine.cel.environment import CelVariables, Environment, Expression
 from backscan.engine.cel.exceptions import Exceptions
 from backscan.engine.mutation.cel.controllers import for_controllers
+from backscan.engine.mutation.cel.joins import join_in
 from backscan.engine.mutation.cel.mutations import SKIPPED, Mutations, conditions_hold
 from backscan.engine.mutation.cel.targets import Targets
 from backscan.engine.mutation.cel.triggers import Triggers
@@ -25,6 +26,7 @@ from backscan.policies.mutation_rule import (
     Aims,
     Attempt,
     MutationRule,
+    Names,
     TriggeredRule,
 )
 from backscan.results import Verdict
@@ -150,7 +152,9 @@ class _Parts:
         }
         aimed = spec["targetMatchConstraints"].mapping()
         has_targets = any(value for key, value in aimed.items() if key != "matchPolicy")
-        targets = Targets(spec, environment, policy_namespace)
+        on_target = self.target_conditions or self.conditions
+        self.join = join_in(each.program.text for each in on_target.tests) if has_targets else None
+        targets = Targets(spec, environment, policy_namespace, self.join)
         self.targets = targets if has_targets else None
         per_target = text_of([spec[name].value for name in _PER_TARGET])
         self.fingerprint = compile_fingerprint(per_target, "request")
@@ -181,6 +185,10 @@ class _TriggeredPolicy(TriggeredRule):
     def fingerprint(self) -> Hashable:
         scope = self._trigger_scope()
         return self._parts.fingerprint(scope["request"]), scope["oldObject"] is None
+
+    def join_names(self, entry: int) -> Names:
+        join = self._parts.join
+        return join.trigger_names({"request": self._trigger_scope()["request"]}) if join else None
 
     def _trigger_scope(self) -> CelVariables:
         parts, trigger = self._parts, self._activation.trigger

@@ -6,18 +6,21 @@ from typing import Any
 
 from backscan.engine.cel.constraints import Constraints
 from backscan.engine.cel.environment import CelVariables, Environment
+from backscan.engine.mutation.cel.joins import Join
 from backscan.engine.planning.fingerprints import compile_fingerprint, mentions, text_of
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.objects import Json, Ref, dig, ref_of
 from backscan.policies.compiled import KindSelector, Subject
-from backscan.policies.mutation_rule import Aim, Aims, Memo
+from backscan.policies.mutation_rule import Aim, Aims, Memo, Names
 
 
 class Targets:
     """What the expression gives, else the listed kinds, else what `matchConstraints` selects."""
 
-    def __init__(self, spec: Field, environment: Environment, policy_namespace: str) -> None:
+    def __init__(
+        self, spec: Field, environment: Environment, policy_namespace: str, join: Join | None
+    ) -> None:
         field = spec["targetMatchConstraints"]
         self._policy_namespace = policy_namespace
         self.expression = (
@@ -29,6 +32,11 @@ class Targets:
         if self.expression is None:
             source = field if field["resourceRules"].elements() else spec["matchConstraints"]
             self._listed = list(self._aims_at_kinds(source))
+        if join:
+            names = partial(_join_names, join, environment)
+            self._listed = [
+                e if e.subresource else e._replace(join_names=names) for e in self._listed
+            ]
         self.kinds = tuple(aim.kinds for aim in self._listed)
         text = field["expression"].text()
         text += text_of(spec["variables"].value) if mentions(text, "variables") else ""
@@ -81,6 +89,10 @@ class Targets:
             ref.name,
             admits=lambda target: target.ref == ref and self._constraints.selects(target),
         )
+
+
+def _join_names(join: Join, environment: Environment, target: Subject) -> Names:
+    return join.target_names({"object": environment.scope(target)["object"]})
 
 
 def _selected_by_all(constraints: tuple[Constraints, ...], target: Subject) -> bool:
