@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, cast
 
 from backscan.errors import EvaluationError
 from backscan.values.json_text import valid_text
+from backscan.values.short_cache import cache_if_short
 
 if TYPE_CHECKING:
     from re import Match, Pattern
-
-_LONGEST_REMEMBERED = 1024
 
 
 class RegexError(EvaluationError, ValueError):
@@ -31,9 +30,10 @@ def compile_regex(pattern: str) -> "Pattern[str]":
         raise RegexError(f"error parsing regexp: {reason}") from None
 
 
+# Images and labels repeat across a cluster, and a call into RE2 costs as much as a whole rule.
+@cache_if_short(8192)
 def has_match(text: str, pattern: str) -> bool:
-    is_short = len(text) + len(pattern) <= _LONGEST_REMEMBERED
-    return (_has_match if is_short else _has_match.__wrapped__)(text, pattern)
+    return compile_regex(pattern).search(valid_text(text)) is not None
 
 
 def every_match(regex: "Pattern[str]", text: str) -> "Iterator[Match[str]]":
@@ -43,9 +43,3 @@ def every_match(regex: "Pattern[str]", text: str) -> "Iterator[Match[str]]":
         if match.end() != end:
             yield match
         end = match.end()
-
-
-# Images and labels repeat across a cluster, and a call into RE2 costs as much as a whole rule.
-@lru_cache(maxsize=8192)
-def _has_match(text: str, pattern: str) -> bool:
-    return compile_regex(pattern).search(valid_text(text)) is not None

@@ -10,15 +10,17 @@ _LONGEST = 1024
 
 
 def cache_if_short(maxsize: int) -> Callable[[Function], Function]:
-    """Goes by the length of the first argument."""
+    """Goes by the length of the arguments that are text."""
 
     def decorate(function: Function) -> Function:
         cached = lru_cache(maxsize, typed=True)(function)
 
         @wraps(function)
-        def call(value: Any, *more: Any) -> Any:
-            is_long = isinstance(value, str) and len(value) > _LONGEST
-            return (function if is_long else cached)(value, *more)
+        def call(*arguments: Any) -> Any:
+            for each in arguments:
+                if isinstance(each, str) and len(each) > _LONGEST:
+                    return function(*arguments)
+            return cached(*arguments)
 
         return cast("Function", call)
 

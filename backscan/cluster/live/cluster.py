@@ -16,6 +16,7 @@ from backscan.cluster.live.calls import Caller, TimeLimits
 from backscan.cluster.live.credentials import Credentials
 from backscan.cluster.live.discovery import DISCOVERY_FORMATS, DISCOVERY_PATHS, catalog_of
 from backscan.cluster.live.kubeconfig import IN_CLUSTER, load_context
+from backscan.cluster.live.paging import Listing, pages_of
 from backscan.cluster.live.transport import Request
 from backscan.cluster.openapi import shape_of_kind
 from backscan.cluster.shapes import Shape
@@ -29,7 +30,7 @@ from backscan.errors import (
     RefusedError,
     UnknownOutcomeError,
 )
-from backscan.limits import PAGE_BYTES, PAGE_OBJECTS
+from backscan.limits import PAGE_OBJECTS
 from backscan.objects import Json, dig, qualified_name, ref_of
 
 FIELD_MANAGER = "backscan"
@@ -322,35 +323,10 @@ class LiveCluster:
         selection: dict[str, str],
         on_version: Callable[[str], None] | None = None,
     ) -> Iterator[list[bytes]]:
-        if namespace and not is_segment(namespace):
-            return
-        path = addresses.collection_path(resource_type, namespace)
         action = _action("list", resource_type, namespace)
-        limit, query = self._page_size, dict(selection)
-        followed: set[str] = set()
-        while True:
-            # A server counts a page in objects, which can weigh a megabyte each.
-            most_bytes = 2 * PAGE_BYTES if limit > 1 else None
-            target = f"{path}?{urlencode({'limit': limit} | query)}"
-            body = self._caller.call(Request("GET", target, most_bytes=most_bytes), action)
-            if len(body) == most_bytes:
-                limit = max(limit // 64, 1)
-                continue
-            texts, query["continue"], version = payloads.page_of(body, resource_type, action)
-            if query["continue"] in followed:
-                raise ClusterUnavailableError(
-                    f"cannot {action}: the server repeated a continue token, so the listing would "
-                    "never end; check any proxy or cache in front of it"
-                )
-            followed.add(query["continue"])
-            limit = min(PAGE_BYTES * len(texts) // len(body) or limit, self._page_size)
-            del body
-            if texts:
-                yield texts
-            if not query["continue"]:
-                if on_version:
-                    on_version(version)
-                return
+        if not namespace or is_segment(namespace):
+            listing = Listing(resource_type, namespace, selection, action)
+            yield from pages_of(self._caller, listing, self._page_size, on_version)
 
     def _selected(
         self, resource_type: ResourceType, namespace: str, selection: dict[str, str]

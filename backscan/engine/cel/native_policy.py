@@ -1,6 +1,7 @@
 """Kubernetes' own ValidatingAdmissionPolicy."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from backscan.cluster.catalog import ResourceType
 from backscan.engine.cel.bindings import Binding, compile_bindings
@@ -9,11 +10,20 @@ from backscan.engine.cel.constraints import Constraints
 from backscan.engine.cel.exceptions import Exceptions, noting_whether_it_would_fail
 from backscan.engine.cel.left_out import NOTHING_CREATED, user_cautions
 from backscan.engine.cel.native_checks import NativeChecks, gravest
+from backscan.engine.cel.reads import constraint_reads, policy_reading
 from backscan.errors import EvaluationError
 from backscan.fields import Field
 from backscan.objects import Json
 from backscan.policies.admission import current_request
-from backscan.policies.compiled import Caution, Companions, Judge, LeftOut, Subject, Validation
+from backscan.policies.compiled import (
+    Caution,
+    Companions,
+    Judge,
+    LeftOut,
+    Reading,
+    Subject,
+    Validation,
+)
 from backscan.results import Outcome, Verdict
 
 _PASSED = Verdict("", Outcome.PASS, "")
@@ -46,6 +56,7 @@ def compile_native_policy(document: Json, companions: Companions) -> Validation:
     return Validation(
         kinds=constraints.kinds(),
         judge_for=lambda each: _judge(each, constraints, bindings, exceptions, checks),
+        reading_for=partial(_reading, document, companions, bindings),
         plain_messages={"": checks.plain_message},
         cautions=tuple(cautions),
     )
@@ -57,6 +68,16 @@ def _why_left_out(constraints: Constraints, bindings: list[Binding]) -> str:
     if not any(binding.constraints.kinds() for binding in bindings):
         return "its bindings select only subresources or operations other than CREATE"
     return ""
+
+
+def _reading(
+    document: Json, companions: Companions, bindings: list[Binding], resource_type: ResourceType
+) -> Reading:
+    """Parameters are looked up, which is counted when it is done."""
+    reading = policy_reading(Field(document), companions.scan_exceptions, ())
+    for binding in companions.bindings:
+        reading.reads.include(constraint_reads(Field(binding)["spec"]["matchResources"], ""))
+    return reading._replace(variant=[each.constraints.covers(resource_type) for each in bindings])
 
 
 def _judge(

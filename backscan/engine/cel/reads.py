@@ -12,14 +12,14 @@ from backscan.values.read_sets import ReadSet, UnboundedReadError, read_whole
 
 
 def policy_reading(policy: Field, exceptions: Iterable[Json], template: tuple[str, ...]) -> Reading:
-    """Of a ValidatingPolicy. Given a `template`'s path, on a controller that it sees as its Pod."""
+    """Given a `template`'s path, it is on a controller that the policy sees as its Pod."""
     spec = policy["spec"]
     tests = expressions_in(spec["matchConditions"], spec["validations"])
     reads = expression_reads(tests, spec["variables"])
     if template:
         reads = controller_reads(reads, template)
     reads.include(
-        _constraint_reads(spec["matchConstraints"], policy["metadata"]["namespace"].text())
+        constraint_reads(spec["matchConstraints"], policy["metadata"]["namespace"].text())
     )
     for exception in exceptions:
         conditions = expressions_in(Field(exception)["spec"]["matchConditions"])
@@ -81,7 +81,7 @@ def expressions_in(*lists: Field) -> list[Field]:
     return [each["expression"] for listed in lists for each in listed.elements()]
 
 
-def _constraint_reads(constraints: Field, policy_namespace: str) -> ReadSet:
+def constraint_reads(constraints: Field, policy_namespace: str) -> ReadSet:
     reads = ReadSet()
     rules = constraints["resourceRules"].elements() + constraints["excludeResourceRules"].elements()
     if any(rule["resourceNames"].value for rule in rules):

@@ -19,7 +19,6 @@ from backscan_tasks.policy_store.strategy import (
     DocumentStrategy,
     UnattendedStrategy,
     bare,
-    role_of,
     storable_form,
 )
 
@@ -177,5 +176,5 @@ def _new_row(cluster: str, key: DocumentKey, body: Json) -> StoredDocument:
         kind=key.kind,
         namespace=key.namespace,
         name=key.name,
-        role=role_of(body),
+        role=key.role,
     )

@@ -43,11 +43,6 @@ class UnattendedStrategy(DocumentStrategy):
         return super().validate(new)
 
 
-def role_of(body: Json) -> Role:
-    kind = kind_of(body)
-    return kind.role if kind else Role.HEALTH
-
-
 def bare(body: Json) -> Json:
     """The document as its author wrote it, so that a new status is no change of policy."""
     # An exception's relative ttl counts from its creation.
@@ -89,7 +84,7 @@ def _health_document(given: Json | list[Json], fallback_name: str) -> Json:
 
 
 def _check(body: Json) -> None:
-    role = role_of(body)
+    role = key_of(body).role
     if role is Role.HEALTH:
         HealthChecks.compile([Document(body)])
     elif role is Role.POLICY:

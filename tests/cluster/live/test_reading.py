@@ -43,7 +43,7 @@ def test_a_page_large_enough_to_be_compressed_is_read(cluster, control_plane, na
 
 
 def test_pages_of_heavy_objects_are_short(proxy, control_plane, namespace, monkeypatch):
-    monkeypatch.setattr("backscan.cluster.live.cluster.PAGE_BYTES", 110_000)
+    monkeypatch.setattr("backscan.cluster.live.paging.PAGE_BYTES", 110_000)
     for number in range(12):
         control_plane.create(config_map(f"heavy-{number:02}", namespace, {"text": "x" * 50_000}))
     with LiveCluster(proxy.kubeconfig) as cluster:

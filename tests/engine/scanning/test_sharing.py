@@ -10,6 +10,7 @@ from backscan.engine.scanning.evaluation import Evaluator
 from backscan.files.documents import read_documents
 from benchmarks.rig import Rig
 from benchmarks.workload import cluster
+from tests.support.cel_policies import binding, native_policy
 from tests.support.classic_policies import policy, subject
 from tests.support.evaluation import scan
 from tests.support.samples import (
@@ -174,6 +175,15 @@ def test_a_policy_for_deployments_alone_leaves_the_others_shared_with_replica_se
 
     scan([everywhere, scaled], template, template | {"kind": "ReplicaSet"})
     assert sum(count for _, count in evaluated) == 2
+
+
+def test_a_native_policy_is_shared_as_far_as_its_bindings_allow(evaluated):
+    audited = {"objectSelector": {"matchLabels": {"audit": "on"}}}
+    documents = [native_policy("has(object.spec.os)"), binding("some", matchResources=audited)]
+    pods = [pod("a", audit="on"), pod("b", audit="off"), pod("c", audit="on")]
+
+    assert [each["resource"]["name"] for each in scan(documents, *pods)] == ["a", "c"]
+    assert evaluated == [("a", 1), ("b", 1)]
 
 
 def two_containers(name, **first):
