@@ -77,6 +77,8 @@ class _Entry:
         except EvaluationError as error:
             errors.append(explained(f"failed to evaluate list {self._list}", error))
             return False
+        if not elements:
+            return False
         applied, shortcut, scope = False, self._shortcut, self._loop.start(scope)
         for index, element in enumerate(elements):
             if element is None:

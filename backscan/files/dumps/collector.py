@@ -25,7 +25,6 @@ from backscan.limits import NESTING_DEPTH, OBJECT_BYTES
 from backscan.objects import Json, api_group, dig
 from backscan.spool import Spool
 
-_ALL_BUT_OPENERS = bytes(set(range(256)) - set(b"{["))
 _ALL_BUT_MARKS = bytes(set(range(256)) - set(b'{[]}"'))
 _INNERMOST = re.compile(rb"\{\}|\[\]")
 
@@ -152,7 +151,8 @@ def _sound_header(text: bytes) -> _Header | None:
 
 
 def _may_be_too_deep(text: bytes) -> bool:
-    if len(text.translate(None, _ALL_BUT_OPENERS)) <= NESTING_DEPTH:
+    # Taking a byte out is the quickest way to count it.
+    if len(text) - len(text.replace(b"{", b"").replace(b"[", b"")) <= NESTING_DEPTH:
         return False
     if b"\\" in text:
         return True
