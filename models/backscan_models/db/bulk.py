@@ -10,7 +10,7 @@ from sqlmodel import Session, SQLModel
 T = TypeVar("T")
 Row = tuple[Any, ...]
 
-BATCH = 2000
+BATCH = 1000
 
 
 def batches(values: Iterable[T]) -> Iterator[list[T]]:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import delete, or_, update
+from sqlalchemy import and_, delete, exists, or_, update
+from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, select
 
 from backscan.errors import BackscanError
@@ -48,11 +49,23 @@ def claim(
     steps: Sequence[str],
     period: timedelta,
     limit: timedelta | None = None,
+    *,
+    beside_others: str = "",
 ) -> Lease | None:
-    """The run's oldest step, of those names, that nobody is at."""
+    """The run's oldest step, of those names, that nobody is at.
+
+    A step named `beside_others` goes first while someone is at another.
+    """
     is_free = or_(col(Work.leased_until).is_(None), col(Work.leased_until) < now())
     query = select(Work).where(Work.run_id == run_id, col(Work.step).in_(steps), is_free)
-    query = query.order_by(col(Work.id)).limit(1).with_for_update(skip_locked=True)
+    other = aliased(Work)
+    is_taken = exists().where(
+        col(other.run_id) == run_id, col(other.holder) != "", col(other.leased_until) > now()
+    )
+    goes_first = and_(col(Work.step) == beside_others, is_taken)
+    query = (
+        query.order_by(goes_first.desc(), col(Work.id)).limit(1).with_for_update(skip_locked=True)
+    )
     if not (work := session.exec(query).first()):
         return None
     work.attempts, work.leased_until, work.holder = (

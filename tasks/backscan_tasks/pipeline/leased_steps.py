@@ -44,7 +44,10 @@ class LeasedSteps:
         """False if no such step is waiting. One that is cut short comes back with its lease."""
         database = self._runtime.database
         with database.writing() as session:
-            lease = leases.claim(session, self._run_id, names, _LEASE, _LONGEST_STEP)
+            # One worker lists the next kind while the others judge. Alone, it judges first.
+            lease = leases.claim(
+                session, self._run_id, names, _LEASE, _LONGEST_STEP, beside_others=StepName.LIST
+            )
         if lease is None:
             return False
         with structlog.contextvars.bound_contextvars(run=lease.run_id, step=lease.step):

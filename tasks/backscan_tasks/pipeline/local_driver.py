@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import timedelta
-from itertools import takewhile
 from typing import NamedTuple
 
 from backscan.cluster.protocol import Cluster
@@ -79,7 +78,7 @@ def _drive(steps: Steps, waiting: deque[Step]) -> None:
 
     while waiting:
         if waiting[0].name is StepName.JUDGE:
-            judging = list(takewhile(lambda each: each.name is StepName.JUDGE, waiting))
+            judging = [each for each in waiting if each.name is StepName.JUDGE]
             answers = judge_chunks(steps, [each.subject for each in judging])
             for done, judged in enumerate(answers, 1):
                 steps.watcher.judged(judged)

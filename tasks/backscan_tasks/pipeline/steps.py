@@ -221,10 +221,7 @@ class Steps:
                 self.watcher.judged(self._judge.store(judged))
 
     def _following_in_scan(self, session: Session, done: Step) -> list[Step]:
-        """Kinds are listed one at a time, which spares the API server.
-
-        The next listing goes first, so that other workers judge meanwhile.
-        """
+        """Kinds are listed one at a time, which spares the API server."""
         run_id, steps = self.writer.run.id, []
         if done.name is StepName.JUDGE:
             listing = session.get_one(Listing, self._chunks.place(session, done.subject).listing_id)
@@ -238,7 +235,7 @@ class Steps:
             listing.unjudged = len(steps)
         unfinished = [each for each in runs.listings_of(session, run_id) if each.unjudged != 0]
         if done.name is not StepName.JUDGE:
-            steps[:0] = [Step(StepName.LIST, e.id) for e in unfinished if e.unjudged is None][:1]
+            steps += [Step(StepName.LIST, e.id) for e in unfinished if e.unjudged is None][:1]
         busy = {key for each in unfinished for key in each.job_keys} | self._image_jobs
         running = [job for job in runs.jobs_of(session, run_id) if job.status == RunStatus.RUNNING]
         plans = {job.job_key for job in running if job.action == Action.PLAN and job.digest}
