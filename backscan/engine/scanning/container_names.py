@@ -15,6 +15,7 @@ from backscan.violations import UNNAMED_CONTAINER, VIOLATIONS_PROPERTY
 Naming = Callable[[Json], tuple[Verdict, ...]]
 
 _LAST_CONTAINER = re.compile(rf"(?:.*, )?/((?:[^/]*/)*?(?:{'|'.join(CONTAINER_LISTS)})/\d+)/", re.S)
+_INDEX = re.compile(r"[0-9]{1,9}")
 # The text up to a container's name, and the steps that lead to that container.
 _Piece = tuple[str, list[str | int]]
 
@@ -39,7 +40,7 @@ def add_container_names(reads: ReadSet) -> None:
 def _piece(text: str) -> _Piece:
     found = _LAST_CONTAINER.match(text)
     steps = found[1].split("/") if found else []
-    return text, [int(each) if each.isdecimal() else each for each in steps]
+    return text, [int(each) if _INDEX.fullmatch(each) else each for each in steps]
 
 
 def _named(

@@ -91,7 +91,8 @@ def report(
         namespace or (), policy or (), severity or (), result or (), owners=owner or ()
     )
     gate = Gate(fail_on)
-    with open_database().reading() as session:
+    database = open_database()
+    with database.reading() as session:
         clusters = chosen_clusters(session, cluster or ())
         ids = [each.id for each in clusters]
         unknown = [
@@ -111,7 +112,7 @@ def report(
             first_seen = first_sightings(session, clusters, moment or datetime.now(UTC))
             heading = replace(heading, first_seen=first_seen)
         if output.is_table:
-            heading = with_placements(session, heading, [each.name for each in clusters])
+            heading = with_placements(database, heading, [each.name for each in clusters])
         reports = chain.from_iterable(
             past_reports(session, each, moment, wanted, name_cluster=len(clusters) > 1)
             if moment

@@ -78,10 +78,9 @@ def request(
         Heading(ended[0] if len(ended) == 1 else together, now(), tuple(gaps)),
         Gate(fail_on),
     )
-    with open_database().reading() as session:
-        if output.is_table:
-            heading = with_placements(session, heading, {each["cluster"] for each in ended})
-        write_reports(output, gate.watch(recorded.reports()), sys.stdout.buffer, heading)
+    if output.is_table:
+        heading = with_placements(open_database(), heading, {each["cluster"] for each in ended})
+    write_reports(output, gate.watch(recorded.reports()), sys.stdout.buffer, heading)
     if not output.is_table:
         complain_of_remarks(heading)
     leave(incomplete=not is_complete, found=gate.has_tripped)

@@ -84,25 +84,21 @@ def scan(
     jobs = policy_jobs(selection, Action.SCAN, selection.concerned(Action.SCAN), spec)
     heading, found = command.run(spec, jobs)
     list_exceptions(heading, command)
-    gate = Gate(fail_on)
-    with command.database.reading() as session:
-        heading = with_evidence(session, heading, command, output)
-        reports: Iterable[Report] = found.reports
-        if known:
-            reports = list(known.marked(reports, dict(heading.workloads())))
-            note = f"{counted(count_known(reports), 'finding is', 'findings are')} in the baseline"
-            heading = replace(
-                heading, notes=(*heading.notes, f"{note}, and not counted as failing")
-            )
-        if generate_exceptions:
-            print_exceptions(reports, command, heading.time + timedelta(days=expires_in), reason)
-        elif known and not (output.is_table or output is Format.JUNIT):
-            # These formats are records, and one of them is the next baseline.
-            gate.look_at(skipping_known(reports))
-            write_reports(output, reports, sys.stdout.buffer, heading)
-        else:
-            shown = skipping_known(reports) if known else reports
-            write_reports(output, gate.watch(shown), sys.stdout.buffer, heading)
+    heading, gate = with_evidence(heading, command, output), Gate(fail_on)
+    reports: Iterable[Report] = found.reports
+    if known:
+        reports = list(known.marked(reports, dict(heading.workloads())))
+        note = f"{counted(count_known(reports), 'finding is', 'findings are')} in the baseline"
+        heading = replace(heading, notes=(*heading.notes, f"{note}, and not counted as failing"))
+    if generate_exceptions:
+        print_exceptions(reports, command, heading.time + timedelta(days=expires_in), reason)
+    elif known and not (output.is_table or output is Format.JUNIT):
+        # These formats are records, and one of them is the next baseline.
+        gate.look_at(skipping_known(reports))
+        write_reports(output, reports, sys.stdout.buffer, heading)
+    else:
+        shown = skipping_known(reports) if known else reports
+        write_reports(output, gate.watch(shown), sys.stdout.buffer, heading)
     if generate_exceptions or not output.is_table:
         complain_of_remarks(heading)
         if not (found.reports or heading.shortfalls):
