@@ -18,20 +18,25 @@ _decode = msgspec.msgpack.Decoder(list[Manifest]).decode
 
 
 class Block:
-    __slots__ = ("_held", "_spooled", "count", "size")
+    __slots__ = ("_held", "_namespaces", "_spooled", "count", "size")
 
     def __init__(self) -> None:
         self._held: list[Manifest] = []
         self._spooled: Spooled | None = None
+        self._namespaces: tuple[str, ...] = ()
         self.count = self.size = 0
 
     def manifests(self) -> list[Manifest]:
         """After changing any, pass them to `keep`."""
         return _recently_read(self._spooled) if self._spooled else self._held
 
+    def may_hold(self, namespace: str) -> bool:
+        return not self._spooled or namespace in self._namespaces
+
     def keep(self, manifests: list[Manifest], spool: Spool | None) -> None:
         if spool:
             self._held, self._spooled = [], spool.keep(msgspec.msgpack.encode(manifests))
+            self._namespaces = tuple({each.namespace for each in manifests})
 
 
 @lru_cache(maxsize=8)

@@ -90,6 +90,8 @@ class FileCluster:
     def pages(self, resource_type: ResourceType, namespace: str = "") -> Iterator[list[bytes]]:
         namespace = namespace if resource_type.namespaced else ""
         blocks = self._store.blocks.get((resource_type.api_version, resource_type.kind), [])
+        if namespace:
+            blocks = [each for each in blocks if each.may_hold(namespace)]
         return filter(None, (_page(each, namespace) for each in _grouped(blocks)))
 
     def objects(self, resource_type: ResourceType, namespace: str = "") -> list[Json]:

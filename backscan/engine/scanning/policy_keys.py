@@ -19,10 +19,8 @@ _Readers = dict[int, ReadSet]
 
 
 def compile_policy_keys(read_sets: Sequence[ReadSet]) -> PolicyKeys:
-    constants, keys = (
-        Constants(encode=Encoder().encode),
-        [f"key{at}" for at in range(len(read_sets))],
-    )
+    constants = Constants(encode=Encoder().encode)
+    keys = [f"key{at}" for at in range(len(read_sets))]
     body = (
         *(f"{key} = []" for key in keys),
         *_Writer(constants).value(dict(enumerate(read_sets)), 0),

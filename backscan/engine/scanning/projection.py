@@ -17,11 +17,11 @@ _encode = msgspec.json.encode
 
 
 def compile_projection(reads: ReadSet) -> Projection:
-    if _is_taken_whole(reads) or reads.has_keys:
+    if _is_taken_whole(reads):
         return lambda text: text
     if reads.is_empty:
         return lambda _text: b""
-    decode = msgspec.json.Decoder(_struct(reads)).decode
+    decode = _with_keys(reads) if reads.has_keys else msgspec.json.Decoder(_struct(reads)).decode
 
     def project(text: bytes) -> bytes:
         try:
@@ -64,14 +64,14 @@ def _any_shape(place: ReadSet) -> Any:
     return element | list[element]
 
 
-def _with_keys(place: ReadSet) -> Callable[[msgspec.Raw], object]:
+def _with_keys(place: ReadSet) -> Callable[[bytes], object]:
     """A struct does not tell which fields it has passed over, so the text is read twice."""
     decode, has_element_keys = (
         msgspec.json.Decoder(_any_shape(place)).decode,
         place.has_element_keys,
     )
 
-    def with_keys(text: msgspec.Raw) -> object:
+    def with_keys(text: bytes) -> object:
         value = decode(text)
         if type(value) is not list:
             members = _decode_members(text)

@@ -6,6 +6,7 @@ from backscan.cluster.files.cluster import FileCluster
 from backscan.errors import InputError
 from backscan.files.yaml_text import dump_yaml
 from backscan.objects import Ref, ref_of
+from tests.support.kinds import PODS
 from tests.support.samples import definition
 
 
@@ -72,6 +73,25 @@ def test_objects_gain_their_kind_and_lose_managed_fields(load):
 def test_generated_names_tell_objects_apart(load):
     hook = manifest(name=None, generateName="hook-")
     assert [ref_of(each).name for each in listed(load(hook, hook))] == ["hook-00001", "hook-00002"]
+
+
+def test_names_are_settled_and_found_across_spooled_blocks(load, monkeypatch):
+    monkeypatch.setattr("backscan.spool._MEMORY_BYTES", 0)
+    pods = [manifest(name=f"p{n}", namespace=f"team-{n // 70}") for n in range(700)]
+    pods[5:5] = [manifest(name="", generateName="job-"), manifest(name="homeless")]
+    cluster = load(*pods, manifest(name="", generateName="job-"))
+
+    def names(objects):
+        return [each["metadata"]["name"] for each in objects]
+
+    assert names(listed(cluster, "default")) == ["job-00001", "homeless", "job-00002"]
+    assert names(listed(cluster, "team-3")) == [f"p{n}" for n in range(210, 280)]
+    assert names(cluster.objects(PODS, "default")) == ["homeless", "job-00001", "job-00002"]
+    assert cluster.origin(Ref("v1", "Pod", "team-4", "p300"))[1] == 304
+    with pytest.raises(
+        InputError, match=r"input:704: Pod default/homeless is given twice.*input:8"
+    ):
+        load(*pods, manifest(name="homeless", namespace="default"))
 
 
 def test_the_origin_is_a_file_and_line(load, tmp_path):

@@ -25,7 +25,7 @@ def some_value(rng, depth=3):
 def some_reads(rng):
     reads = ReadSet()
     for _ in range(rng.randint(1, 3)):
-        place = reads.at(*rng.choices(NAMES, k=rng.randint(1, 3)))
+        place = reads.at(*rng.choices(NAMES, k=rng.choice([0, 1, 1, 2, 2, 3, 3])))
         place.is_whole, place.has_keys = rng.random() < 0.3, rng.random() < 0.4
         place.has_element_keys = place.has_keys and rng.random() < 0.5
     return reads
@@ -55,6 +55,12 @@ def test_objects_with_one_key_are_alike_in_all_that_is_read(seed):
             for place in ((at, "policy", key), (at, "projection", projections[at](text))):
                 assert views.setdefault(place, seen(reads, resource)) == seen(reads, resource)
     assert len(views) < 300 * 8
+
+
+def test_reading_an_object_s_own_keys_leaves_their_values_out():
+    (reads := ReadSet()).has_keys = True
+    project = compile_projection(reads)
+    assert project(b'{"status": 1}') == project(b'{"status": 2}') != project(b'{"spec": 2}')
 
 
 def test_a_key_does_not_depend_on_the_other_read_sets():
