@@ -5,6 +5,8 @@ import statistics
 import time
 from collections.abc import Iterator
 
+import psycopg
+
 from benchmarks.figures import Figure
 from benchmarks.rig import REPLICAS, Rig
 from benchmarks.timing import REPEATS, BenchmarkError
@@ -37,7 +39,8 @@ def fill(site: Installation, pods: int, replicas: int) -> None:
         raise BenchmarkError(done.stderr)
     if site.database_url.startswith("postgresql"):
         # As the server would by itself, within a minute.
-        site.rows("ANALYZE")
+        with psycopg.connect(site.database_url, autocommit=True) as connection:
+            connection.execute("VACUUM ANALYZE")
 
 
 def _figure(site: Installation, database: str) -> Figure:
