@@ -143,7 +143,8 @@ def require_policies(selection: Selection, paths: Sequence[Path] | None) -> None
         raise InputError(problem, remedy="objects to scan go after -r")
     raise InputError(
         "; ".join(["no policy was named, and none is stored", *selection.gaps]),
-        remedy="name policy files or folders, or store some with `backscan policy apply`",
+        remedy="name policy files or folders, store some with `backscan policy apply`, "
+        "or use the cluster's own with `scan --cluster --installed`",
     )
 
 
