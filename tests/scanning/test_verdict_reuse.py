@@ -1,5 +1,6 @@
 """A stored verdict is reused until anything that it rests on changes, and never after."""
 
+import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -191,3 +192,29 @@ def test_a_policy_that_reads_the_status_follows_it(local, reader):
         ["fail", "pass"],
         ["pass", "pass"],
     ]
+
+
+def test_unlike_pods_that_share_a_policy_s_verdict_all_follow_their_namespace_s_labels(local):
+    policies = [SELECTING, cel_policy("teams", "object.metadata.labels.team != ''")]
+    pods = [pod(name, team=name) for name in "abc"]
+
+    assert "fail" not in scanned(local, policies, [*pods, namespace_object(stage="test")])
+    assert scanned(local, policies, [*pods, namespace_object(stage="prod")]).count("fail") == 3
+
+
+def test_a_failing_object_s_line_is_stored_and_follows_it(on_each_database):
+    site = on_each_database
+    failing = site.write("failing.yaml", require_label())
+    passing = site.write("passing.yaml", cel_policy("any", "true"))
+
+    def lines_after(policy, comments, *pods):
+        texts = [json.dumps(each) for each in pods]
+        objects = site.write("pods.yaml", "#\n" * comments + texts[0], *texts[1:])
+        site.run("scan", policy, "-r", objects)
+        rows = site.rows("SELECT name, origin FROM objects")
+        return {name: origin.rpartition("pods.yaml:")[2] for name, origin in rows}
+
+    tidy = pod("tidy", team="a")
+    assert lines_after(failing, 0, CART, tidy) == {"cart": "1", "tidy": ""}
+    assert lines_after(failing, 4, CART, tidy) == {"cart": "5", "tidy": ""}
+    assert lines_after(passing, 6, CART, tidy) == {"cart": "7", "tidy": ""}
