@@ -50,9 +50,14 @@ def sentinel_group(binaries):
                 with suppress(redis.ResponseError):
                     return sentinel.client.execute_command("SENTINEL", "FAILOVER", "jobs")
 
+            def is_promoted():
+                # Sentinel closes the connections of the replica that it promotes.
+                with suppress(redis.ConnectionError):
+                    return second.client.info()["role"] == "master"
+
             first.client.wait(1, 5000)
             wait_until(is_accepted, "Sentinel to find the replica")
-            wait_until(lambda: second.client.info()["role"] == "master", "the failover")
+            wait_until(is_promoted, "the failover")
             first.stop()
             wait_until(
                 lambda: sentinel.client.sentinel_master("jobs")["port"] == second.port, "the switch"
