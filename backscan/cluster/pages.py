@@ -18,7 +18,7 @@ class FilePage(list[bytes]):
     """It knows where its objects are from, and need not be kept, since it can be read again."""
 
     def __init__(self, manifests: list[Manifest], read_again: Callable[[], Page]) -> None:
-        super().__init__([each.text if each.is_exact else each.json() for each in manifests])
+        super().__init__([each.json() for each in manifests])
         self.manifests, self.read_again = manifests, read_again
 
 

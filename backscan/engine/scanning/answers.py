@@ -7,6 +7,7 @@ from backscan.results import Verdict
 
 Verdicts = tuple[Verdict, ...]
 
+NONE_VOLATILE: frozenset[int] = frozenset()
 _REMEMBERED_OBJECTS = 20_000
 
 
@@ -19,7 +20,7 @@ class Answer:
     __slots__ = ("verdicts", "volatile")
 
     def __init__(
-        self, verdicts: tuple[Verdicts | None, ...], volatile: frozenset[int] = frozenset()
+        self, verdicts: tuple[Verdicts | None, ...], volatile: frozenset[int] = NONE_VOLATILE
     ) -> None:
         # None for a policy that could not judge it, since a look-up got no answer.
         self.verdicts = verdicts

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from backscan import clock
 from backscan.cluster.catalog import ResourceType
-from backscan.engine.scanning.answers import Verdicts
+from backscan.engine.scanning.answers import NONE_VOLATILE, Verdicts
 from backscan.engine.scanning.failing_containers import finding_containers
 from backscan.engine.scanning.gaps import PolicyGaps
 from backscan.engine.scanning.versions import judge_at_all_versions
@@ -14,8 +14,6 @@ from backscan.policies.compiled import Judge, Subject
 from backscan.policies.policy import Policy
 from backscan.results import EXCEPTIONS_PROPERTY, Outcome, Verdict
 from backscan.secrets import MASK, WITHHELD, masked
-
-_NONE: frozenset[int] = frozenset()
 
 # What each policy says, as in an Answer, and the positions of those that are volatile.
 Evaluated = tuple[Sequence[Verdicts | None], frozenset[int]]
@@ -49,7 +47,7 @@ class Evaluator:
                 pass
             else:
                 if self._outside_reads() == before and not self._lookups.gaps:
-                    return said, _NONE
+                    return said, NONE_VOLATILE
             self._watchful = True
         return self._evaluate_watchfully(subject, positions)
 

@@ -66,10 +66,8 @@ def _any_shape(place: ReadSet) -> Any:
 
 def _with_keys(place: ReadSet) -> Callable[[bytes], object]:
     """A struct does not tell which fields it has passed over, so the text is read twice."""
-    decode, has_element_keys = (
-        msgspec.json.Decoder(_any_shape(place)).decode,
-        place.has_element_keys,
-    )
+    decode = msgspec.json.Decoder(_any_shape(place)).decode
+    has_element_keys = place.has_element_keys
 
     def with_keys(text: bytes) -> object:
         value = decode(text)

@@ -7,7 +7,14 @@ from itertools import repeat
 import msgspec
 
 from backscan.cluster.catalog import ResourceType
-from backscan.engine.scanning.answers import Answer, Remembered, Ruling, SharedAnswers, Verdicts
+from backscan.engine.scanning.answers import (
+    NONE_VOLATILE,
+    Answer,
+    Remembered,
+    Ruling,
+    SharedAnswers,
+    Verdicts,
+)
 from backscan.engine.scanning.container_names import naming_of
 from backscan.engine.scanning.evaluation import Evaluator
 from backscan.engine.scanning.gaps import PolicyGaps
@@ -27,7 +34,6 @@ _REMEMBERED_RULINGS = 50_000
 _LONGEST_REMEMBERED_KEY = 1024
 
 _UNREADABLE = (Verdict("", Outcome.ERROR, "the object is nested too deeply or has a bad number"),)
-_NONE: frozenset[int] = frozenset()
 _decode = msgspec.json.Decoder().decode
 
 
@@ -74,7 +80,7 @@ class Scanner:
                 return remembered.answer
             known = remembered.verdicts_of(self._identities)
         if known is not None and None not in known:
-            answer = shared = self._answer(tuple(known), _NONE)
+            answer = shared = self._answer(tuple(known), NONE_VOLATILE)
         else:
             try:
                 resource = _decode(text)

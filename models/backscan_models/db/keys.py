@@ -16,9 +16,8 @@ def hashed_id(content: bytes) -> int:
 
 def object_key(cluster_id: int, ref: Ref) -> bytes:
     """Sorts by cluster, kind and namespace, so that a page's rows lie together on disk."""
-    api_version, kind, namespace, name = ref
-    prefix = key_prefix(cluster_id, api_version.rpartition("/")[0], kind, namespace)
-    return prefix + _short(f"{namespace}/{name}", 12)
+    prefix = key_prefix(cluster_id, ref.group, ref.kind, ref.namespace)
+    return prefix + _short(f"{ref.namespace}/{ref.name}", 12)
 
 
 @lru_cache(maxsize=1024)

@@ -163,10 +163,8 @@ class _Settler:
             facts = facts_of(of_verdict, dormant, kind, owner)
             if other := present.get(subject := (key, job_key, identity)):
                 if facts.state == other.facts.state:
-                    facts, first_seen = (
-                        merged(facts, other.facts),
-                        min(first_seen, other.first_seen),
-                    )
+                    facts = merged(facts, other.facts)
+                    first_seen = min(first_seen, other.first_seen)
                 elif _PRECEDENCE.index(other.facts.state) < _PRECEDENCE.index(facts.state):
                     continue
             present[subject] = _Seen(facts, first_seen)

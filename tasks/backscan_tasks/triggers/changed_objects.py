@@ -6,11 +6,11 @@ from typing import NamedTuple
 from sqlmodel import Session
 
 from backscan.cluster.pages import Page
+from backscan.limits import PAGE_OBJECTS
 from backscan_models.tables import Chunk, Listing
 from backscan_tasks.scanning.chunks import pack
 from backscan_tasks.triggers.watched_kinds import Seen, WatchedKind
 
-_PAGE_SIZE = 500
 # Past these, one listing of the kind asks less of the server.
 _MOST_NAMESPACES = 20
 _MOST_SECRETS = 200
@@ -33,10 +33,10 @@ def store_listings(session: Session, run_id: int, owed: Sequence[Owed]) -> None:
         session.add(listing)
     session.flush()
     session.add_all(
-        Chunk(listing_id=listing.id, part=part, objects=pack(texts[start : start + _PAGE_SIZE]))
+        Chunk(listing_id=listing.id, part=part, objects=pack(texts[start : start + PAGE_OBJECTS]))
         for listing, objects in owed
         for part, texts in enumerate(objects)
-        for start in range(0, len(texts), _PAGE_SIZE)
+        for start in range(0, len(texts), PAGE_OBJECTS)
     )
 
 

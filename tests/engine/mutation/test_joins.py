@@ -116,17 +116,17 @@ SIDES = {"key": "{{ target.metadata.labels.app }}", "value": "{{request.object.m
     ],
     ids=["classic", "cel-equality", "cel-exists"],
 )
-def test_the_pairs_that_are_tried_grow_as_the_objects_do(monkeypatch, policy):
+@pytest.mark.parametrize(("unlabelled", "most"), [(0, 6 * 100), (100, 8 * 100)])
+def test_the_pairs_that_are_tried_grow_as_the_objects_do(monkeypatch, policy, unlabelled, most):
     tried, attempt = [], Runner.attempt
     monkeypatch.setattr(Runner, "attempt", lambda *a, **k: tried.append(1) or attempt(*a, **k))
-    cluster = []
+    cluster = [manifest("ServiceAccount", f"shop/no-c{n}", labels={}) for n in range(unlabelled)]
     for name in (f"c{number}" for number in range(100)):
         cluster += [
             manifest("ConfigMap", f"shop/{name}"),
-            manifest("ServiceAccount", f"shop/no-{name}", labels={}),
             manifest("ServiceAccount", f"shop/{name}", labels={"app": name})
             | {"secrets": [{}, {"name": name}]},
         ]
     planned = plan(policy, cluster)
     assert [each["last"] == each["app"] for each in labels_after(planned).values()] == [True] * 100
-    assert len(tried) <= 8 * 100
+    assert len(tried) <= most

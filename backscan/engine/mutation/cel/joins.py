@@ -6,7 +6,7 @@ condition skips the target whatever the others give.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import product
+from itertools import permutations, product
 from typing import Any, NamedTuple
 
 from backscan import clock
@@ -72,15 +72,21 @@ def _membership(node: Node) -> _Sides | None:
         case Call("in", (member, within), None):
             return _sides(_listed(member), within)
         case Call("exists", (Name() as variable, body), within) if within:
-            own = _TARGET | {variable.name}
-            guards = [each for each in _conjuncts(body) if _roots(each) <= own]
-            for part in _conjuncts(body) if variable.name not in _TRIGGER else ():
-                operands = part.arguments if isinstance(part, Call) and part.name == "==" else ()
-                for inner, outer in (operands, operands[::-1]) if operands else ():
-                    kept = Call("&&", (Literal(True), *guards))
-                    found = Call("map", (variable, kept, inner), within)
-                    if _roots(found) == _TARGET and _roots(outer) == _TRIGGER:
-                        return _Sides(found, _listed(outer))
+            return None if variable.name in _TRIGGER else _existence(variable, body, within)
+    return None
+
+
+def _existence(variable: Name, body: Node, within: Node) -> _Sides | None:
+    """The target's side is what the elements give, of those that pass the tests on them alone."""
+    parts, own = list(_conjuncts(body)), _TARGET | {variable.name}
+    kept = Call("&&", (Literal(True), *(each for each in parts if _roots(each) <= own)))
+    for part in parts:
+        if not (isinstance(part, Call) and part.name == "=="):
+            continue
+        for inner, outer in permutations(part.arguments):
+            found = Call("map", (variable, kept, inner), within)
+            if _roots(found) == _TARGET and _roots(outer) == _TRIGGER:
+                return _Sides(found, _listed(outer))
     return None
 
 
